@@ -1,0 +1,1 @@
+"""Ordinal regression for rating-scale survey answers, with anchoring vignettes."""

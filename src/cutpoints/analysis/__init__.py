@@ -1,0 +1,1 @@
+"""Predictions, effects, residuals, comparisons and hypothesis tests."""

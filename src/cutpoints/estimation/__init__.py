@@ -1,0 +1,1 @@
+"""A frozen specification, and the bare estimate or draws that come back from it."""

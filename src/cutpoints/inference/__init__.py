@@ -1,0 +1,1 @@
+"""Optimisers, covariances, priors and samplers. They know a likelihood, not a model."""

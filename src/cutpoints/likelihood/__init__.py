@@ -1,0 +1,1 @@
+"""Links, threshold forms, equations and group integrals. Arrays only, no pandas."""

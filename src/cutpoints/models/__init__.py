@@ -1,0 +1,1 @@
+"""The public models and results: thin fronts over the other layers."""
