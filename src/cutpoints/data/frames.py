@@ -1,0 +1,270 @@
+"""Any table as a pandas DataFrame, and its columns as numbers or factors."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.data import labels
+from cutpoints.data.labels import Key
+from cutpoints.errors import DataError, listing, suggestion
+
+_SHORT_RANGE = 128
+_SPELLINGS_EXAMINED = 500
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """Return a pandas DataFrame as it is, and convert Polars, Arrow or a dict of columns.
+
+    A Polars Enum and an ordered Arrow dictionary become ordered categoricals.
+    """
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, str | os.PathLike):
+        raise DataError(
+            f"The data must be a table, not a file name. Read it first: cp.read({str(data)!r})."
+        )
+    if isinstance(data, Mapping):
+        try:
+            return pd.DataFrame({name: _from_any_series(item) for name, item in data.items()})
+        except (ValueError, TypeError) as error:
+            raise DataError(f"The data must be columns of one length: {error}.") from error
+    library = type(data).__module__.partition(".")[0]
+    if library in ("polars", "pyarrow") and hasattr(data, "schema"):
+        if hasattr(data, "collect"):
+            data = data.collect()
+        frame = data.to_pandas()
+        if library == "polars":
+            for name in frame.select_dtypes("category"):
+                frame[name] = _from_any_series(data[name])
+        return frame
+    raise DataError(
+        "The data must be a pandas or Polars DataFrame, an Arrow table or a dict of columns, "
+        f"not {type(data).__name__}."
+    )
+
+
+def _from_any_series(values: Any) -> Any:
+    if not hasattr(values, "to_pandas"):
+        return values
+    series = values.to_pandas()
+    polars_type = type(getattr(values, "dtype", None)).__name__
+    if polars_type == "Enum":
+        return series.cat.set_categories(values.dtype.categories.to_list(), ordered=True)
+    if polars_type == "Categorical":
+        # Polars lists these in order of appearance, which must not choose the reference.
+        return series.cat.set_categories(sorted(series.dropna().unique()), ordered=False)
+    return series
+
+
+def column(frame: pd.DataFrame, name: str) -> pd.Series:
+    """Return one column, or raise an error that offers the nearest name."""
+    if name not in frame.columns:
+        raise DataError(f"The data have no column '{name}'. {suggestion(name, frame.columns)}")
+    found = frame[name]
+    if isinstance(found, pd.DataFrame):
+        raise DataError(
+            f"The data have {found.shape[1]} columns named '{name}'. Give each its own name."
+        )
+    return found
+
+
+def question_text(frame: pd.DataFrame, name: str) -> str:
+    """Return the question that a column holds, if the file gave it, or else its name."""
+    texts = frame.attrs.get("labels")
+    return str((texts.get(name) if isinstance(texts, Mapping) else None) or name)
+
+
+def tally(series: pd.Series) -> tuple[np.ndarray, list[Any], list[int]]:
+    """Return each row's place among the distinct values (-1 if missing), those, and their counts.
+
+    Some of the values may have a count of zero.
+    """
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        places, values = series.array.codes, dtype.categories.tolist()
+    elif _is_arrow_dictionary(dtype):
+        return tally(_from_arrow_dictionary(series))
+    else:
+        cells = series.to_numpy() if isinstance(dtype, np.dtype) else series.array
+        if isinstance(dtype, np.dtype) and dtype.kind == "i" and len(cells):
+            low, high = int(cells.min()), int(cells.max())
+            if low >= 0 and high < _SHORT_RANGE:
+                return cells, list(range(high + 1)), np.bincount(cells).tolist()
+        try:
+            places, distinct = pd.factorize(cells)
+        except (TypeError, NotImplementedError) as error:
+            raise DataError(
+                f"Column '{series.name}' holds lists or other nested values. "
+                "Each cell must be one number or one label."
+            ) from error
+        values = distinct.tolist()
+    counts = np.bincount(np.add(places, 1, dtype=np.intp), minlength=len(values) + 1)
+    return places, values, counts[1:].tolist()
+
+
+def is_ordered(series: pd.Series) -> bool:
+    """Say whether a column's type declares the order of its values."""
+    return bool(getattr(getattr(series.dtype, "pyarrow_dtype", series.dtype), "ordered", False))
+
+
+def _is_arrow_dictionary(dtype: Any) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered")
+
+
+def _from_arrow_dictionary(series: pd.Series) -> pd.Series:
+    return _like(series, series.array.__arrow_array__().to_pandas().array)
+
+
+def _like(series: pd.Series, values: Any) -> pd.Series:
+    return pd.Series(values, index=series.index, name=series.name, copy=False)
+
+
+def blank_codes(series: pd.Series, codes: Any) -> pd.Series:
+    """Return a column with the given codes made missing.
+
+    Codes match as numbers or as text, whatever their case and outer spaces. In a labelled
+    column from SPSS or Stata they match the label or the code behind it.
+    """
+    wanted = labels.keys(codes)
+    if not wanted:
+        return series
+    if series.dtype.kind in "iuf":
+        hit = series.isin([code for code in wanted if isinstance(code, float)])
+        return series.mask(hit) if hit.any() else series
+    places, values, _ = tally(series)
+    behind = labels.value_codes(series)
+    hits = [
+        key in wanted or behind.get(key, labels.written_code(key)) in wanted
+        for key in map(labels.key, values)
+    ]
+    if not any(hits):
+        return series
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return series.cat.remove_categories(series.cat.categories[hits])
+    return series.mask(np.array([*hits, False])[places])
+
+
+def as_predictor(series: pd.Series) -> pd.Series:
+    """Return a column as float64 numbers or as a categorical.
+
+    Raises
+    ------
+    DataError
+        If it holds dates, or numbers with a few words among them. Either would
+        otherwise become a factor with a level for each value.
+    """
+    dtype = series.dtype
+    if dtype == np.float64:
+        return series
+    if isinstance(dtype, pd.CategoricalDtype) or dtype.kind == "b" or _is_arrow_dictionary(dtype):
+        return as_factor(series)
+    if dtype.kind in "iuf":
+        return _like(series, series.to_numpy(dtype=np.float64, na_value=np.nan))
+    if dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype):
+        raise _dates_error(series.name, series.dropna().iloc[:3])
+    places, values, counts = tally(series)
+    keys = list(map(labels.key, values))
+    words = [
+        place
+        for place, key in enumerate(keys)
+        if isinstance(key, str) and key and key not in labels.EMPTY_MARKS
+    ]
+    if not words:
+        numbers = [key if isinstance(key, float) else np.nan for key in keys]
+        return _like(series, np.array([*numbers, np.nan])[places])
+    _refuse_false_factor(series.name, values, keys, counts, words)
+    return _factor(series, places, values, keys, counts)
+
+
+def as_factor(series: pd.Series) -> pd.Series:
+    """Return any column as a categorical: for groups, and for numbers or dates used as labels."""
+    if _is_arrow_dictionary(series.dtype):
+        series = _from_arrow_dictionary(series)
+    places, values, counts = tally(series)
+    if series.dtype.kind == "b":
+        recode = np.array([*map(int, values), -1], dtype=np.int8)
+        return _like(series, pd.Categorical.from_codes(recode[places], [False, True]))
+    return _factor(series, places, values, list(map(labels.key, values)), counts)
+
+
+def _factor(
+    series: pd.Series, places: np.ndarray, values: list[Any], keys: list[Key], counts: list[int]
+) -> pd.Series:
+    """Merge the spellings of each label into the commonest, and drop blanks."""
+    declared = isinstance(series.dtype, pd.CategoricalDtype)
+    spellings: dict[Key, Counter[Any]] = {}
+    # Identifiers such as "1.1" and "1.10", or 19-digit ones, are equal only as floats.
+    keys = [
+        _exact(value) if isinstance(key, float) else key
+        for value, key in zip(values, keys, strict=True)
+    ]
+    for value, key, count in zip(values, keys, counts, strict=True):
+        if key != "" and (count or declared):
+            spelling = labels.tidy(value) if isinstance(value, str) else value
+            spellings.setdefault(key, Counter())[spelling] += count
+    names = {
+        key: min(seen, key=lambda spelling: (-seen[spelling], str(spelling)))
+        for key, seen in spellings.items()
+    }
+    if declared and list(names.values()) == values:
+        return series
+    if not declared:
+        if all(isinstance(name, int | float) for name in names.values()):
+            order = sorted(names, key=names.__getitem__)
+            names = {
+                key: labels.plain(names[key]) if isinstance(names[key], float) else names[key]
+                for key in order
+            }
+        else:
+            names = dict(sorted(((k, str(name)) for k, name in names.items()), key=lambda p: p[1]))
+    rank = {key: place for place, key in enumerate(names)}
+    recode = np.array([*(rank.get(key, -1) for key in keys), -1], dtype=np.int32)
+    dtype = pd.CategoricalDtype(list(names.values()), ordered=is_ordered(series))
+    return _like(series, pd.Categorical.from_codes(recode[places], dtype=dtype, validate=False))
+
+
+def _exact(value: Any) -> str:
+    if isinstance(value, str):
+        return labels.tidy(value)
+    return str(labels.plain(value) if isinstance(value, float) else value)
+
+
+def _refuse_false_factor(
+    name: Any, values: list[Any], keys: list[Key], counts: list[int], words: list[int]
+) -> None:
+    examined = words[:_SPELLINGS_EXAMINED]
+    dates = [place for place in examined if labels.is_date(keys[place])]
+    if 2 * len(dates) > len(examined):
+        raise _dates_error(name, [values[place] for place in dates[:3]])
+    dressed = [place for place in examined if labels.is_dressed_number(keys[place])]
+    if 2 * len(dressed) > len(examined):
+        raise DataError(
+            f"Column '{name}' holds numbers written as text, such as "
+            f"{listing(values[place] for place in dressed[:3])}. Write them as plain numbers; or "
+            "say which mark is the decimal one when reading the file (decimal=, or --decimal); "
+            f"or {_on_purpose(name)}."
+        )
+    numbers = [place for place, key in enumerate(keys) if isinstance(key, float)]
+    mostly = sum(counts[place] for place in numbers) >= sum(counts[place] for place in words)
+    if len(numbers) > 1 and (mostly or len(numbers) > 2 * len(words)):
+        raise DataError(
+            f"Column '{name}' holds numbers, but also "
+            f"{listing(values[place] for place in words)}. Declare those missing for this column "
+            f"(missing=, or --missing), or replace them with numbers, or {_on_purpose(name)}."
+        )
+
+
+def _dates_error(name: Any, examples: Any) -> DataError:
+    return DataError(
+        f"Column '{name}' holds dates or times, such as {listing(examples)}. Compute a number "
+        f"from them, such as the year or the days since the first, or {_on_purpose(name)}."
+    )
+
+
+def _on_purpose(name: Any) -> str:
+    quoted = name if str(name).isidentifier() else f"`{name}`"
+    return f"make the column a categorical, as C({quoted}) does, if each value is a group"
