@@ -1,0 +1,141 @@
+"""Rows sorted into labelled groups, for everything that takes `by=`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.data.frames import as_predictor, blank_codes, column
+from cutpoints.errors import ModelError
+
+By = str | Sequence[str]
+
+_MOST_UNBINNED = 12
+_BINS = 5
+# The share of rows by which an edge may miss its quantile in order to be a round number.
+_SLACK = 0.07
+
+
+def group_rows(frame: pd.DataFrame, by: By, *, missing: Any = None) -> pd.Categorical:
+    """Return each row's group as text, missing where any grouping column is.
+
+    Parameters
+    ----------
+    frame
+        The data.
+    by
+        One column or several. A numeric column with over 12 values is cut at round numbers into
+        about five intervals of similar size. Groups come in the columns' own order, and only
+        those that occur are categories.
+    missing
+        If this maps columns to codes, those codes count as missing. A plain list of codes is
+        about answers, and has no effect here.
+
+    Examples
+    --------
+    >>> people = pd.DataFrame({"sex": ["f", "m", "f"], "wave": [2, 1, 1]})
+    >>> list(group_rows(people, ["sex", "wave"]).categories)
+    ['f, wave 1', 'f, wave 2', 'm, wave 1']
+    """
+    codes, groups = cross_groups(frame, by, missing=missing)
+    labels = pd.Index([", ".join(group) for group in groups])
+    if not labels.is_unique:
+        labels = pd.Index([str(group) for group in groups])
+    return pd.Categorical.from_codes(codes, labels)
+
+
+def cross_groups(
+    frame: pd.DataFrame, by: By, *, missing: Any = None
+) -> tuple[np.ndarray, pd.MultiIndex]:
+    """Return each row's group number (-1 for none) and the groups, with a level for each column.
+
+    The arguments are those of `group_rows`.
+    """
+    names = column_names(by)
+    if not names:
+        raise ModelError("by= names no column. Name one or more, or leave it out.")
+    codes = np.zeros(len(frame), dtype=np.intp)
+    groups: list[tuple[str, ...]] = [()]
+    for name in names:
+        series = column(frame, name)
+        if isinstance(missing, Mapping) and name in missing:
+            series = blank_codes(series, missing[name])
+        own, labels = _one_column(as_predictor(series), f"{name} " if len(names) > 1 else "")
+        known = (codes >= 0) & (own >= 0)
+        renumbered, pairs = pd.factorize(codes[known] * len(labels) + own[known], sort=True)
+        codes = np.full(len(frame), -1, dtype=np.intp)
+        codes[known] = renumbered
+        groups = [(*groups[pair // len(labels)], labels[pair % len(labels)]) for pair in pairs]
+    return codes, pd.MultiIndex.from_tuples(groups, names=names)
+
+
+def column_names(names: By) -> list[str]:
+    """Return one column name, or several, as a list without repeats."""
+    several: Any = names if pd.api.types.is_list_like(names) else [names]
+    return list(dict.fromkeys(several))
+
+
+def _one_column(series: pd.Series, prefix: str) -> tuple[np.ndarray, list[str]]:
+    """Return codes and labels. Bare numbers get `prefix`, to say which column they come from."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        labels = [
+            label if isinstance(label, str) else f"{prefix}{label}"
+            for label in series.cat.categories
+        ]
+        return series.cat.codes.to_numpy(), labels
+    values = series.to_numpy()
+    known = ~np.isnan(values)
+    ordered = np.sort(values[known])
+    distinct = np.r_[ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]]
+    if len(distinct) <= _MOST_UNBINNED:
+        edges, labels = distinct[1:], [_written(value) for value in distinct]
+    else:
+        edges = _round_edges(ordered[np.isfinite(ordered)])
+        labels = _interval_labels(edges, distinct)
+    codes = np.where(known, np.searchsorted(edges, values, side="right"), -1)
+    return codes, [prefix + label for label in labels]
+
+
+def _round_edges(ordered: np.ndarray) -> np.ndarray:
+    """Return the lower ends of every interval but the first."""
+    second = ordered[np.searchsorted(ordered, ordered[0], side="right")]
+    edges = set()
+    for share in np.arange(1, _BINS) / _BINS:
+        places = np.array([share - _SLACK, share, share + _SLACK]) * len(ordered)
+        # An edge at the minimum would leave nobody below it.
+        low, target, high = np.maximum(ordered[places.astype(int)], second)
+        edges.add(_roundest(float(low), float(target), float(high)))
+    return np.array(sorted(edges))
+
+
+def _roundest(low: float, target: float, high: float) -> float:
+    if low <= 0 <= high:
+        return 0.0
+    first = -math.ceil(math.log10(max(abs(low), abs(high))))
+    for digits in range(first, first + 15):
+        for step in (10.0**-digits, 10.0**-digits / 2):
+            around = [round((target // step + up) * step, digits + 1) for up in (0, 1)]
+            if inside := [value for value in around if low <= value <= high]:
+                return min(inside, key=lambda value: abs(value - target))
+    return target
+
+
+def _interval_labels(edges: np.ndarray, distinct: np.ndarray) -> list[str]:
+    if np.isfinite(distinct).all() and (np.floor(distinct) == distinct).all():
+        starts = [distinct[0], *np.ceil(edges), distinct[-1] + 1]
+        dash = "–" if distinct[0] >= 0 else " to "
+        return [
+            _written(start) + (f"{dash}{_written(after - 1)}" if after - 1 > start else "")
+            for start, after in pairwise(starts)
+        ]
+    ends = [_written(edge) for edge in edges]
+    inner = [f"{start} to under {end}" for start, end in pairwise(ends)]
+    return [f"under {ends[0]}", *inner, f"{ends[-1]} and over"]
+
+
+def _written(value: float) -> str:
+    # Years read badly with a thousands separator.
+    return f"{value:,.15g}" if abs(value) >= 10_000 else f"{value + 0.0:.15g}"

@@ -1,0 +1,254 @@
+"""What every picture shares: its Axes, its colours, the house style and literal text.
+
+Draw inside `with one_panel(ax) as ax:` or `with panels(ax, count) as axes:`. Every setting is
+made on the artists themselves, so it holds whenever the figure is saved and nothing global changes.
+"""
+
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.text import Text
+from matplotlib.ticker import LogFormatter, ScalarFormatter
+from matplotlib.transforms import ScaledTranslation
+
+from cutpoints.errors import ModelError
+
+INK = "#222222"
+MUTED = "#666666"
+FAINT = "#e4e4e4"
+ACCENT = "#0072b2"
+FONT_SIZE = 9
+LINE_HEIGHT = 0.165
+"""Inches from one line of text to the next."""
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+_GROUPS = (ACCENT, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+_LOW = LinearSegmentedColormap.from_list("low", ["#fbdcc0", "#e8935a", "#b5501c", "#6f2a0a"])
+_HIGH = LinearSegmentedColormap.from_list("high", ["#d3e6f3", "#77b1d7", "#2a73ae", "#0f3b68"])
+_NEUTRAL = "#d6d6d6"
+
+
+@contextmanager
+def one_panel(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Iterator[Axes]:
+    """Yield the user's Axes, or that of a new figure of `size` inches, in the house style."""
+    with panels(ax, 1, size=size) as axes:
+        yield axes[0]
+
+
+@contextmanager
+def panels(
+    ax: Axes | Sequence[Axes] | np.ndarray | None,
+    count: int,
+    *,
+    columns: int = 3,
+    size: tuple[float, float] = (3.4, 2.8),
+    sharex: bool = False,
+    sharey: bool = False,
+) -> Iterator[np.ndarray]:
+    """Yield a flat array of `count` Axes in the house style, row by row.
+
+    They are the user's, or else fill a new pyplot figure with `size` inches for each panel.
+    Text added inside the block is shown as typed, never as mathematics.
+    """
+    if ax is None:
+        axes = _new_axes(count, min(columns, count), size, sharex, sharey)
+    else:
+        axes = np.asarray(ax, dtype=object).ravel()
+        if len(axes) != count or not all(isinstance(each, Axes) for each in axes):
+            raise ModelError(
+                f"This picture has {count} panel{'s' * (count != 1)}, so ax= needs "
+                f"{count} matplotlib Axes. Leave it out to get a new figure."
+            )
+    figure = axes[0].get_figure(root=True)
+    # What the user wrote beforehand may be meant as mathematics.
+    earlier = {} if ax is None else {text: text.get_text() for text in figure.findobj(Text)}
+    for each in axes:
+        _style(each)
+    try:
+        yield axes
+    except BaseException:
+        if ax is None:
+            from matplotlib import pyplot
+
+            pyplot.close(figure)
+        raise
+    _keep_literal(figure, axes, earlier)
+
+
+def level_colours(count: int, centre: float | None = None) -> list[str]:
+    """Return diverging colours for answer levels: oranges, grey for a neutral one, then blues.
+
+    `centre` counts levels from 0: 2 makes the third neutral, and 1.5 divides the second from the
+    third. By default it is the middle of the scale.
+    """
+    centre = (count - 1) / 2 if centre is None else centre
+    below, above = math.ceil(centre), count - 1 - math.floor(centre)
+    steps = max(below, above)
+    depths = np.linspace(max(0.0, 0.4 - 0.09 * steps), min(1.0, 0.5 + 0.1 * steps), steps)
+    if steps == 1:
+        depths = np.array([0.5])
+    low = [to_hex(_LOW(depth)) for depth in depths[:below][::-1]]
+    high = [to_hex(_HIGH(depth)) for depth in depths[:above]]
+    return low + [_NEUTRAL] * (count - below - above) + high
+
+
+def ordered_colours(count: int) -> list[str]:
+    """Return colours from dark to light for ordered things, all strong enough for thin lines."""
+    return [to_hex(row) for row in matplotlib.colormaps["viridis"](np.linspace(0, 0.85, count))]
+
+
+def group_colours(count: int) -> list[str]:
+    """Return a different colour for each of `count` groups."""
+    return list(_GROUPS[:count]) if count <= len(_GROUPS) else ordered_colours(count)
+
+
+def ink_on(colour: Any) -> str:
+    """Return the colour of text that can be read on a background."""
+    return INK if np.dot(to_rgb(colour), (0.299, 0.587, 0.114)) > 0.52 else "white"
+
+
+def wrap(text: object, inches: float, *, lines: int = 4, size: float = FONT_SIZE) -> str:
+    """Break text into lines about `inches` wide. Past `lines` lines, its middle is left out."""
+    parts = textwrap.wrap(str(text), max(8, int(inches / text_width("n", size))))
+    if len(parts) > lines:
+        # The items of a battery often differ only in their last words.
+        parts = [*parts[: lines - 1], f"… {parts[-1]}"]
+    return "\n".join(parts)
+
+
+def text_width(text: str, size: float = FONT_SIZE) -> float:
+    """Estimate the inches that text takes, without needing a renderer."""
+    return max(map(len, text.split("\n"))) * size * 0.56 / 72
+
+
+def width_of(ax: Axes) -> float:
+    """Return the present width of an Axes in inches."""
+    return ax.bbox.width / ax.figure.dpi
+
+
+def title(ax: Axes, text: object, inches: float | None = None) -> Text:
+    """Set a title that wraps to the width of the panel."""
+    wrapped = wrap(text, 0.92 * (inches or width_of(ax)), size=FONT_SIZE + 2)
+    return ax.set_title(wrapped, fontsize=FONT_SIZE + 2, color=INK, pad=9)
+
+
+def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[object], **options: Any) -> Legend:
+    """Add a legend in the house style. It keeps labels that start with an underscore."""
+    style = {"frameon": False, "fontsize": FONT_SIZE, "title_fontsize": FONT_SIZE}
+    return ax.legend(list(handles), [str(label) for label in labels], **(style | options))
+
+
+def legend_below(
+    ax: Axes, handles: Sequence[Any], labels: Sequence[object], inches: float, **options: Any
+) -> Legend:
+    """Add a legend under the x label that reads from left to right within `inches`."""
+    count = len(labels)
+    for rows in range(1, count + 1):
+        columns = math.ceil(count / rows)
+        texts = [wrap(label, max(0.75, inches / columns - 0.35), lines=3) for label in labels]
+        widths = [max(map(text_width, texts[first::columns])) + 0.33 for first in range(columns)]
+        whole = all("…" not in text for text in texts)
+        if whole and sum(widths) <= inches:
+            break
+    unbroken = [str(label) for label in labels]
+    if rows == 1 and sum(text_width(label) + 0.33 for label in unbroken) <= inches:
+        texts = unbroken
+    # Matplotlib fills columns first.
+    order = [place for first in range(columns) for place in range(first, count, columns)]
+    return legend(
+        ax,
+        [handles[place] for place in order],
+        [texts[place] for place in order],
+        ncols=columns,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + ScaledTranslation(0, -0.42, ax.figure.dpi_scale_trans),
+        handlelength=1.1,
+        handleheight=1.1,
+        handletextpad=0.45,
+        columnspacing=1.1,
+        **options,
+    )
+
+
+def footnote(ax: Axes, text: str, inches: float, below: Artist | None = None) -> Text:
+    """Add small print under an artist, by default the x label."""
+    return ax.annotate(
+        wrap(text, inches, lines=8, size=FONT_SIZE - 1),
+        (0.5, 0),
+        xycoords=("axes fraction", below or ax.xaxis.label),
+        xytext=(0, -4),
+        textcoords="offset points",
+        ha="center",
+        va="top",
+        fontsize=FONT_SIZE - 1,
+        color=MUTED,
+        annotation_clip=False,
+    )
+
+
+def as_svg(figure: Figure) -> str:
+    """Return a figure as an `<svg>` element that is the same on every run."""
+    buffer = io.StringIO()
+    settings: Any = {"svg.hashsalt": "cutpoints", "svg.fonttype": "none"}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        # The reader's browser draws the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        blank = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        figure.savefig(buffer, format="svg", bbox_inches="tight", metadata=blank)
+    drawing = buffer.getvalue()
+    return drawing[drawing.index("<svg") :]
+
+
+def _new_axes(
+    count: int, columns: int, size: tuple[float, float], sharex: bool, sharey: bool
+) -> np.ndarray:
+    # Only pyplot's figures show in a notebook, but drawing on a given Axes must not load it.
+    from matplotlib import pyplot
+
+    rows = math.ceil(count / columns)
+    figure = pyplot.figure(figsize=(columns * size[0], rows * size[1]), layout="constrained")
+    axes = figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False).ravel()
+    for place in range(count, len(axes)):
+        axes[place].remove()
+        axes[place - columns].tick_params(labelbottom=True)
+    return axes[:count]
+
+
+def _style(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(MUTED)
+    ax.tick_params(color=MUTED, labelcolor=INK, labelsize=FONT_SIZE, length=3, grid_color=FAINT)
+    ax.set_axisbelow(True)
+    ax.set_prop_cycle(color=_GROUPS)
+    for label in (ax.xaxis.label, ax.yaxis.label):
+        label.set(fontsize=FONT_SIZE, color=INK)
+
+
+def _keep_literal(figure: Figure, axes: np.ndarray, earlier: dict[Text, str]) -> None:
+    numerals: set[Text] = set()
+    for ax in axes:
+        for each in (ax, *ax.child_axes):
+            for axis in (each.xaxis, each.yaxis):
+                # Tick labels are made on demand; asking for them makes them now.
+                labels = axis.get_ticklabels()
+                if isinstance(axis.get_major_formatter(), ScalarFormatter | LogFormatter):
+                    numerals.update(labels)
+    for text in figure.findobj(Text):
+        words = text.get_text()
+        if words and words != earlier.get(text) and text not in numerals:
+            text.set_usetex(False)
+            if "$" in words:
+                text.set_parse_math(False)
