@@ -1,0 +1,1 @@
+"""Time cutpoints beside other programs, and check that their answers agree."""

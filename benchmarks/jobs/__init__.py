@@ -1,0 +1,32 @@
+"""Every job by name. A job takes `quick` and yields the comparisons that share its data."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from benchmarks.comparison import Comparison
+from benchmarks.jobs import files, fits, multilevel, sampling, vignettes
+
+JOBS: dict[str, Callable[[bool], Iterator[Comparison]]] = {
+    "logit": partial(fits.large, "logit", 20),
+    "probit": partial(fits.large, "probit", 10),
+    "logit-memory": fits.memory,
+    "medium": fits.medium,
+    "small": fits.small,
+    "scale": fits.scale,
+    "partial-odds": fits.partial_odds,
+    "many-values": fits.many_values,
+    "effects": fits.effects,
+    "sample-small": sampling.small,
+    "sample-large": sampling.large,
+    "sample-chopit": sampling.chopit,
+    "sample-groups": sampling.random_intercept,
+    "chopit": vignettes.chopit,
+    "hopit": vignettes.hopit,
+    "intercept": multilevel.intercept,
+    "slopes": multilevel.slopes,
+    "crossed": multilevel.crossed,
+    "groups-memory": multilevel.memory,
+    "command-line": files.command_line,
+    "read": files.reading,
+    "rank": files.ranking,
+}
