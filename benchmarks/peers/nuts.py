@@ -1,7 +1,8 @@
 """NumPyro's NUTS on the default priors of cutpoints, set up to be as fast as we could make it.
 
-Predictors are centred, the mass matrix is dense, numbers are single precision, and each core
-runs one chain. The models record their draws in the user's units as `reported`.
+Predictors are centred and scaled, the mass matrix is dense, numbers are single precision, and
+each core runs one chain. Respondents lie along the last axis, which JAX vectorises; that beats
+the built-in OrderedLogistic. The models record their draws in the user's units as `reported`.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,7 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pandas as pd
-from jax.scipy.special import ndtr
+from jax.scipy.special import erfc
 from numpyro.infer import MCMC, NUTS, init_to_median
 
 from benchmarks.measure import CHAINS, Run, sampled, timed
@@ -29,24 +30,24 @@ FAR = 30.0
 
 def ordered_logit(data: pd.DataFrame, predictors: list[str], *, compiling: bool) -> Run:
     """Sample an ordered logit of `y`, with a random intercept if the data have groups `g`."""
-    x, centre, spread = _centred(data[predictors])
+    x, centre, spread = _standardised(data[predictors])
     answers = data["y"].to_numpy()
     count = answers.max() - 1
     upper, lower = _ends(answers, count)
     groups = data["g"].to_numpy() if "g" in data else None
 
     def model() -> None:
-        slopes = numpyro.sample("slopes", dist.Normal(0, 2.5 / spread))
+        slopes = numpyro.sample("slopes", dist.Normal(0, 2.5).expand([len(x)]))
         cuts = _cut_points(dist.Logistic(0, 1), count)
-        mean = x @ slopes
-        reported = [slopes, cuts + centre @ slopes]
+        mean = slopes @ x
+        reported = [slopes / spread, cuts + centre @ slopes]
         if groups is not None:
             sd = numpyro.sample("sd", dist.HalfNormal(1))
-            effects = numpyro.sample("effects", dist.Normal(0, 1).expand([groups.max() + 1]))
-            mean += sd * effects[groups]
+            effects = numpyro.sample("effects", dist.Normal(0, sd).expand([groups.max() + 1]))
+            mean += effects[groups]
             reported.append(sd[None])
         edges = jnp.concatenate([jnp.array([-FAR]), cuts, jnp.array([FAR])])
-        chance = jax.nn.sigmoid(upper @ edges - mean) - jax.nn.sigmoid(lower @ edges - mean)
+        chance = jax.nn.sigmoid(edges @ upper - mean) - jax.nn.sigmoid(edges @ lower - mean)
         numpyro.factor("answers", jnp.log(chance).sum())
         numpyro.deterministic("reported", jnp.concatenate(reported))
 
@@ -59,36 +60,46 @@ def ordered_logit(data: pd.DataFrame, predictors: list[str], *, compiling: bool)
 
 def chopit(data: pd.DataFrame, own: str, vignettes: list[str], predictors: list[str]) -> Run:
     """Sample an exponential CHOPIT with one vignette scale, compiling included. 0 is missing."""
-    x, centre, spread = _centred(data[predictors])
-    answers = data[[own, *vignettes]].to_numpy(dtype=int)
+    x, centre, spread = _standardised(data[predictors])
+    answers = data[[own, *vignettes]].to_numpy(dtype=int).T
     count = answers.max() - 1
     upper, lower = _ends(answers, count)
-    upper[answers == 0], lower[answers == 0] = np.eye(count + 2)[[-1, 0]]
 
     def model() -> None:
-        slopes = numpyro.sample("slopes", dist.Normal(0, 2.5 / spread))
+        slopes = numpyro.sample("slopes", dist.Normal(0, 2.5).expand([len(x)]))
         cuts = _cut_points(dist.Normal(0, 1), count)
-        shifts = numpyro.sample("shifts", dist.Normal(0, np.tile(1 / spread, (count, 1))))
+        shifts = numpyro.sample("shifts", dist.Normal(0, 1).expand([count, len(x)]))
         levels = numpyro.sample("levels", dist.Normal(0, 2.5).expand([len(vignettes)]))
         scale = numpyro.sample("scale", dist.LogNormal(0, 0.5))
 
         def thresholds(z: Any) -> Any:
-            moved = z @ shifts.T
-            gaps = jnp.diff(cuts) * jnp.exp(moved[:, 1:])
-            return jnp.cumsum(jnp.hstack([cuts[0] + moved[:, :1], gaps]), axis=1)
+            moved = shifts @ z
+            edges = [cuts[0] + moved[0]]
+            for gap, move in zip(jnp.diff(cuts), moved[1:], strict=True):
+                edges.append(edges[-1] + gap * jnp.exp(move))
+            return edges
 
-        edges = jnp.pad(thresholds(x), ((0, 0), (1, 1)), constant_values=(-FAR, FAR))[:, None]
-        means = jnp.column_stack([x @ slopes, jnp.tile(levels, (len(x), 1))])
-        scales = jnp.append(1.0, jnp.full(len(vignettes), scale))
-        high = ((upper * edges).sum(axis=2) - means) / scales
-        low = ((lower * edges).sum(axis=2) - means) / scales
-        # Far to the right both probabilities round to one, so work in the left tail.
-        side = jnp.where(low > 0, -1.0, 1.0)
-        numpyro.factor("answers", jnp.log(side * (ndtr(side * high) - ndtr(side * low))).sum())
+        edges = [-FAR, *thresholds(x), FAR]
+        means = jnp.vstack([slopes @ x, jnp.tile(levels[:, None], len(data))])
+        scales = jnp.append(1.0, jnp.full(len(vignettes), scale))[:, None]
+        high, low = (
+            (sum(edge * at for edge, at in zip(edges, ends, strict=True)) - means) / scales
+            for ends in (upper, lower)
+        )
+        # Far to the left both upper tails round to one, so reflect those answers.
+        side = jnp.where(high < 0, -1.0, 1.0)
+        chance = side * (erfc(side * low / np.sqrt(2)) - erfc(side * high / np.sqrt(2))) / 2
+        numpyro.factor("answers", jnp.log(chance).sum())
 
         origin = centre @ slopes
-        at_zero = thresholds(-centre[None])[0] + origin
-        reported = [slopes, at_zero, shifts.ravel(), levels + origin, scale[None]]
+        at_zero = jnp.array(thresholds(-centre)) + origin
+        reported = [
+            slopes / spread,
+            at_zero,
+            (shifts / spread).ravel(),
+            levels + origin,
+            scale[None],
+        ]
         numpyro.deterministic("reported", jnp.concatenate(reported))
 
     labels = [
@@ -132,18 +143,23 @@ def _cut_points(error: Any, count: int) -> Any:
     return cuts
 
 
-def _centred(predictors: pd.DataFrame) -> tuple[Any, np.ndarray, np.ndarray]:
-    """Return centred predictors, their means, and the spreads that scale their priors."""
+def _standardised(predictors: pd.DataFrame) -> tuple[Any, np.ndarray, np.ndarray]:
+    """Return predictors in the units of their priors, their means in those units, and the units."""
     span = predictors.max() - predictors.min()
     spread = span.where(predictors.nunique() == 2, 2 * predictors.std())
-    centre = predictors.mean()
-    return jnp.asarray((predictors - centre).to_numpy()), centre.to_numpy(), spread.to_numpy()
+    scaled = predictors / spread
+    centre = scaled.mean()
+    return jnp.asarray((scaled - centre).to_numpy().T), centre.to_numpy(), spread.to_numpy()
 
 
-def _ends(answers: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return indicators of each answer's two edges, which differentiate faster than indexing."""
+def _ends(answers: np.ndarray, count: int) -> tuple[Any, Any]:
+    """Return indicators of each answer's two edges, which differentiate faster than indexing.
+
+    A missing answer, 0, spans the whole scale.
+    """
     indicators = np.eye(count + 2)
-    return indicators[answers], indicators[answers - 1]
+    upper = np.where(answers == 0, count + 1, answers)
+    return jnp.asarray(indicators[:, upper]), jnp.asarray(indicators[:, np.maximum(answers - 1, 0)])
 
 
 def _cut_labels(count: int) -> list[str]:

@@ -9,9 +9,9 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 
 def fit(data: pd.DataFrame, predictors: list[str]) -> Any:
-    """Fit by L-BFGS, the quickest of its optimisers here."""
+    """Fit by BFGS, which was quicker here than L-BFGS and Newton."""
     model = OrderedModel(data["y"], data[predictors], distr="logit")
-    return model.fit(method="lbfgs", disp=False)
+    return model.fit(method="bfgs", disp=False)
 
 
 def estimates(result: Any) -> pd.DataFrame:
