@@ -1,1 +1,7 @@
-"""Pictures, one file for each kind."""
+"""Pictures. Each draws on `ax=` or on a new figure, and returns its Axes."""
+
+from cutpoints.plot.diverging_bars import likert
+from cutpoints.plot.order_grid import vignette_order
+from cutpoints.plot.rank_bars import ranks
+
+__all__ = ["likert", "ranks", "vignette_order"]

@@ -38,6 +38,16 @@ _GROUPS = (ACCENT, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0000
 _LOW = LinearSegmentedColormap.from_list("low", ["#fbdcc0", "#e8935a", "#b5501c", "#6f2a0a"])
 _HIGH = LinearSegmentedColormap.from_list("high", ["#d3e6f3", "#77b1d7", "#2a73ae", "#0f3b68"])
 _NEUTRAL = "#d6d6d6"
+_KEY_WIDTH = 0.33
+
+
+class _Sheet(Figure):
+    """A figure that cutpoints made, and may therefore resize."""
+
+
+def offscreen_axes(size: tuple[float, float] = (7.5, 4.0)) -> Axes:
+    """Return an Axes that pyplot knows nothing of, whose height a picture may fit to its rows."""
+    return _Sheet(figsize=size, layout="constrained").subplots()
 
 
 @contextmanager
@@ -119,6 +129,12 @@ def ink_on(colour: Any) -> str:
     return INK if np.dot(to_rgb(colour), (0.299, 0.587, 0.114)) > 0.52 else "white"
 
 
+def write_on(ax: Axes, x: float, y: float, text: str, colour: Any) -> Text:
+    """Write a small label in the middle of a shape of some colour."""
+    place: dict[str, Any] = {"ha": "center", "va": "center_baseline", "in_layout": False}
+    return ax.text(x, y, text, fontsize=FONT_SIZE - 1, color=ink_on(colour), **place)
+
+
 def wrap(text: object, inches: float, *, lines: int = 4, size: float = FONT_SIZE) -> str:
     """Break text into lines about `inches` wide. Past `lines` lines, its middle is left out."""
     parts = textwrap.wrap(str(text), max(8, int(inches / text_width("n", size))))
@@ -134,13 +150,25 @@ def text_width(text: str, size: float = FONT_SIZE) -> float:
 
 
 def width_of(ax: Axes) -> float:
-    """Return the present width of an Axes in inches."""
-    return ax.bbox.width / ax.figure.dpi
+    """Return the inches across that a panel and its labels may take."""
+    return (ax.figure if _has_own_sheet(ax) else ax).bbox.width / ax.figure.dpi
+
+
+def set_panel_height(ax: Axes, inches: float) -> None:
+    """Fit the figure to a panel of `inches` and the text around it, unless it is the user's."""
+    figure = ax.figure
+    if not (isinstance(figure, Figure) and _has_own_sheet(ax)):
+        return
+    _keep_literal(figure, np.array([ax]), {})
+    figure.set_figheight(inches + 2)
+    whole = ax.get_tightbbox(for_layout_only=True)
+    assert whole is not None
+    figure.set_figheight(inches + (whole.height - ax.bbox.height) / figure.dpi + 0.1)
 
 
 def title(ax: Axes, text: object, inches: float | None = None) -> Text:
     """Set a title that wraps to the width of the panel."""
-    wrapped = wrap(text, 0.92 * (inches or width_of(ax)), size=FONT_SIZE + 2)
+    wrapped = wrap(text, inches or 0.85 * width_of(ax), size=FONT_SIZE + 2)
     return ax.set_title(wrapped, fontsize=FONT_SIZE + 2, color=INK, pad=9)
 
 
@@ -155,16 +183,9 @@ def legend_below(
 ) -> Legend:
     """Add a legend under the x label that reads from left to right within `inches`."""
     count = len(labels)
-    for rows in range(1, count + 1):
-        columns = math.ceil(count / rows)
-        texts = [wrap(label, max(0.75, inches / columns - 0.35), lines=3) for label in labels]
-        widths = [max(map(text_width, texts[first::columns])) + 0.33 for first in range(columns)]
-        whole = all("…" not in text for text in texts)
-        if whole and sum(widths) <= inches:
-            break
-    unbroken = [str(label) for label in labels]
-    if rows == 1 and sum(text_width(label) + 0.33 for label in unbroken) <= inches:
-        texts = unbroken
+    texts, columns = _legend_grid([str(label) for label in labels], inches)
+    tick_lines = max((tick.get_text().count("\n") for tick in ax.get_xticklabels()), default=0)
+    drop = 0.42 + tick_lines * LINE_HEIGHT
     # Matplotlib fills columns first.
     order = [place for first in range(columns) for place in range(first, count, columns)]
     return legend(
@@ -174,7 +195,7 @@ def legend_below(
         ncols=columns,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
-        bbox_transform=ax.transAxes + ScaledTranslation(0, -0.42, ax.figure.dpi_scale_trans),
+        bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans),
         handlelength=1.1,
         handleheight=1.1,
         handletextpad=0.45,
@@ -212,6 +233,21 @@ def as_svg(figure: Figure) -> str:
     return drawing[drawing.index("<svg") :]
 
 
+def _legend_grid(labels: list[str], inches: float) -> tuple[list[str], int]:
+    """Return texts and a number of columns: one row if it fits, with broken lines if need be."""
+    count = len(labels)
+    broken = [wrap(label, max(0.75, inches / count - _KEY_WIDTH), lines=99) for label in labels]
+    trials = [(labels, count)]
+    if all(text.count("\n") < 3 for text in broken):
+        trials.append((broken, count))
+    trials += [(labels, math.ceil(count / rows)) for rows in range(2, count + 1)]
+    for texts, columns in trials:
+        widths = [max(map(text_width, texts[first::columns])) for first in range(columns)]
+        if sum(widths) + columns * _KEY_WIDTH <= inches:
+            return texts, columns
+    return [wrap(label, inches - _KEY_WIDTH) for label in labels], 1
+
+
 def _new_axes(
     count: int, columns: int, size: tuple[float, float], sharex: bool, sharey: bool
 ) -> np.ndarray:
@@ -219,12 +255,17 @@ def _new_axes(
     from matplotlib import pyplot
 
     rows = math.ceil(count / columns)
-    figure = pyplot.figure(figsize=(columns * size[0], rows * size[1]), layout="constrained")
+    inches = (columns * size[0], rows * size[1])
+    figure = pyplot.figure(figsize=inches, layout="constrained", FigureClass=_Sheet)
     axes = figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False).ravel()
     for place in range(count, len(axes)):
         axes[place].remove()
         axes[place - columns].tick_params(labelbottom=True)
     return axes[:count]
+
+
+def _has_own_sheet(ax: Axes) -> bool:
+    return isinstance(ax.figure, _Sheet) and len(ax.figure.axes) == 1
 
 
 def _style(ax: Axes) -> None:

@@ -1,0 +1,208 @@
+"""Diverging stacked bars, after Heiberger and Robbins (2014), J. Statistical Software 57(5)."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from cutpoints.analysis.shares import AnswerShares, answer_shares
+from cutpoints.data.groups import By
+from cutpoints.errors import ModelError
+from cutpoints.plot import canvas
+
+_MOST_BARS = 300
+_FIGURE_WIDTH = 7.5
+_TOTALS_WIDTH = 0.65
+_BAR_INCHES = 0.24
+_STEM = re.compile(r".{12,}(?:[:?…]|\.\.\.| [-–—]) ")
+
+
+@dataclass
+class _Rows:
+    """Where the bars and the headings go, in inches from the top of the panel."""
+
+    labels: list[str]
+    centres: list[float]
+    headings: dict[float, str]
+    height: float
+
+
+def likert(
+    data: Any,
+    items: str | Sequence[str],
+    *,
+    by: By | None = None,
+    levels: Sequence | None = None,
+    missing: Any = None,
+    counts: str | None = None,
+    weights: str | None = None,
+    percent: bool = True,
+    neutral: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the answers to rating-scale items as diverging stacked bars.
+
+    Low answers run left from zero, high answers run right, and a neutral answer straddles it.
+    The number of respondents in each bar is on the right. Non-answers such as "Don't know" are
+    left out of the bars and counted in a footnote.
+
+    Parameters
+    ----------
+    data
+        The survey.
+    items
+        A column of answers, or several that share a scale.
+    by
+        One or more grouping columns. A numeric one with many values is binned.
+    levels
+        The answers from lowest to highest. Give them for a numbered scale whose top point nobody
+        chose, since the data cannot show that it exists.
+    missing
+        Codes that mean no answer: a list for the items, or a mapping from column to list.
+    counts, weights
+        A column of how many people each row stands for, or of sampling weights.
+    percent
+        Whether bars show percentages of their row, or numbers of people.
+    neutral
+        The level that straddles zero, or two neighbouring levels between which zero falls. By
+        default, the neutral point of a well-known wording, or else the middle of the scale.
+    ax
+        Where to draw. By default, a new figure as tall as the bars need.
+
+    Returns
+    -------
+    The Axes. Its `containers` hold the bars, one for each level.
+
+    Examples
+    --------
+    >>> survey = pd.DataFrame({"honest": ["Agree", "Neutral", "Disagree"], "wave": [1, 1, 2]})
+    >>> ax = likert(survey, "honest", by="wave")
+    """
+    table = answer_shares(
+        data,
+        items,
+        by=by,
+        levels=levels,
+        missing=missing,
+        counts=counts,
+        weights=weights,
+        neutral=neutral,
+    )
+    if len(table.totals) > _MOST_BARS:
+        raise ModelError(
+            f"That would be {len(table.totals):,} bars, and one picture holds {_MOST_BARS}. "
+            "Draw fewer items at a time, or group by columns with fewer values."
+        )
+    with canvas.one_panel(ax, (_FIGURE_WIDTH, 4)) as ax:
+        _draw(ax, table, percent)
+    return ax
+
+
+def _draw(ax: Axes, table: AnswerShares, percent: bool) -> None:
+    width = canvas.width_of(ax)
+    heading, names = _titles(table)
+    rows = _arrange(table, names, width)
+    room = max(1.5, width - max(map(canvas.text_width, rows.labels)) - _TOTALS_WIDTH - 0.4)
+    sizes = (100 * table.shares.fillna(0) if percent else table.totals).to_numpy()
+    below_zero = sizes @ np.clip(table.centre + 0.5 - np.arange(sizes.shape[1]), 0, 1)
+    ends = sizes.cumsum(axis=1) - below_zero[:, None]
+    margin = 0.03 * (ends.max() + below_zero.max())
+    ax.set_xlim(-below_zero.max() - margin, ends.max() + margin)
+    ax.set_ylim(rows.height, 0)
+    inches_per_unit = room / np.ptp(ax.get_xlim())
+
+    bars = []
+    colours = canvas.level_colours(sizes.shape[1], table.centre)
+    for level, colour, size, end in zip(table.totals, colours, sizes.T, ends.T, strict=True):
+        style: dict[str, Any] = {"color": colour, "edgecolor": "white", "linewidth": 0.5}
+        bars.append(ax.barh(rows.centres, size, _BAR_INCHES, end - size, label=str(level), **style))
+        for centre, value, right in zip(rows.centres, size, end, strict=True):
+            text = f"{value:,.0f}"
+            if value >= 0.5 and value * inches_per_unit > canvas.text_width(text, 8) + 0.05:
+                canvas.write_on(ax, right - value / 2, centre, text, colour)
+
+    _label_rows(ax, rows, table)
+    ax.axvline(0, color=canvas.MUTED, linewidth=0.8, zorder=0.9)
+    ax.grid(axis="x")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    ax.xaxis.set_major_formatter(FuncFormatter(partial(_distance, "%" if percent else "")))
+    measure = "share of answers" if percent else "number of answers"
+    ax.set_xlabel((measure if table.weights is None else f"weighted {measure}").capitalize())
+    # The title and the key may be wider than the bars, by the width of the totals on each side.
+    span = room + 2 * _TOTALS_WIDTH
+    canvas.title(ax, heading, span - 0.3)
+    key = canvas.legend_below(ax, bars, list(table.totals), span)
+    if table.notes:
+        canvas.footnote(ax, table.notes, span, below=key)
+    canvas.set_panel_height(ax, rows.height)
+
+
+def _distance(unit: str, value: float, _place: int) -> str:
+    return f"{abs(value):,.10g}{unit}"
+
+
+def _titles(table: AnswerShares) -> tuple[str, dict[str, str]]:
+    """Return the title and each item's label. A stem that all questions share is the title."""
+    texts = list(table.questions.values())
+    if len(texts) == 1:
+        return texts[0], dict.fromkeys(table.questions, "All")
+    stem = _STEM.match(os.path.commonprefix(texts))  # noqa: RUF071 (these are not paths)
+    start = stem.end() if stem else 0
+    names = {
+        item: text[start:] + f" ({item})" * (texts.count(text) > 1)
+        for item, text in table.questions.items()
+    }
+    return texts[0][:start].rstrip(" :-–—"), names
+
+
+def _arrange(table: AnswerShares, names: dict[str, str], width: float) -> _Rows:
+    index = table.totals.index
+    rows, top = _Rows([], [], {}, 0.0), 0.06
+    previous: tuple = ()
+    for row in index if index.nlevels > 1 else zip(index):
+        item, *group = row
+        if group and len(names) > 1 and previous[:1] != (item,):
+            text = canvas.wrap(names[item], 0.58 * width, lines=4)
+            top += (text.count("\n") + 1) * canvas.LINE_HEIGHT + (0.14 if previous else 0)
+            rows.headings[top] = text
+            top += 0.03
+        elif len(group) > 1 and previous and previous[1] != group[0]:
+            top += 0.14
+        label = canvas.wrap(", ".join(group) if group else names[item], 0.34 * width, lines=8)
+        pitch = max(_BAR_INCHES, (label.count("\n") + 1) * canvas.LINE_HEIGHT) + 0.09
+        rows.labels.append(label)
+        rows.centres.append(top + pitch / 2)
+        top, previous = top + pitch, row
+    rows.height = top + 0.06
+    return rows
+
+
+def _label_rows(ax: Axes, rows: _Rows, table: AnswerShares) -> None:
+    ax.set_yticks(rows.centres, rows.labels)
+    ax.tick_params(axis="y", length=0, pad=6)
+    ax.spines["left"].set_visible(False)
+    if table.totals.index.nlevels == 2:
+        ax.set_ylabel(canvas.wrap(table.totals.index.names[1], max(rows.height, 1), lines=2))
+    for bottom, text in rows.headings.items():
+        ax.text(
+            0.005,
+            bottom,
+            text,
+            transform=ax.get_yaxis_transform(),
+            va="bottom",
+            fontsize=canvas.FONT_SIZE,
+            fontweight="bold",
+            color=canvas.INK,
+            bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
+            in_layout=False,
+        )
+    totals = ax.secondary_yaxis("right")
+    totals.set_yticks(rows.centres, [f"n = {count:,}" for count in table.respondents])
+    totals.tick_params(length=0, labelsize=canvas.FONT_SIZE - 1, labelcolor=canvas.MUTED)
+    totals.spines["right"].set_visible(False)
