@@ -67,7 +67,7 @@ def chopit(quick: bool) -> Iterator[Comparison]:
 
 
 def random_intercept(quick: bool) -> Iterator[Comparison]:
-    rows, groups = (400, 20) if quick else (2000, 100)
+    rows, groups = (1000, 50) if quick else (2000, 100)
     survey = surveys.grouped(rows, groups)
     yield Comparison(
         f"Sampling a random intercept, {rows:,} rows in {groups} groups",
