@@ -25,6 +25,13 @@ def test_categories_keep_their_order_and_unused_ones_go():
     assert list(groups) == ["high", "low"]
 
 
+def test_dates_are_groups_in_time_order():
+    groups = grouped(pd.to_datetime(["2024-11-01", None, "2024-02-01"]))
+
+    assert list(groups.categories) == ["2024-02-01", "2024-11-01"]
+    assert groups.codes.tolist() == [1, -1, 0]
+
+
 def test_ages_are_cut_at_round_numbers():
     assert list(grouped(np.arange(18, 70)).categories) == [
         "18–29",

@@ -56,6 +56,10 @@ def test_only_text_written_inside_is_literal():
     assert all(label.get_parse_math() for label in ax.get_yticklabels())
 
 
+def test_column_names_break_after_underscores():
+    assert canvas.wrap("_karen_has_mild_pain", 1.0) == "_karen_has_\nmild_pain"
+
+
 def test_svg_is_repeatable_and_needs_no_pyplot():
     script = (
         "import sys; from cutpoints.plot import canvas, likert\n"

@@ -118,10 +118,11 @@ def test_long_labels_neither_overlap_nor_leave_the_figure(by):
     assert all(ax.figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
 
 
-def test_a_users_figure_keeps_its_size():
+def test_a_users_figure_keeps_its_size_and_shows_everything():
     ax = Figure(figsize=(5, 3)).subplots()
 
-    assert plot.likert({"q": [1, 2, 3]}, "q", ax=ax) is ax
+    assert plot.likert({"q": [*SCALE, "Refused"]}, "q", ax=ax) is ax
+    assert all(ax.figure.bbox.contains(*corner) for corner in ax.get_tightbbox().corners())
     assert ax.figure.get_size_inches().tolist() == [5, 3]
 
 

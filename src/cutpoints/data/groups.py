@@ -63,6 +63,8 @@ def cross_groups(
         series = column(frame, name)
         if isinstance(missing, Mapping) and name in missing:
             series = blank_codes(series, missing[name])
+        if series.dtype.kind == "M":
+            series = series.astype("str").astype("category")
         own, labels = _one_column(as_predictor(series), f"{name} " if len(names) > 1 else "")
         known = (codes >= 0) & (own >= 0)
         renumbered, pairs = pd.factorize(codes[known] * len(labels) + own[known], sort=True)

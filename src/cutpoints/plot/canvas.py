@@ -6,6 +6,7 @@ made on the artists themselves, so it holds whenever the figure is saved and not
 
 import io
 import math
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -21,7 +22,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, ScalarFormatter
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.transforms import Bbox, ScaledTranslation
 
 from cutpoints.errors import ModelError
 
@@ -95,6 +96,9 @@ def panels(
             pyplot.close(figure)
         raise
     _keep_literal(figure, axes, earlier)
+    if figure.get_layout_engine() is None:
+        for each in axes:
+            _keep_on_page(each, figure)
 
 
 def level_colours(count: int, centre: float | None = None) -> list[str]:
@@ -137,7 +141,11 @@ def write_on(ax: Axes, x: float, y: float, text: str, colour: Any) -> Text:
 
 def wrap(text: object, inches: float, *, lines: int = 4, size: float = FONT_SIZE) -> str:
     """Break text into lines about `inches` wide. Past `lines` lines, its middle is left out."""
-    parts = textwrap.wrap(str(text), max(8, int(inches / text_width("n", size))))
+    # A tab marks where a column name may break: after an underscore.
+    marked = re.sub(r"(?<=\w_)(?=\w)", "\t", " ".join(str(text).split()))
+    width = max(8, int(inches / text_width("n", size)))
+    broken = textwrap.wrap(marked, width, expand_tabs=False, replace_whitespace=False)
+    parts = [part.replace("\t", "") for part in broken]
     if len(parts) > lines:
         # The items of a battery often differ only in their last words.
         parts = [*parts[: lines - 1], f"… {parts[-1]}"]
@@ -168,7 +176,7 @@ def set_panel_height(ax: Axes, inches: float) -> None:
 
 def title(ax: Axes, text: object, inches: float | None = None) -> Text:
     """Set a title that wraps to the width of the panel."""
-    wrapped = wrap(text, inches or 0.85 * width_of(ax), size=FONT_SIZE + 2)
+    wrapped = wrap(text, inches or 0.85 * width_of(ax), lines=6, size=FONT_SIZE + 2)
     return ax.set_title(wrapped, fontsize=FONT_SIZE + 2, color=INK, pad=9)
 
 
@@ -276,6 +284,18 @@ def _style(ax: Axes) -> None:
     ax.set_prop_cycle(color=_GROUPS)
     for label in (ax.xaxis.label, ax.yaxis.label):
         label.set(fontsize=FONT_SIZE, color=INK)
+
+
+def _keep_on_page(ax: Axes, figure: Figure) -> None:
+    """Shrink a panel whose labels or key would be cut off by the edge of the figure."""
+    whole = ax.get_tightbbox()
+    assert whole is not None
+    over = (figure.bbox.padded(-3).get_points() - whole.get_points()) * [[1], [-1]]
+    box = Bbox(ax.bbox.get_points() + np.maximum(over, 0) * [[1], [-1]])
+    if (over > 0).any() and (box.size > 0.3 * ax.bbox.size).all():
+        ax.set_position(box.transformed(ax.figure.transSubfigure.inverted()))
+        # Setting a position opts out of any layout that the user asks for later.
+        ax.set_in_layout(True)
 
 
 def _keep_literal(figure: Figure, axes: np.ndarray, earlier: dict[Text, str]) -> None:

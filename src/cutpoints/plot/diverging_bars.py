@@ -81,7 +81,7 @@ def likert(
 
     Examples
     --------
-    >>> survey = pd.DataFrame({"honest": ["Agree", "Neutral", "Disagree"], "wave": [1, 1, 2]})
+    >>> survey = {"honest": ["Agree", "Neutral", "Disagree"], "wave": [1, 1, 2]}
     >>> ax = likert(survey, "honest", by="wave")
     """
     table = answer_shares(
@@ -202,7 +202,8 @@ def _label_rows(ax: Axes, rows: _Rows, table: AnswerShares) -> None:
             bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
             in_layout=False,
         )
-    totals = ax.secondary_yaxis("right")
+    # Without these identity functions the figure could not be pickled.
+    totals = ax.secondary_yaxis("right", functions=(np.asarray, np.asarray))
     totals.set_yticks(rows.centres, [f"n = {count:,}" for count in table.respondents])
     totals.tick_params(length=0, labelsize=canvas.FONT_SIZE - 1, labelcolor=canvas.MUTED)
     totals.spines["right"].set_visible(False)

@@ -30,7 +30,7 @@ def vignette_order(order: VignetteOrder, *, ax: Axes | None = None) -> Axes:
     lower = [canvas.wrap(name, 1.2, lines=2) for name in names[:-1]]
     rows, columns = np.triu_indices(side)
     pairs = order.tidy()
-    width = max(5.0, 1.3 + 1.15 * side)
+    width = max(6.0, 1.3 + 1.15 * side)
     with canvas.one_panel(ax, (width, 4)) as ax:
         room = canvas.width_of(ax) - 0.6 - max(map(canvas.text_width, lower))
         low, middle, high = canvas.level_colours(3)

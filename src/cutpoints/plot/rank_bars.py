@@ -72,7 +72,8 @@ def _side_by_side(
     ]
     each = 0.95 * room / len(meanings)
     # Where there is little room, the gaps go without saying.
-    crowded = each < 0.6 and any(text.startswith("same as") for text in meanings)
+    longest = max(canvas.text_width(text, canvas.FONT_SIZE - 1) for text in meanings)
+    crowded = longest > 2.5 * each and any(text.startswith("same as") for text in meanings)
     ticks = [
         f"{rank}" if crowded and rank % 2 else f"{rank}\n{canvas.wrap(text, each * (1 + crowded))}"
         for rank, text in enumerate(meanings, 1)

@@ -82,7 +82,8 @@ class Ranks(Printable):
             shares.append(share_out(scales.interval_table(low[rows], high[rows], size, weight)))
             kept = rows[low[rows] == high[rows]] if method == "omit" else rows
             counted.append(len(kept) if people is None else int(people[kept].sum()))
-        index = groups.categories.rename(by and ", ".join(map(str, column_names(by))))
+        name = None if by is None else ", ".join(map(str, column_names(by)))
+        index = groups.categories.rename(name)
         return RankDistribution(
             shares=pd.DataFrame(shares, index, pd.RangeIndex(1, size + 1, name="rank")),
             respondents=pd.Series(counted, index, name="n"),

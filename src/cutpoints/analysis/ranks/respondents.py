@@ -83,17 +83,19 @@ def complete_respondents(
     frame = as_frame(data).copy(deep=False)
     answers = code_answers(frame, names, levels=levels, missing=missing, vignettes=vignettes)
     mass = read_weights(frame, counts=counts, weights=weights)
+    small = np.min_scalar_type(-len(answers.levels) - 1)
+    codes = {name: answers.codes[name].astype(small) for name in names}
     used = np.ones(len(frame), dtype=bool) if mass is None else mass > 0
-    for name in names:
-        used &= answers.codes[name] >= 0
+    for own_codes in codes.values():
+        used &= own_codes >= 0
     if not used.any():
         raise DataError(
             f"Nobody answered all of {listing(names)}"
             f"{'' if mass is None else ' and has a weight above zero'}. If people were given "
             "different vignettes, analyse each set on its own."
         )
-    small = np.min_scalar_type(-len(answers.levels))
-    codes = {name: answers.codes[name].astype(small)[used] for name in names}
+    rows = np.flatnonzero(used)
+    codes = {name: own_codes.take(rows) for name, own_codes in codes.items()}
     mass = None if mass is None else mass[used]
     return Respondents(frame, used, answers.levels, codes, mass, missing, counts, weights)
 
