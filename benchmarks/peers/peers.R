@@ -146,7 +146,15 @@ request <- fromJSON("request.json")
 source_file <- file("columns.bin", "rb")
 columns <- sapply(request$columns, function(name) readBin(source_file, "double", request$rows), simplify = FALSE)
 close(source_file)
-peer <- do.call(peers[[request$peer]], c(list(quote(as.data.frame(columns))), request$options))
+survey <- as.data.frame(columns)
+prepare <- function(data) do.call(peers[[request$peer]], c(list(quote(data)), request$options))
+
+# A slow job runs only once, and would pay for R's lazy loading. A few of its rows pay instead;
+# whether the model can be fitted to them does not matter.
+if (nrow(survey) > 2000) {
+  try(prepare(survey[seq(1, nrow(survey), length.out = 200), ])$work(), silent = TRUE)
+}
+peer <- prepare(survey)
 
 times <- numeric()
 while (length(times) < request$most_runs && sum(times) < request$patience) {
