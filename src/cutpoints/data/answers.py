@@ -168,8 +168,7 @@ def _found_scale(questions: list[_Question]) -> dict[Key, Any]:
             f"{_has(questions, given.intersection(silent))}, which is no answer on the scale. "
             f"Declare such labels {_MISSING}; or, if they have a place on it, {_LEVELS}."
         )
-    for key in silent:
-        del spelling[key]
+    spelling = {key: label for key, label in spelling.items() if key not in silent}
     numbers = leading_numbers(spelling)
     if all(key in codes or isinstance(key, float) for key in spelling):
         stray = _stray(questions, {key: float(codes.get(key, key)) for key in spelling}, given)

@@ -60,11 +60,21 @@ def _from_any_series(values: Any) -> Any:
     return series
 
 
+def column_name(frame: pd.DataFrame, name: str) -> str | None:
+    """Return the frame's spelling of a name: itself, or the only one that differs just by case."""
+    if name in frame.columns:
+        return name
+    wanted = labels.tidy(str(name)).casefold()
+    alike = [other for other in frame.columns if labels.tidy(str(other)).casefold() == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
 def column(frame: pd.DataFrame, name: str) -> pd.Series:
     """Return one column, or raise an error that offers the nearest name."""
-    if name not in frame.columns:
+    known = column_name(frame, name)
+    if known is None:
         raise DataError(f"The data have no column '{name}'. {suggestion(name, frame.columns)}")
-    found = frame[name]
+    found = frame[known]
     if isinstance(found, pd.DataFrame):
         raise DataError(
             f"The data have {found.shape[1]} columns named '{name}'. Give each its own name."
@@ -75,7 +85,9 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
 def question_text(frame: pd.DataFrame, name: str) -> str:
     """Return the question that a column holds, if the file gave it, or else its name."""
     texts = frame.attrs.get("labels")
-    return str((texts.get(name) if isinstance(texts, Mapping) else None) or name)
+    return str(
+        (texts.get(column_name(frame, name)) if isinstance(texts, Mapping) else None) or name
+    )
 
 
 def tally(series: pd.Series) -> tuple[np.ndarray, list[Any], list[int]]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from numbers import Number
@@ -15,12 +16,13 @@ Key = float | str
 
 NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf(?:inity)?)"
 EMPTY_MARKS = frozenset(
-    {"na", "n/a", "n.a.", "nan", "null", "<na>", ".", "-", "--", "–", "—", "?"}
+    {"na", "n/a", "n.a", "nan", "null", "<na>", ".", "-", "--", "–", "—", "?"}
     | {"#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 )
 """What programs and people write among numbers to show that there is none."""
 
 _NUMBER = re.compile(NUMBER)
+_INVISIBLE = re.compile(r"[\x00\u200b\u200e\u200f\ufeff]|\x1b\[[\d;]*m")
 _CODED = re.compile(r"[(\[]?([+-]?\d+)\s*[-–.):=\]]\s*[^\W\d]")
 _DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d,.' ]*[%$€£¥]?\)?")
 _MONTH = (
@@ -43,15 +45,21 @@ _DATE = re.compile(
 
 def tidy(text: str) -> str:
     """Strip a label, and make each run of spaces of any kind one plain space."""
-    return " ".join(text.replace("\u200b", "").replace("\ufeff", "").split())
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
 
 
 def key(value: Any) -> Key:
     """Return what a value is compared by, so that 99, 99.0 and " 99" are one code."""
     if isinstance(value, Number) and not isinstance(value, bool):
         return float(value)  # type: ignore[arg-type]
-    text = tidy(str(value)).casefold().replace("’", "'").replace("−", "-")
-    return float(text) if _NUMBER.fullmatch(text) else text
+    text = tidy(str(value)).casefold()
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("−", "-")
+    if _NUMBER.fullmatch(text):
+        return float(text)
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
 def keys(values: Any) -> set[Key]:

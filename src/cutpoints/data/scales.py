@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from cutpoints.data.labels import Key, is_date, key, written_code
 
-_LONGEST_SHORT_SCALE = 11
-_MISSING_CODES = frozenset({7, 8, 9, 77, 88, 97, 98, 99, 997, 998, 999})
+LONGEST_SHORT_SCALE = 11
+MISSING_CODES = frozenset({7, 8, 9, 77, 88, 97, 98, 99, 997, 998, 999})
 # These count only beside one of the codes above, which they would otherwise hide.
 _COMPANION_CODES = frozenset({55, 66, 95, 96, 666, 777, 888, 995, 996, 9997, 9998, 9999})
 
@@ -55,11 +55,11 @@ def stray_codes(numbers: Collection[float]) -> list[int]:
         else:
             runs.append([value])
     stray = []
-    while len(runs) > 1 and set(runs[-1]) <= _MISSING_CODES | _COMPANION_CODES:
+    while len(runs) > 1 and set(runs[-1]) <= MISSING_CODES | _COMPANION_CODES:
         stray += runs.pop()
     while len(runs) > 1 and runs[0][-1] < 0:
         stray += runs.pop(0)
-    if set(stray) <= _COMPANION_CODES or runs[-1][-1] - runs[0][0] >= _LONGEST_SHORT_SCALE:
+    if set(stray) <= _COMPANION_CODES or runs[-1][-1] - runs[0][0] >= LONGEST_SHORT_SCALE:
         return []
     return sorted(stray)
 
@@ -82,7 +82,7 @@ def leading_numbers(labels: Collection[Key]) -> dict[Key, float] | None:
         else:
             return None
     # In "2 weeks" and "3 days", or "500 g" and "1 kg", the numbers are amounts in unlike units.
-    are_codes = all(n.is_integer() and (n <= 11 or n in _MISSING_CODES) for n in numbers.values())
+    are_codes = all(n.is_integer() and (n <= 11 or n in MISSING_CODES) for n in numbers.values())
     if len(units) > 1 or (len(wordings - {frozenset()}) > 1 and not are_codes):
         return None
     return numbers if len(set(numbers.values())) == len(numbers) else None

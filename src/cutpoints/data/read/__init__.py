@@ -1,0 +1,139 @@
+"""Survey files as pandas DataFrames."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from cutpoints.errors import DataError, suggestion
+
+_TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat")
+_EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_LABELLED = (".sav", ".zsav", ".por", ".dta")
+_PARQUET = (".parquet", ".pq")
+_OPTIONS = {
+    _TEXT: ("separator", "decimal", "encoding", "header"),
+    _EXCEL: ("sheet", "decimal", "header"),
+    _LABELLED: ("encoding",),
+    _PARQUET: (),
+}
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: int | None = None,
+) -> pd.DataFrame:
+    """Read a delimited text, Excel, SPSS, Stata or Parquet file.
+
+    Every option is worked out from the file unless it is given.
+
+    Parameters
+    ----------
+    path
+        A local file. Its extension says what kind it is.
+    sheet
+        A workbook's sheet: its name, or its place counted from 1.
+    separator
+        The character between fields. "tab" and "space" may be spelt out.
+    decimal
+        The decimal mark, "." or ",".
+    encoding
+        The text encoding, such as "cp1251".
+    header
+        The line or row that holds the column names, counted from 1, or False if none does.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Value labels become ordered categories. ``attrs["labels"]`` maps columns to their
+        question texts, and ``attrs["reading"]`` lists what was assumed.
+
+    Raises
+    ------
+    DataError
+        If the file is malformed or ambiguous. No row of data is ever skipped.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise DataError(f"read needs the name of a file, not {type(path).__name__}.")
+    file = _local_file(path)
+    suffix = file.suffix.lower()
+    kind = next((kind for kind in _OPTIONS if suffix in kind), None)
+    if kind is None:
+        raise DataError(
+            f"The kind of '{file.name}' is not known from its extension. These can be read: "
+            f"{', '.join(suffix for kind in _OPTIONS for suffix in kind)}."
+        )
+    given = {
+        "sheet": sheet,
+        "separator": separator,
+        "decimal": decimal,
+        "encoding": encoding,
+        "header": header,
+    }
+    for option, value in given.items():
+        if value is not None and option not in _OPTIONS[kind]:
+            raise DataError(f"The option '{option}' does not apply to a {suffix} file.")
+    if decimal not in (None, ".", ","):
+        raise DataError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+    if not (header is None or header is False or (isinstance(header, int) and header >= 1)):
+        raise DataError(
+            f"header={header!r} is not a line number. Count from 1, as an editor or a spreadsheet "
+            "does, or give False if no line holds the column names."
+        )
+    try:
+        if kind is _TEXT:
+            from cutpoints.data.read.text import read_text
+
+            return read_text(file, separator, decimal, encoding, header)
+        if kind is _EXCEL:
+            from cutpoints.data.read.excel import read_excel
+
+            return read_excel(file, sheet, decimal, header)
+        if kind is _LABELLED:
+            from cutpoints.data.read.labelled import read_labelled
+
+            return read_labelled(file, encoding)
+        return _read_parquet(file)
+    except DataError as error:
+        raise DataError(f"Cannot read '{file.name}'. {error}") from error.__cause__
+    except UnicodeDecodeError as error:
+        raise DataError(
+            f"Cannot read '{file.name}': {error.object[max(error.start - 20, 0) : error.end]!r} is "
+            f"not {error.encoding} text. Name the encoding (encoding=, or --encoding), or save the "
+            "file as UTF-8."
+        ) from error
+    except OSError as error:
+        raise DataError(f"Cannot read '{file.name}': {error.strerror or error}.") from error
+
+
+def _local_file(path: str | os.PathLike[str]) -> Path:
+    if "://" in str(path):
+        raise DataError(f"'{path}' is an address. Download the file, and read the local copy.")
+    file = Path(os.path.expanduser(path))
+    if os.path.isdir(file):
+        raise DataError(f"'{path}' is a folder. Give the name of a file in it.")
+    if not os.path.isfile(file):
+        suffixes = {suffix for kind in _OPTIONS for suffix in kind}
+        beside = file.parent.glob("*") if os.path.isdir(file.parent) else []
+        others = sorted(other.name for other in beside if other.suffix.lower() in suffixes)
+        hint = f" {suggestion(file.name, others)}" if others else ""
+        raise DataError(f"There is no file '{path}'.{hint}")
+    return file
+
+
+def _read_parquet(file: Path) -> pd.DataFrame:
+    import pyarrow as pa
+
+    try:
+        # An open file, because pandas would take some names for addresses or data sets.
+        with file.open("rb") as stream:
+            frame = pd.read_parquet(stream)
+    except pa.ArrowException as error:
+        raise DataError("It is damaged, or is not a Parquet file.") from error
+    frame.attrs["reading"] = []
+    return frame

@@ -1,0 +1,198 @@
+"""Columns of text cells as numbers, dates, true or false, or text."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cutpoints.data.labels import EMPTY_MARKS, NUMBER, is_dressed_number, key
+from cutpoints.errors import DataError, listing
+
+_CELLS_PROBED = 50
+_MARKS = sorted(EMPTY_MARKS | {"", "n.a."})
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?")
+# Written by programs for a missing value, in any column. "N/A" and "None" are typed by people.
+_MACHINE_MARKS = ["", "NaN", "nan", "NULL", "<NA>", "#N/A", "#NULL!", "."]
+_OTHER_MARK = {".": ",", ",": "."}
+_SPELLING = {
+    mark: (
+        rf"^[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:e[+-]?\d+)?$|^[+-]?inf(?:inity)?$"
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+_LARGEST_EXACT = 2**53
+
+
+@dataclass
+class _Numbers:
+    """A column of numbers, before it is settled which mark is the decimal one."""
+
+    cells: pa.ChunkedArray
+    plain: pa.ChunkedArray | None = None
+
+    def fits(self, mark: str) -> bool:
+        if self.plain is not None and (mark == "." or pa.types.is_integer(self.plain.type)):
+            return True
+        if not pa.types.is_string(self.cells.type):
+            return False
+        return all(_all_match(some, _SPELLING[mark]) for some in (self.cells[:20], self.cells))
+
+    def value(self, mark: str) -> pa.ChunkedArray | None:
+        if self.plain is not None and (mark == "." or pa.types.is_integer(self.plain.type)):
+            return self.plain
+        cells = self.cells
+        for grouping in (_OTHER_MARK[mark], " ", "'"):
+            cells = pc.replace_substring(cells, grouping, "")
+        return _cast(pc.replace_substring(cells, ",", "."))
+
+
+def type_columns(
+    names: list[str],
+    columns: list[pa.ChunkedArray],
+    decimal: str | None,
+    separator: str | None,
+    notes: list[str],
+) -> list[pd.Series]:
+    """Give each column a type. One with any word among its numbers stays text, whole."""
+    remarks: dict[str, list[str]] = {}
+    numbers = {
+        place: found
+        for place, cells in enumerate(columns)
+        if (found := _numbers(cells, names[place], remarks)) is not None
+    }
+    marks = {place: [m for m in ".," if found.fits(m)] for place, found in numbers.items()}
+    seen = {fitting[0] for fitting in marks.values() if len(fitting) == 1}
+    usual = decimal or (min(seen) if len(seen) == 1 else None)
+    typed = []
+    for place, (name, cells) in enumerate(zip(names, columns, strict=True)):
+        value = None
+        if marks.get(place):
+            mark = _decimal_mark(name, numbers[place], marks[place], usual, separator, seen)
+            if mark is not None:
+                value = numbers[place].value(mark)
+                if mark == "," and value is not None and value is not numbers[place].plain:
+                    remarks.setdefault("The decimal mark is a comma in", []).append(name)
+        if value is None or _loses_digits(value, cells):
+            typed.append(_not_numbers(cells, name, remarks))
+        else:
+            typed.append(value.to_pandas())
+    notes += [f"{remark} {listing(columns)}." for remark, columns in remarks.items()]
+    return typed
+
+
+def _decimal_mark(
+    name: str,
+    numbers: _Numbers,
+    fitting: list[str],
+    usual: str | None,
+    separator: str | None,
+    seen: set[str],
+) -> str | None:
+    """Return a column's decimal mark, or None to leave it as text, which no model accepts."""
+    if fitting == [","] and (usual == "." or (separator == "," and not usual and "." in seen)):
+        return None
+    if len(fitting) == 1:
+        return fitting[0]
+    if usual or (numbers.plain is not None and pa.types.is_integer(numbers.plain.type)):
+        return usual or "."
+    if numbers.plain is not None and separator != ";" and "," not in seen:
+        return "."
+    if pc.any(pc.match_substring(numbers.cells, ",")).as_py():
+        return None
+    pointed = numbers.cells.filter(pc.match_substring(numbers.cells, "."))
+    if len(pointed):
+        example = pointed[0].as_py()
+        raise DataError(
+            f"In column '{name}', {example} could be a decimal or {example.replace('.', '')}. "
+            "Say which mark is the decimal one (decimal=, or --decimal)."
+        )
+    return "."
+
+
+def _numbers(cells: pa.ChunkedArray, name: str, remarks: dict[str, list[str]]) -> _Numbers | None:
+    """Return a column without its padding, marks for no value and units, unless it has words."""
+    if not pa.types.is_string(cells.type):
+        return _Numbers(cells, cells)
+    probe = [key(cell) for cell in cells[:_CELLS_PROBED].to_pylist()]
+    words = [cell for cell in probe if isinstance(cell, str)]
+    if any(word not in _MARKS and not is_dressed_number(word) for word in words):
+        return None
+    if not words and (plain := _cast(cells)) is not None:
+        return _Numbers(cells, plain)
+    cells = pc.ascii_lower(pc.utf8_trim_whitespace(cells))
+    empty = pc.is_in(cells, pa.array(_MARKS))
+    marked = set(cells.filter(empty).unique().to_pylist()) - {"", "na"}
+    cells = pc.if_else(empty, None, cells)
+    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        cells = pc.utf8_normalize(cells, "NFKC")
+        cells = pc.replace_substring(pc.replace_substring(cells, "−", "-"), "’", "'")
+    first = next((cell.as_py() for cell in cells.drop_null()[:1]), "")
+    unit = re.search("[%$€£¥]", first)
+    if unit and pc.all(pc.match_substring(cells, unit[0])).as_py():
+        cells = pc.replace_substring_regex(cells, f" ?[{unit[0]}] ?", "", max_replacements=1)
+    numbers = _Numbers(cells, _cast(cells))
+    if not (numbers.fits(".") or numbers.fits(",")):
+        return None
+    if unit:
+        remarks.setdefault(f"The sign {unit[0]} was dropped from", []).append(name)
+    if marked:
+        remarks.setdefault("Marks such as n/a are missing values in", []).append(name)
+    return numbers
+
+
+def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
+    matches = pc.match_substring_regex(cells, pattern, ignore_case=True)
+    return bool(pc.all(matches, min_count=0).as_py())
+
+
+def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    # A cast is slow to fail, so the first cells choose which ones to attempt.
+    probe = [cell for cell in cells[:_CELLS_PROBED].to_pylist() if cell]
+    if all(cell.removeprefix("-").isdigit() for cell in probe):
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.int64())
+    if all(re.fullmatch(NUMBER, cell.lower()) for cell in probe):
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.float64())
+    return None
+
+
+def _loses_digits(value: pa.ChunkedArray, cells: pa.ChunkedArray) -> bool:
+    """Say whether long identifiers would be rounded, and so merged, as floats."""
+    if value is cells or (pa.types.is_integer(value.type) and not value.null_count):
+        return False
+    return (pc.max(value).as_py() or 0) > _LARGEST_EXACT and _all_match(cells, r"^\s*\d*\s*$|^NA$")
+
+
+def _not_numbers(cells: pa.ChunkedArray, name: str, remarks: dict[str, list[str]]) -> pd.Series:
+    written = cells.unique()
+    distinct = pc.utf8_trim_whitespace(written)
+    if not distinct.equals(written):
+        cells = pc.utf8_trim_whitespace(cells)
+    is_mark = pc.is_in(distinct, pa.array([*_MACHINE_MARKS, "NA"]))
+    marks, labels = set(distinct.filter(is_mark).to_pylist()), distinct.filter(pc.invert(is_mark))
+    truths = _all_match(labels, "^(?:true|false)$")
+    # Among other short codes in capitals, NA is Namibia or North America.
+    if "NA" in marks and _are_codes(labels):
+        remarks.setdefault("NA is a label, not a missing value, in", []).append(name)
+        marks.remove("NA")
+    if marks - {""}:
+        remarks.setdefault("Marks such as NA are missing values in", []).append(name)
+    if marks:
+        cells = pc.if_else(pc.is_in(cells, pa.array(list(marks))), None, cells)
+    if truths:
+        truth = pc.equal(pc.ascii_lower(cells), "true").to_pandas()
+        return truth.astype("boolean") if cells.null_count else truth
+    if _ISO_DATE.fullmatch(labels[0].as_py()):
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.timestamp("us")).to_pandas()
+    return pd.Series(cells, dtype="str")
+
+
+def _are_codes(labels: pa.Array) -> bool:
+    codes = len(labels) > 1 and _all_match(labels, "^(?-i:[A-Z]{2,5})$")
+    return codes and not _all_match(labels, "^(?:true|false|yes|no)$")

@@ -1,0 +1,253 @@
+"""Delimited text: bytes to UTF-8, and UTF-8 to cells."""
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import chardet
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from cutpoints.data.labels import key
+from cutpoints.data.read.header import ROWS_EXAMINED, Header, find_header
+from cutpoints.data.read.table import build_frame
+from cutpoints.errors import DataError
+
+MAX_BYTES = 2_000_000_000
+# Left to choose among all encodings, chardet takes Western names for Central European ones.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
+_BLOCK = 1 << 20
+_LONGEST_ROW = 4 * _BLOCK
+_QUOTED = rb'"[^"]*(?:""[^"]*)*"'
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
+_PLAIN_NUMBER = re.compile(r"-?(?:\d{1,15}|\d*\.\d+(?:e[+-]?\d+)?)|NA|")
+
+
+def read_text(
+    file: Path, separator: str | None, decimal: str | None, encoding: str | None, header: int | None
+) -> pd.DataFrame:
+    """Read a file of delimited text."""
+    notes: list[str] = []
+    text = _as_utf8(file, encoding, notes)
+    if hint := re.match(rb'"?sep=([\t -~])"?(?=[\r\n])', text):
+        separator, text = separator or hint[1].decode(), text[hint.end() :]
+    if separator is None:
+        separator = _find_separator(text, header, spaces=file.suffix.lower() != ".csv")
+        notes.append(f"Fields are separated by {_SEPARATORS[separator]}s.")
+    text, separator = _close_up(text, _character(separator))
+    rows, starts = _head(text, separator, ROWS_EXAMINED + (header or 0))
+    _check_quotes(text[: starts[-1]], separator)
+    top = find_header(rows, [_line(text, start) for start in starts[:-1]], header, notes, "line")
+    start, sample = starts[top.first_row], rows[top.first_row :]
+    width = _width(top, sample, text[start : start + 1] == b'"', notes)
+    numeric = _plain_columns(sample, width) if separator != ";" and decimal != "," else []
+    columns = _cells(text, start, separator, width, numeric)
+    return build_frame(top, columns, notes, decimal=decimal, separator=separator)
+
+
+def _as_utf8(file: Path, encoding: str | None, notes: list[str]) -> bytes:
+    if file.stat().st_size > MAX_BYTES:
+        raise DataError(
+            f"It is over the limit of {MAX_BYTES / 1e9:g} GB for text. Save it as Parquet."
+        )
+    raw = file.read_bytes()
+    if encoding is None:
+        found = chardet.detect(_telling_bytes(raw), include_encodings=_ENCODINGS)
+        if (encoding := found["encoding"]) is None:
+            raise DataError(
+                "It is not plain text. Give it the extension of its real kind, such as .xlsx, "
+                "or name its encoding (encoding=, or --encoding)."
+            )
+        if encoding.lower() not in ("ascii", "utf-8", "utf-8-sig"):
+            notes.append(f"The text is taken to be encoded as {encoding}.")
+    try:
+        if codecs.lookup(encoding).name not in ("ascii", "utf-8", "utf-8-sig"):
+            raw = raw.decode(encoding).encode()
+    except LookupError as error:
+        raise DataError(f"The encoding '{encoding}' is not known.") from error
+    return raw.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+
+
+def _telling_bytes(raw: bytes) -> bytes:
+    """Return the stretch around the first byte beyond ASCII, which may come late in a file."""
+    first = next((at + int(np.argmax(b > 127)) for at, b in _blocks(raw) if b.max() > 127), 0)
+    start = max(first - 1000, 0) // 2 * 2
+    return raw[start : start + 50_000]
+
+
+def _blocks(text: bytes, start: int = 0) -> Iterator[tuple[int, np.ndarray]]:
+    view = np.frombuffer(text, np.uint8)
+    return ((place, view[place : place + _BLOCK]) for place in range(start, len(text), _BLOCK))
+
+
+def _character(separator: str) -> str:
+    by_name = {name: mark for mark, name in _SEPARATORS.items()} | {"\\t": "\t"}
+    mark = by_name.get(str(separator).lower(), str(separator))
+    if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0':
+        raise DataError(f"The separator must be one mark, such as ';' or 'tab', not {mark!r}.")
+    return mark
+
+
+def _head(text: bytes, separator: str, most: int) -> tuple[list[list[str]], list[int]]:
+    """Return the first records, and the places where each starts and the last one ends."""
+    rows: list[list[str]] = []
+    starts = [0]
+    reached = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal reached
+        for line in _LINE.finditer(text):
+            reached = line.end()
+            yield line[0].decode()
+
+    try:
+        for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+            rows.append(row[:-1] if separator == " " and row[-1:] == [""] else row)
+            starts.append(reached)
+            if len(rows) == most:
+                break
+    except csv.Error:
+        # The csv module stops at a very long field; the rows above it are enough.
+        pass
+    return rows, starts
+
+
+def _find_separator(text: bytes, header: int | None, *, spaces: bool) -> str:
+    """Return the mark that splits the most lines into the same number of fields."""
+    scores: dict[str, int] = {}
+    for mark in _SEPARATORS:
+        rows = _head(text, mark, ROWS_EXAMINED + (header or 0))[0][(header or 1) - 1 :]
+        rows = [row for row in rows if "".join(row).strip()]
+        later = rows[len(rows) // 2 :]
+        split = Counter(len(row) for row in rows if len(row) > 1)
+        if not split or 2 * sum(len(row) > 1 for row in later) < len(later):
+            continue
+        if mark == " " and (scores or not spaces or not any(map(_has_number, later))):
+            continue
+        scores[mark] = max(split.values())
+    return max(scores, key=scores.__getitem__, default=",")
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(isinstance(key(cell), float) for cell in row)
+
+
+def _close_up(text: bytes, separator: str) -> tuple[bytes, str]:
+    """Remove the padding that would hide a field's opening quote or look like empty fields."""
+    if separator == " ":
+        padding = rb"(%b)|(?<![^\r\n])[ \t]+|[ \t]+(?![^\r\n])|([ \t]+)" % _QUOTED
+        return re.sub(padding, lambda found: found[1] or (b"\t" if found[2] else b""), text), "\t"
+    mark = separator.encode()
+    if b'"' in text and mark + b" " in text[:_BLOCK] and mark + b' "' in text:
+        text = re.sub(rb"(?<![^%b\r\n]) *(%b)" % (re.escape(mark), _QUOTED), rb"\1", text)
+    return text, separator
+
+
+def _check_quotes(text: bytes, separator: str) -> None:
+    """Refuse a quote that is never closed, which would swallow the rows below it."""
+    if b'"' not in text:
+        return
+    end = rb"\x%02x\r\n" % ord(separator)
+    field = rb'(?:%b *|(?:"(?:[^"\r\n]|"")*")?[^"%b][^%b]*|)' % (_QUOTED, end, end)
+    whole = pa.scalar(text, pa.large_binary())
+    if not pc.match_substring_regex(whole, rb"^(?:%b[%b])*%b$" % (field, end, field)).as_py():
+        sound = re.match(rb"(?:%b[%b])*+" % (field, end), text)
+        raise DataError(
+            f"Line {_line(text, sound.end() if sound else 0):,} opens a quotation mark that is not "
+            'closed. Close it, or write the mark twice ("") inside a quoted field.'
+        )
+
+
+def _line(text: bytes, place: int) -> int:
+    above = text[:place]
+    return above.count(b"\n") + above.count(b"\r") - above.count(b"\r\n") + 1
+
+
+def _width(top: Header, rows: list[list[str]], quoted: bool, notes: list[str]) -> int:
+    """Return the fields in a row: the header's, unless only one of them ends in a separator."""
+    rows = [row for row in rows if "".join(row).strip()]
+    if not rows:
+        return len(top.names)
+    usual = Counter(map(len, rows)).most_common(1)[0][0]
+    named = max((place + 1 for place, name in enumerate(top.names) if name), default=0)
+    if usual >= named and not any("".join(row[len(top.names) :]).strip() for row in rows):
+        return usual
+    if usual == len(top.names) + 1 and quoted and len({row[0] for row in rows}) == len(rows):
+        notes.append("The first field of each row is a row name, as R writes them.")
+        top.names.insert(0, "")
+    return len(top.names)
+
+
+def _plain_columns(rows: list[list[str]], width: int) -> list[int]:
+    """Return the columns that start as plain numbers, unless any may have a decimal comma."""
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    if any(re.fullmatch(r"-?[\d. ]+,\d+", cell) for cells in columns for cell in set(cells)):
+        return []
+    return [
+        place
+        for place, cells in enumerate(map(set, columns))
+        if cells - {"", "NA"} and all(map(_PLAIN_NUMBER.fullmatch, cells))
+    ]
+
+
+def _cells(
+    text: bytes, start: int, separator: str, width: int, numeric: list[int]
+) -> list[pa.ChunkedArray]:
+    """Return columns of text. Arrow makes a `numeric` one numbers if all its cells allow."""
+    malformed: list[pyarrow.csv.InvalidRow] = []
+
+    def record(row: pyarrow.csv.InvalidRow) -> str:
+        if len(malformed) < 100 and row.text.replace(separator, "").strip():
+            malformed.append(row)
+        return "skip"
+
+    names = list(map(str, range(width)))
+    quoted = b'"' in text
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(text)[start:] if start < len(text) else b"\n"),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_LONGEST_ROW),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=quoted, invalid_row_handler=record
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(set(names) - set(map(str, numeric)), pa.string()),
+                null_values=["", "NA"],
+                true_values=[],
+                false_values=[],
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        text.decode()  # Arrow does not say where a byte is wrong, and this does.
+        _check_quotes(text, separator)
+        raise DataError("One of its rows is over the limit of 4 MB.") from error
+    if pa.binary() in table.schema.types:
+        text.decode()
+    if quoted:
+        lines = sum(np.count_nonzero(block == 10) for _, block in _blocks(text, start))
+        if table.num_rows != lines + (not text.endswith(b"\n")):
+            _check_quotes(text, separator)
+    if malformed:
+        raise _malformed(text, start, malformed, width)
+    return table.columns
+
+
+def _malformed(text: bytes, start: int, rows: list, width: int) -> DataError:
+    by_text = {row.text.encode(): row for row in rows}
+    pattern = rb"(?<![^\r\n])(?:%b)(?![^\r\n])" % b"|".join(map(re.escape, by_text))
+    found = re.compile(pattern).search(text, start)
+    row = by_text[found[0]] if found else rows[0]
+    return DataError(
+        f"Line {_line(text, found.start() if found else start):,} has {row.actual_columns} "
+        f"field{'s' * (row.actual_columns != 1)} where {width} are expected: {row.text[:60]!r}. "
+        "Mend or remove it; text that holds the separator needs quotes. If the whole file is "
+        "misread, give the separator (separator=, or --separator) or the line of the column "
+        "names (header=, or --header)."
+    )
