@@ -37,7 +37,7 @@ def test_any_numeric_column_is_read(values, role):
         (pd.to_datetime(["2020-01-01"]), {"weights": "w"}, "'w'.*not numbers"),
         ([1, 1.5], {"counts": "w"}, "'w' has fractions.*weights="),
         ([1, 2], {"counts": "w", "weights": "w"}, "not both"),
-        ([1, 2], {"weights": "W"}, "Did you mean 'w'"),
+        ([1, 2], {"weights": "wt"}, "Did you mean 'w'"),
         ([1, 2], {"weights": np.ones(2)}, "name of a column"),
     ],
 )

@@ -292,7 +292,7 @@ def _keep_on_page(ax: Axes, figure: Figure) -> None:
     assert whole is not None
     over = (figure.bbox.padded(-3).get_points() - whole.get_points()) * [[1], [-1]]
     box = Bbox(ax.bbox.get_points() + np.maximum(over, 0) * [[1], [-1]])
-    if (over > 0).any() and (box.size > 0.3 * ax.bbox.size).all():
+    if (over > 0).any() and min(np.divide(box.size, ax.bbox.size)) > 0.3:
         ax.set_position(box.transformed(ax.figure.transSubfigure.inverted()))
         # Setting a position opts out of any layout that the user asks for later.
         ax.set_in_layout(True)
