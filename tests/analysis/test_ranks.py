@@ -113,7 +113,7 @@ def test_intervals_keep_the_index_of_complete_rows():
         {"own": ["Mild", None, "severe", "None"], "a": ["Mild", "Mild", "Mild", "Refused"]},
         index=["p", "q", "p", "r"],
     )
-    ranks = rank(data, "own", ["a"], missing=["Refused"])
+    ranks = rank(data, "own", ["a"], missing={"A": ["Refused"]})
 
     assert ranks.intervals.reset_index().to_numpy().tolist() == [["p", 2, 2], ["p", 3, 3]]
     assert "2 rows left out" in str(ranks)

@@ -53,7 +53,7 @@ def test_weighted_shares_agree_with_a_crosstab():
         ([1, 2, 3, 4], {}, 2, 3),
         ([1, 2, 3, 4], {"levels": range(1, 6)}, 3, 3),
         ([1, 2, 3, 4, 5, 9], {"missing": [9]}, 3, 3),
-        ([1, 5, 9, "Refused"], {"missing": {"q": [9]}}, 3, 3),
+        ([1, 5, 9, "Refused"], {"missing": {"Q": [9]}}, 3, 3),
         (SCALE, {"neutral": "agree"}, A, A),
         (SCALE, {"neutral": (N, A)}, N, A),
     ],
@@ -89,6 +89,7 @@ def test_an_assumed_scale_is_stated():
         ([1, 2, 3, 4, 5, 99], {}, "missing="),
         (["Don't know", None], {}, "no answers to show for 'q'"),
         (np.arange(500) / 7, {}, "500 different answers"),
+        (SCALE, {"missing": {"other": [9]}}, "no column 'other'"),
         (SCALE, {"by": []}, "names no column"),
     ],
 )

@@ -72,7 +72,7 @@ def test_every_value_lies_in_the_interval_that_labels_it(seed, spread, centre, w
 
 def test_several_columns_are_crossed_and_declared_codes_have_no_group():
     frame = pd.DataFrame({"sex": ["m", "f", "f", None, "m"], "wave": [1, 2, 1, 1, 99]})
-    groups = group_rows(frame, ["sex", "wave"], missing={"wave": [99]})
+    groups = group_rows(frame, ["sex", "wave"], missing={"Wave": [99]})
 
     assert list(groups.categories) == ["f, wave 1", "f, wave 2", "m, wave 1"]
     assert groups.codes.tolist() == [2, 1, 0, -1, -1]

@@ -12,7 +12,7 @@ from cutpoints.analysis.centre import find_centre, whole_scale
 from cutpoints.data import labels
 from cutpoints.data.answers import code_answers, is_non_answer
 from cutpoints.data.frames import as_frame, column, is_ordered, question_text, tally
-from cutpoints.data.groups import By, column_names, cross_groups
+from cutpoints.data.groups import By, column_names, cross_groups, missing_for
 from cutpoints.data.weights import read_weights
 from cutpoints.display import Block, Heading, Printable, percent
 from cutpoints.errors import DataError, ModelError, listing
@@ -149,7 +149,8 @@ def _coded(
     found = {value for each in series for value in tally(each)[1][: 2 * _MOST_LEVELS]}
     silent = labels.keys(filter(is_non_answer, found)) - placed
     if isinstance(missing, Mapping):
-        missing = {name: labels.keys(missing.get(name)) | silent for name in names}
+        declared = missing_for(frame, names, missing)
+        missing = {name: labels.keys(codes) | silent for name, codes in declared.items()}
     else:
         missing = labels.keys(missing) | silent
     answers = code_answers(frame, names, levels=levels, missing=missing)

@@ -59,10 +59,9 @@ def cross_groups(
         raise ModelError("by= names no column. Name one or more, or leave it out.")
     codes = np.zeros(len(frame), dtype=np.intp)
     groups: list[tuple[str, ...]] = [()]
+    declared = missing_for(frame, names, missing) if isinstance(missing, Mapping) else {}
     for name in names:
-        series = column(frame, name)
-        if isinstance(missing, Mapping) and name in missing:
-            series = blank_codes(series, missing[name])
+        series = blank_codes(column(frame, name), declared.get(name))
         if series.dtype.kind == "M":
             series = series.astype("str").astype("category")
         own, labels = _one_column(as_predictor(series), f"{name} " if len(names) > 1 else "")
@@ -78,6 +77,14 @@ def column_names(names: By) -> list[str]:
     """Return one column name, or several, as a list without repeats."""
     several: Any = names if pd.api.types.is_list_like(names) else [names]
     return list(dict.fromkeys(several))
+
+
+def missing_for(frame: pd.DataFrame, names: Sequence[str], missing: Any) -> Any:
+    """Return a mapping of missing codes under the spellings in `names`; a list is left alone."""
+    if not isinstance(missing, Mapping):
+        return missing
+    by_column = {column(frame, name).name: codes for name, codes in missing.items()}
+    return {name: by_column.get(column(frame, name).name) for name in names}
 
 
 def _one_column(series: pd.Series, prefix: str) -> tuple[np.ndarray, list[str]]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cutpoints.data.answers import code_answers
 from cutpoints.data.frames import as_frame
+from cutpoints.data.groups import missing_for
 from cutpoints.data.weights import read_weights
 from cutpoints.errors import DataError, ModelError, listing
 
@@ -81,7 +82,8 @@ def complete_respondents(
     if len(vignettes) > _MOST_VIGNETTES:
         raise ModelError(f"At most {_MOST_VIGNETTES} vignettes can be used, not {len(vignettes)}.")
     frame = as_frame(data).copy(deep=False)
-    answers = code_answers(frame, names, levels=levels, missing=missing, vignettes=vignettes)
+    declared = missing_for(frame, names, missing)
+    answers = code_answers(frame, names, levels=levels, missing=declared, vignettes=vignettes)
     mass = read_weights(frame, counts=counts, weights=weights)
     small = np.min_scalar_type(-len(answers.levels) - 1)
     codes = {name: answers.codes[name].astype(small) for name in names}
