@@ -180,7 +180,7 @@ def _found_scale(questions: list[_Question]) -> dict[Key, Any]:
     order = _order(questions, spelling, numbers)
     if all(isinstance(key, float) for key in order):
         return {key: labels.plain(key) for key in order}
-    return {key: spelling[key] for key in order}
+    return {key: str(spelling[key]) if isinstance(key, float) else spelling[key] for key in order}
 
 
 def _worded(spelling: dict[Key, Any]) -> bool:
@@ -192,16 +192,14 @@ def _worded(spelling: dict[Key, Any]) -> bool:
 def _spellings(questions: list[_Question]) -> dict[Key, Any]:
     """Return the commonest spelling of each label. A number is its own spelling."""
     spelling: dict[Key, Any] = {}
-    seen: Counter[tuple[Key, Any]] = Counter()
+    worded = []
     for question in questions:
         for key, value, count in zip(question.keys, question.values, question.counts, strict=True):
             if isinstance(key, float):
                 spelling[key] = labels.plain(key)
             elif key is not None and labels.key(value) == key:
-                seen[key, labels.plain(value)] += count
-    for key, label in sorted(seen, key=lambda pair: (-seen[pair], str(pair[1]))):
-        spelling.setdefault(key, label)
-    return spelling
+                worded.append((key, labels.plain(value), count))
+    return spelling | labels.commonest(worded)
 
 
 def _stray(questions: list[_Question], numbers: dict[Key, float], given: set[Key]) -> list[Key]:

@@ -1,6 +1,7 @@
 """Any table as a pandas DataFrame, and its columns as numbers or factors."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -14,6 +15,8 @@ from cutpoints.errors import DataError, listing, suggestion
 
 _SHORT_RANGE = 128
 _SPELLINGS_EXAMINED = 500
+_MOST_NUMBER_LABELS = 20
+_AMOUNT = re.compile(r"-?\d[\d.,]* ?([^\W\d]+)")
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -33,7 +36,7 @@ def as_frame(data: Any) -> pd.DataFrame:
         except (ValueError, TypeError) as error:
             raise DataError(f"The data must be columns of one length: {error}.") from error
     library = type(data).__module__.partition(".")[0]
-    if library in ("polars", "pyarrow") and hasattr(data, "schema"):
+    if library in ("polars", "pyarrow") and hasattr(type(data), "schema"):
         if hasattr(data, "collect"):
             data = data.collect()
         frame = data.to_pandas()
@@ -196,6 +199,14 @@ def as_factor(series: pd.Series) -> pd.Series:
     """Return any column as a categorical: for groups, and for numbers or dates used as labels."""
     if _is_arrow_dictionary(series.dtype):
         series = _from_arrow_dictionary(series)
+    if series.dtype.kind in "iuf":
+        places, numbers = pd.factorize(series, sort=True)
+        numbers = np.asarray(numbers)
+        if numbers.dtype.kind == "f" and np.all(
+            (abs(numbers) < 2**53) & (numbers == numbers.round())
+        ):
+            numbers = numbers.astype(np.int64)
+        return _like(series, pd.Categorical.from_codes(places, numbers))
     places, values, counts = tally(series)
     if series.dtype.kind == "b":
         recode = np.array([*map(int, values), -1], dtype=np.int8)
@@ -208,20 +219,16 @@ def _factor(
 ) -> pd.Series:
     """Merge the spellings of each label into the commonest, and drop blanks."""
     declared = isinstance(series.dtype, pd.CategoricalDtype)
-    spellings: dict[Key, Counter[Any]] = {}
     # Identifiers such as "1.1" and "1.10", or 19-digit ones, are equal only as floats.
     keys = [
         _exact(value) if isinstance(key, float) else key
         for value, key in zip(values, keys, strict=True)
     ]
-    for value, key, count in zip(values, keys, counts, strict=True):
-        if key != "" and (count or declared):
-            spelling = labels.tidy(value) if isinstance(value, str) else value
-            spellings.setdefault(key, Counter())[spelling] += count
-    names = {
-        key: min(seen, key=lambda spelling: (-seen[spelling], str(spelling)))
-        for key, seen in spellings.items()
-    }
+    spellings = [labels.tidy(value) if isinstance(value, str) else value for value in values]
+    names = dict(zip(keys, spellings, strict=True))
+    if len(names) < len(keys):
+        names |= labels.commonest(zip(keys, spellings, counts, strict=True))
+    names.pop("", None)
     if declared and list(names.values()) == values:
         return series
     if not declared:
@@ -260,9 +267,16 @@ def _refuse_false_factor(
             "say which mark is the decimal one when reading the file (decimal=, or --decimal); "
             f"or {_on_purpose(name)}."
         )
+    units = Counter(found[1] for p in examined if (found := _AMOUNT.fullmatch(str(keys[p]))))
+    if max(units.values(), default=0) > _MOST_NUMBER_LABELS:
+        raise DataError(
+            f"Column '{name}' holds numbers with a unit, such as "
+            f"{listing(values[place] for place in examined[:3])}. Write them as plain numbers, "
+            f"or {_on_purpose(name)}."
+        )
     numbers = [place for place, key in enumerate(keys) if isinstance(key, float)]
     mostly = sum(counts[place] for place in numbers) >= sum(counts[place] for place in words)
-    if len(numbers) > 1 and (mostly or len(numbers) > 2 * len(words)):
+    if len(numbers) > 1 and (mostly or len(numbers) > min(2 * len(words), _MOST_NUMBER_LABELS)):
         raise DataError(
             f"Column '{name}' holds numbers, but also "
             f"{listing(values[place] for place in words)}. Declare those missing for this column "

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from numbers import Number
@@ -24,7 +25,7 @@ EMPTY_MARKS = frozenset(
 _NUMBER = re.compile(NUMBER)
 _INVISIBLE = re.compile(r"[\x00\u200b\u200e\u200f\ufeff]|\x1b\[[\d;]*m")
 _CODED = re.compile(r"[(\[]?([+-]?\d+)\s*[-–.):=\]]\s*[^\W\d]")
-_DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d,.' ]*[%$€£¥]?\)?")
+_DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d,.' ]*(?:e[+-]?\d+)?[%$€£¥]?[-)]?")
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
@@ -52,7 +53,7 @@ def tidy(text: str) -> str:
 
 def key(value: Any) -> Key:
     """Return what a value is compared by, so that 99, 99.0 and " 99" are one code."""
-    if isinstance(value, Number) and not isinstance(value, bool):
+    if not isinstance(value, str | bool) and isinstance(value, Number):
         return float(value)  # type: ignore[arg-type]
     text = tidy(str(value)).casefold()
     if not text.isascii():
@@ -78,6 +79,17 @@ def plain(value: Any) -> Any:
     if isinstance(number, str):
         return tidy(str(value))
     return int(number) if number.is_integer() else number
+
+
+def commonest(spellings: Iterable[tuple[Key, Any, int]]) -> dict[Key, Any]:
+    """Return each key's commonest spelling, from triples of key, spelling and count."""
+    seen: Counter[tuple[Key, Any]] = Counter()
+    for label, spelling, count in spellings:
+        seen[label, spelling] += count
+    chosen: dict[Key, Any] = {}
+    for label, spelling in sorted(seen, key=lambda pair: (-seen[pair], str(pair[1]))):
+        chosen.setdefault(label, spelling)
+    return chosen
 
 
 def written_code(label: Key) -> float | None:

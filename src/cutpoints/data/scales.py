@@ -23,6 +23,7 @@ _NON_ANSWER = re.compile(
     r"|no (?:answer|response|opinion|reply|data|idea|comment)|non ?response|unanswered|unknown"
     r"|not (?:applicable|asked|answered|stated|ascertained|available|sure|known|reported)"
     r"|inapplicable|inap|iap|unsure|(?:hard|difficult) to say|web blank|dk|dkna|na|nan|null"
+    r"|weiss nicht|keine angabe|verweigert|ne sait pas|refus|no sabe|no contesta|weet niet"
     r")"
 )
 _LEADING = re.compile(r"[(\[]?([<>≤≥]?) ?[$€£]?([+-]?\d+(?:,\d{3})*(?:\.\d+)?)(.*)")

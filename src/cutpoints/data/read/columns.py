@@ -33,6 +33,7 @@ class _Numbers:
 
     cells: pa.ChunkedArray
     plain: pa.ChunkedArray | None = None
+    has_words: bool = False
 
     def fits(self, mark: str) -> bool:
         if self.plain is not None and (mark == "." or pa.types.is_integer(self.plain.type)):
@@ -65,7 +66,9 @@ def type_columns(
         if (found := _numbers(cells, names[place], remarks)) is not None
     }
     marks = {place: [m for m in ".," if found.fits(m)] for place, found in numbers.items()}
-    seen = {fitting[0] for fitting in marks.values() if len(fitting) == 1}
+    seen = {
+        fits[0] for place, fits in marks.items() if len(fits) == 1 and not numbers[place].has_words
+    }
     usual = decimal or (min(seen) if len(seen) == 1 else None)
     typed = []
     for place, (name, cells) in enumerate(zip(names, columns, strict=True)):
@@ -77,6 +80,11 @@ def type_columns(
                 if mark == "," and value is not None and value is not numbers[place].plain:
                     remarks.setdefault("The decimal mark is a comma in", []).append(name)
         if value is None or _loses_digits(value, cells):
+            typed.append(_not_numbers(cells, name, remarks))
+        elif numbers[place].has_words:
+            # Spelt plainly, so that the numbers are right once the words are declared missing.
+            if value is not numbers[place].plain:
+                cells = pc.coalesce(value.cast(pa.string()), cells)
             typed.append(_not_numbers(cells, name, remarks))
         else:
             typed.append(value.to_pandas())
@@ -94,6 +102,9 @@ def _decimal_mark(
 ) -> str | None:
     """Return a column's decimal mark, or None to leave it as text, which no model accepts."""
     if fitting == [","] and (usual == "." or (separator == "," and not usual and "." in seen)):
+        return None
+    # In "1,2" beside "1,2,3" the commas separate the choices of a tick-all question.
+    if fitting == [","] and numbers.has_words and not usual and separator != ";":
         return None
     if len(fitting) == 1:
         return fitting[0]
@@ -114,12 +125,12 @@ def _decimal_mark(
 
 
 def _numbers(cells: pa.ChunkedArray, name: str, remarks: dict[str, list[str]]) -> _Numbers | None:
-    """Return a column without its padding, marks for no value and units, unless it has words."""
+    """Return a column without its padding, empty marks and units, if it is mostly numbers."""
     if not pa.types.is_string(cells.type):
         return _Numbers(cells, cells)
     probe = [key(cell) for cell in cells[:_CELLS_PROBED].to_pylist()]
     words = [cell for cell in probe if isinstance(cell, str)]
-    if any(word not in _MARKS and not is_dressed_number(word) for word in words):
+    if 2 * sum(word not in _MARKS and not is_dressed_number(word) for word in words) > len(probe):
         return None
     if not words and (plain := _cast(cells)) is not None:
         return _Numbers(cells, plain)
@@ -136,7 +147,11 @@ def _numbers(cells: pa.ChunkedArray, name: str, remarks: dict[str, list[str]]) -
         cells = pc.replace_substring_regex(cells, f" ?[{unit[0]}] ?", "", max_replacements=1)
     numbers = _Numbers(cells, _cast(cells))
     if not (numbers.fits(".") or numbers.fits(",")):
-        return None
+        is_number = pc.match_substring_regex(cells, "|".join(_SPELLING.values()))
+        if unit or not pc.mean(is_number).as_py() >= 0.5:
+            return None
+        cells = pc.if_else(is_number, cells, None)
+        return _Numbers(cells, _cast(cells), has_words=True)
     if unit:
         remarks.setdefault(f"The sign {unit[0]} was dropped from", []).append(name)
     if marked:
@@ -151,7 +166,7 @@ def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
 
 def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     # A cast is slow to fail, so the first cells choose which ones to attempt.
-    probe = [cell for cell in cells[:_CELLS_PROBED].to_pylist() if cell]
+    probe = cells.drop_null()[:_CELLS_PROBED].to_pylist()
     if all(cell.removeprefix("-").isdigit() for cell in probe):
         with suppress(pa.ArrowInvalid):
             return cells.cast(pa.int64())

@@ -54,13 +54,13 @@ def _named_sheet(book: CalamineWorkbook, sheet: str | int) -> CalamineSheet:
     wanted = str(sheet).strip().casefold()
     if wanted not in by_name:
         raise DataError(f"It has no sheet '{sheet}'. {suggestion(sheet, names)}")
-    return book.get_sheet_by_name(by_name[wanted])
+    return book.get_sheet_by_name(by_name[wanted], load_merged_cells=False)
 
 
 def _data_sheet(book: CalamineWorkbook, notes: list[str]) -> CalamineSheet:
     """Return the sheet that is clearly the largest. The others are notes or a codebook."""
     sheets = [
-        book.get_sheet_by_name(sheet.name)
+        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in book.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible
     ]

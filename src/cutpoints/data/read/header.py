@@ -170,9 +170,12 @@ def _take_extra_rows(top: _Top, names: int, header: Header) -> None:
     elif top.is_wording(row):
         words = [str(cell) for cell in top.over_numbers(row) if not _is_no_answer(cell)]
         bracketed = any(word[0] in "([" for word in words)
-        if len(words) > 1 or bracketed:
+        # A row of units has a dash for each column without one.
+        dashed = "-" in texts and not any(map(is_non_answer, texts))
+        if len(words) > 1 or bracketed or dashed:
             header.first_row = row + 1
-            if not bracketed and top.filled[row] >= top.filled[names] and not _repeats(top, row):
+            complete = top.filled[row] >= top.filled[names] and not _repeats(top, row)
+            if complete and not (bracketed or dashed):
                 header.questions = texts
 
 
