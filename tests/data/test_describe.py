@@ -33,7 +33,7 @@ def test_kinds_scales_and_suspected_codes():
 def test_what_was_assumed_in_reading_is_shown(tmp_path):
     (tmp_path / "a.csv").write_text("Wave 2\n\ny;x\n1;0,5\n2;1,5\n")
     text = str(describe(read(tmp_path / "a.csv")))
-    assert all(words in text for words in ["semicolons", "line 3", "comma in 'x'"])
+    assert all(words in text for words in ["semicolons", "line 3", "mark is a comma"])
 
 
 def test_every_column_of_a_wide_table_is_listed():

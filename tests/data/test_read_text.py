@@ -142,6 +142,7 @@ def test_long_identifiers_keep_every_digit(saved):
 
 def test_other_columns_settle_the_decimal_mark(saved):
     assert read(saved("a;b\n1.250;0,5\n980;1\n")).a.tolist() == [1250, 980]
+    assert read(saved("a\tb\n1.250\t1.000,5\n980\t1\n")).a.tolist() == [1250, 980]
     assert read(saved("a;b\n1.250;0.5\n980;1\n")).a.tolist() == [1.25, 980]
     assert read(saved('a,b\n"$1,250",0.5\n$980,1\n')).a.tolist() == [1250, 980]
     with pytest.raises(DataError, match="decimal="):
@@ -249,3 +250,8 @@ def test_any_bytes_give_a_table_or_a_clear_error(tmp_path_factory, content):
         assert len(read(path)) > 0
     except DataError as error:
         assert "survey.txt" in str(error)
+
+
+def test_ticked_choices_in_a_tab_export_are_not_decimals(saved):
+    frame = read(saved("ResponseId\tQ1\nResponse ID\tTick all\nR_1\t1,3\nR_2\t2\n", "survey.tsv"))
+    assert frame.Q1.tolist() == ["1,3", "2"]

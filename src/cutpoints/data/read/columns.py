@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from cutpoints.data.labels import EMPTY_MARKS, NUMBER, is_dressed_number, key
 from cutpoints.errors import DataError, listing
 
+LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _CELLS_PROBED = 50
 _MARKS = sorted(EMPTY_MARKS | {"", "n.a."})
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?")

@@ -1,6 +1,5 @@
 """Workbooks: the choice of sheet, and its cells as text."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +7,10 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from cutpoints.data.read.columns import LIKE_THOUSANDS
 from cutpoints.data.read.header import ROWS_EXAMINED, find_header
 from cutpoints.data.read.table import build_frame
 from cutpoints.errors import DataError, listing, suggestion
-
-_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 def read_excel(
@@ -36,7 +34,7 @@ def read_excel(
         pa.chunked_array([[row[place] for row in body]], pa.string())
         for place in range(len(top.names))
     ]
-    return build_frame(top, columns, notes, decimal=decimal)
+    return build_frame(top, columns, notes, decimal=decimal or top.implied_decimal())
 
 
 def _text(cell: Any) -> str:
@@ -44,7 +42,7 @@ def _text(cell: Any) -> str:
         return str(cell)
     text = repr(cell).removesuffix(".0")
     # A stored 1.234 must not pass for 1234 beside cells typed with decimal commas.
-    return f"{text}0" if _LIKE_THOUSANDS.fullmatch(text) else text
+    return f"{text}0" if LIKE_THOUSANDS.fullmatch(text) else text
 
 
 def _named_sheet(book: CalamineWorkbook, sheet: str | int) -> CalamineSheet:

@@ -19,6 +19,10 @@ class Header:
     first_row: int
     questions: list[str] = field(default_factory=list)
 
+    def implied_decimal(self, separator: str | None = None) -> str | None:
+        """Return a point for a survey tool's export, where "1,3" is two ticked choices."""
+        return "." if self.questions and separator != ";" else None
+
 
 class _Top:
     """The first rows, as a rectangle whose cells are compared only when asked for."""

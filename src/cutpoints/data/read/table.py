@@ -44,9 +44,6 @@ def build_frame(
     names = [names[place] or f"column_{place + 1}" for place in kept]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         notes.append(f"These names belong to more than one column: {listing(twice)}.")
-    # Qualtrics writes the choices of a tick-all question as "1,3", and never a decimal comma.
-    if header.questions and separator == ",":
-        decimal = decimal or "."
     typed = type_columns(names, table.columns, decimal, separator, notes)
     frame = pd.DataFrame(dict(enumerate(typed)), copy=False)
     frame.columns = pd.Index(names)

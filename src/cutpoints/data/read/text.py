@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cutpoints.data.labels import key
+from cutpoints.data.read.columns import LIKE_THOUSANDS
 from cutpoints.data.read.header import ROWS_EXAMINED, Header, find_header
 from cutpoints.data.read.table import build_frame
 from cutpoints.errors import DataError
@@ -27,7 +28,8 @@ _BLOCK = 1 << 20
 _LONGEST_ROW = 4 * _BLOCK
 _QUOTED = rb'"[^"]*(?:""[^"]*)*"'
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
-_PLAIN_NUMBER = re.compile(r"-?(?:\d{1,15}|\d*\.\d+(?:e[+-]?\d+)?)|NA|")
+_CONTINENTAL = re.compile(r"-?[\d.\s]+,\d+|-?\d{1,3}(?:\.\d{3}){2,}")
+_MARKED_NUMBER = re.compile(r"-?\d+(?P<mark>[.,])\d+")
 
 
 def read_text(
@@ -47,8 +49,12 @@ def read_text(
     top = find_header(rows, [_line(text, start) for start in starts[:-1]], header, notes, "line")
     start, sample = starts[top.first_row], rows[top.first_row :]
     width = _width(top, sample, text[start : start + 1] == b'"', notes)
-    numeric = _plain_columns(sample, width) if separator != ";" and decimal != "," else []
-    columns = _cells(text, start, separator, width, numeric)
+    decimal = decimal or top.implied_decimal(separator)
+    mark, numeric = _plain_columns(sample, width, separator, decimal)
+    columns = _cells(text, start, separator, width, mark, numeric)
+    if mark == "," and decimal is None:
+        decimal = mark
+        notes.append("The decimal mark is a comma.")
     return build_frame(top, columns, notes, decimal=decimal, separator=separator)
 
 
@@ -185,20 +191,33 @@ def _width(top: Header, rows: list[list[str]], quoted: bool, notes: list[str]) -
     return len(top.names)
 
 
-def _plain_columns(rows: list[list[str]], width: int) -> list[int]:
-    """Return the columns that start as plain numbers, unless any may have a decimal comma."""
-    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
-    if any(re.fullmatch(r"-?[\d. ]+,\d+", cell) for cells in columns for cell in set(cells)):
-        return []
-    return [
+def _plain_columns(
+    rows: list[list[str]], width: int, separator: str, decimal: str | None
+) -> tuple[str, list[int]]:
+    """Return the decimal mark and the columns that start as plain numbers, if the mark is clear.
+
+    Arrow converts those while it parses, which is several times quicker than doing so afterwards.
+    """
+    columns = list(map(set, zip(*(row for row in rows if len(row) == width), strict=True)))
+    cells = set().union(*columns)
+    mark = decimal or "."
+    if decimal is None:
+        pointed = [found for cell in cells if (found := _MARKED_NUMBER.fullmatch(cell))]
+        clear = {found["mark"] for found in pointed if not LIKE_THOUSANDS.fullmatch(found[0])}
+        if clear == {","} and separator != ",":
+            mark = ","
+        elif any(map(_CONTINENTAL.fullmatch, cells)) or (separator == ";" and not clear):
+            return mark, []
+    plain = re.compile(rf"-?(?:\d{{1,15}}|\d*[{mark}]\d+(?:e[+-]?\d+)?)|NA|")
+    return mark, [
         place
-        for place, cells in enumerate(map(set, columns))
-        if cells - {"", "NA"} and all(map(_PLAIN_NUMBER.fullmatch, cells))
+        for place, cells in enumerate(columns)
+        if cells - {"", "NA"} and all(map(plain.fullmatch, cells))
     ]
 
 
 def _cells(
-    text: bytes, start: int, separator: str, width: int, numeric: list[int]
+    text: bytes, start: int, separator: str, width: int, mark: str, numeric: list[int]
 ) -> list[pa.ChunkedArray]:
     """Return columns of text. Arrow makes a `numeric` one numbers if all its cells allow."""
     malformed: list[pyarrow.csv.InvalidRow] = []
@@ -220,6 +239,7 @@ def _cells(
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(set(names) - set(map(str, numeric)), pa.string()),
                 null_values=["", "NA"],
+                decimal_point=mark,
                 true_values=[],
                 false_values=[],
             ),
