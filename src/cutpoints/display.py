@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import TypeAlias
 
 import pandas as pd
 from rich.cells import cell_len
@@ -22,7 +23,7 @@ class Heading:
     text: str
 
 
-Block = Heading | str | pd.DataFrame
+Block: TypeAlias = Heading | str | pd.DataFrame
 """A heading, a paragraph, or a table whose index labels its rows."""
 
 
