@@ -1,0 +1,109 @@
+"""Newton's method with a halved step, stopped on the Newton decrement."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from cutpoints.likelihood.information import BandedInformation, Information
+from cutpoints.likelihood.kernel import Derivatives
+from cutpoints.likelihood.links import Array
+
+# Too small to slow any identified direction, but it stops rounding from steering flat ones.
+_RIDGE = 1e-14
+_LONGEST_STEP = 3.0
+_MOST_HALVINGS = 40
+# This close to the top, a step may lose a little. That lets it cut the corners of a curved
+# ridge, and keeps rounding in the log-likelihood from rejecting the last steps.
+_NEAR_THE_TOP = 0.5
+
+
+class Peak(NamedTuple):
+    """Where the search ended."""
+
+    theta: Array
+    value: float
+    information: Information
+    converged: bool
+    drifting: bool  # The value has settled, but some parameters are still moving.
+
+
+def maximise(
+    derivatives: Callable[[Array], Derivatives],
+    start: Array,
+    terms: float,
+    *,
+    basis: Array | None = None,
+    iterations: int = 300,
+    enough: float = 0.0,
+) -> Peak:
+    """Maximise a sum of about `terms` log probabilities.
+
+    With `basis`, only its columns are added to `start`. The search may end early once the
+    decrement, which is twice the gain still to come, is below `enough`.
+    """
+    # At `tight` the information has seven correct digits. A parameter on its way to infinity
+    # gains only a constant factor a step, so two steps below `loose` also end the search.
+    tight, loose = max(enough, 1e-14 * terms), max(1e-9, 1e-13 * terms)
+    theta, here, previous = start, derivatives(start), np.inf
+    best = here.value
+    for _ in range(iterations if _is_finite(here) else 0):
+        step = newton_step(here, basis)
+        decrement = float(here.gradient @ step)
+        length = float(np.abs(step).max(initial=0))
+        if decrement < tight or max(decrement, previous) < loose:
+            if length > 1e-3 and not enough:
+                return Peak(theta, here.value, here.information, True, True)
+            return Peak(theta + step, here.value + decrement / 2, here.information, True, False)
+        previous = decrement
+        floor = best - _NEAR_THE_TOP if decrement < _NEAR_THE_TOP else here.value
+        step = step * min(1, max(_LONGEST_STEP, np.abs(theta).max()) / length)
+        for _ in range(_MOST_HALVINGS):
+            trial = derivatives(theta + step)
+            if trial.value >= floor and _is_finite(trial):
+                break
+            step = step / 2
+        else:
+            break
+        theta, here, best = theta + step, trial, max(best, trial.value)
+    return Peak(theta, here.value, here.information, False, False)
+
+
+def newton_step(at: Derivatives, basis: Array | None = None) -> Array:
+    """Return an uphill step, which is Newton's wherever the function is concave."""
+    if basis is not None:
+        return basis @ _solve(basis.T @ at.information.dense() @ basis, basis.T @ at.gradient)
+    if isinstance(at.information, BandedInformation):
+        return _solve_banded(at.information, at.gradient)
+    return _solve(at.information.dense(), at.gradient)
+
+
+def _is_finite(at: Derivatives) -> bool:
+    return bool(np.isfinite(at.value) and np.isfinite(at.gradient).all())
+
+
+def _solve(matrix: Array, vector: Array) -> Array:
+    if not len(vector):
+        return vector
+    ridge = _RIDGE * np.abs(matrix.diagonal()).max() + np.finfo(float).tiny
+    _, solution, failed = linalg.lapack.dposv(matrix + ridge * np.eye(len(vector)), vector)
+    if not failed:
+        return solution
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors @ (vectors.T @ vector / (np.abs(values) + 10 * ridge))
+
+
+def _solve_banded(information: BandedInformation, gradient: Array) -> Array:
+    bands, cuts = information.bands.copy(), information.bands.shape[1]
+    side, corner = information.border[:cuts], information.border[cuts:]
+    right = np.column_stack([gradient[:cuts], side])
+    try:
+        solved = linalg.solveh_banded(bands, right)
+    except linalg.LinAlgError:
+        # Not concave here. A diagonal that outweighs its neighbours always points uphill.
+        neighbours = np.abs(bands[0]) + np.abs(np.roll(bands[0], -1))
+        bands[1] = np.maximum(np.abs(bands[1]), neighbours) + 1e-3
+        solved = linalg.solveh_banded(bands, right)
+    rest = _solve(corner - side.T @ solved[:, 1:], gradient[cuts:] - side.T @ solved[:, 0])
+    return np.concatenate([solved[:, 0] - solved[:, 1:] @ rest, rest])
