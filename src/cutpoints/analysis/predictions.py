@@ -1,0 +1,206 @@
+"""What a model predicts for each row: probabilities, the latent mean and simulated answers."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cutpoints.errors import ModelError, warn
+from cutpoints.estimation.cuts import CutLayout
+from cutpoints.estimation.estimate import Estimate, Summary
+from cutpoints.estimation.predictor import Predictor
+from cutpoints.inference.covariance import exact_slopes
+from cutpoints.likelihood.bounds import Rates, row_gradients
+from cutpoints.likelihood.columns import Dense, Matrix
+from cutpoints.likelihood.links import Array
+from cutpoints.parallel import in_order, slices
+
+MAX_CELLS = 500_000_000
+_CELLS_AT_ONCE = 4_000_000
+_ROWS_AT_ONCE = 8_192
+
+
+def by_rows(
+    estimate: Estimate, predictor: Predictor, work: Callable[[Predictor], Any], width: int = 1
+) -> Array:
+    """Apply `work` to the distinct rows a few at a time, and join its results along the last axis.
+
+    `width` is the number of values per row, which with the draws sets how many rows fit.
+    """
+    distinct, places = predictor.distinct()
+    step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // (width * estimate.evaluations))
+    pieces = in_order(
+        lambda rows: np.asarray(work(distinct.take(rows))), slices(distinct.length, step)
+    )
+    joined = np.concatenate(list(pieces), axis=-1)
+    return joined if distinct is predictor else joined[..., places]
+
+
+def expected_probabilities(estimate: Estimate, predictor: Predictor) -> Array:
+    """Return the probability of each answer that the model can give: (answer, row)."""
+    levels = predictor.equation.levels
+    _check_cells(predictor.length, levels)
+    return by_rows(estimate, predictor, lambda part: estimate.expected(part.probabilities), levels)
+
+
+def with_unused(layout: CutLayout, values: Array, axis: int = 0) -> Array:
+    """Put zeros in along `axis` for the declared answers that the model leaves out."""
+    if layout.kept.all():
+        return values
+    shape = list(values.shape)
+    shape[axis] = len(layout.kept)
+    full = np.zeros(shape)
+    np.moveaxis(full, axis, 0)[layout.kept] = np.moveaxis(values, axis, 0)
+    return np.where(np.isnan(values).all(axis=axis, keepdims=True), np.nan, full)
+
+
+def probabilities(
+    estimate: Estimate, data: Any = None, question: str | None = None
+) -> pd.DataFrame:
+    """Return a row for each row of the data, and a column for each answer."""
+    frame, index = estimate.rows(data)
+    predictor, layout = estimate.predictor(frame, question), estimate.structure.layout(question)
+    if data is not None and (crossed := int(predictor.equation.crossed(estimate.theta).sum())):
+        warn(
+            f"The linear thresholds cross for {crossed:,} of these rows, whose predictions are NaN."
+        )
+    values = with_unused(layout, expected_probabilities(estimate, predictor))
+    return pd.DataFrame(values.T, index, pd.Index(layout.levels), copy=False)
+
+
+def summarise_probabilities(
+    estimate: Estimate, predictor: Predictor, level: float = 0.95, *, cumulative: bool = False
+) -> Summary:
+    """Summarise each answer's probability, or P(answer <= it), as arrays of (answer, row)."""
+    count = predictor.equation.levels - cumulative
+    _check_cells(predictor.length, 4 * count)
+
+    def of_part(part: Predictor) -> Summary:
+        def jacobian(theta: Array) -> Matrix:
+            pieces = [
+                part.row_gradients(theta, 0 if cumulative else j, j + 1) for j in range(count)
+            ]
+            return (
+                sparse.vstack(pieces, "csr")
+                if sparse.issparse(pieces[0])
+                else np.concatenate(pieces)
+            )
+
+        quantity = part.cumulative if cumulative else part.probabilities
+        return estimate.summarise(quantity, level, jacobian=jacobian, within="probability")
+
+    gradient_size = min(estimate.structure.size, 300) if estimate.evaluations == 1 else 1
+    return Summary(*by_rows(estimate, predictor, of_part, count * gradient_size))
+
+
+def probability_intervals(
+    estimate: Estimate,
+    data: Any = None,
+    question: str | None = None,
+    level: float = 0.95,
+    *,
+    cumulative: bool = False,
+) -> pd.DataFrame:
+    """Return a row for each row of the data and each answer."""
+    frame, index = estimate.rows(data)
+    layout = estimate.structure.layout(question)
+    predictor = estimate.predictor(frame, question)
+    summary = np.asarray(summarise_probabilities(estimate, predictor, level, cumulative=cumulative))
+    answers = layout.kept_levels[:-1] if cumulative else layout.levels
+    if not cumulative:
+        summary = with_unused(layout, summary, axis=1)
+    rows = pd.MultiIndex.from_product(
+        [index.to_flat_index(), answers], names=[index.name or "row", "answer"]
+    )
+    return Summary(*summary.transpose(0, 2, 1)).frame(rows)
+
+
+def summarise_latent_mean(estimate: Estimate, predictor: Predictor, level: float = 0.95) -> Summary:
+    """Summarise each row's latent mean, on the scale of the reported cut points."""
+    structure = estimate.structure
+
+    def of_part(part: Predictor) -> Summary:
+        equation = part.equation
+
+        def quantity(theta: Array) -> Array:
+            return structure.latent(theta, equation.mean(theta))
+
+        def jacobian(theta: Array) -> Matrix:
+            shift, stretch = structure.latent_units(theta)
+            used = np.r_[structure.where["coef"], structure.where["scale"]]
+            directions = np.eye(len(used), structure.size, structure.where["coef"].start)
+            by_shift, by_stretch = exact_slopes(
+                lambda t: np.array(structure.latent_units(t)), theta[: structure.size], directions
+            )
+            own = (index for index in (equation.location, equation.group_effects) if index)
+            rates: Rates = [(*index, np.full(part.length, stretch)) for index in own]
+            through_units = by_shift[:, None] * stretch + np.outer(
+                by_stretch, equation.mean(theta) + shift
+            )
+            rates.append((Dense(through_units), used, np.ones(part.length)))
+            return row_gradients(rates, part.length, len(theta))
+
+        return estimate.summarise(quantity, level, jacobian=jacobian, within="latent")
+
+    return Summary(*by_rows(estimate, predictor, of_part))
+
+
+def latent_mean(
+    estimate: Estimate, data: Any = None, question: str | None = None, level: float = 0.95
+) -> pd.DataFrame:
+    """Return the latent mean of each row with its interval."""
+    frame, index = estimate.rows(data)
+    return summarise_latent_mean(estimate, estimate.predictor(frame, question), level).frame(index)
+
+
+def draw_answers(predictor: Predictor, theta: Array, rng: np.random.Generator) -> Array:
+    """Draw each row's answer at one parameter vector, as its place among the model's answers.
+
+    Rows without a prediction get -1. Unknown group effects are drawn afresh for each row.
+    """
+    equation = predictor.equation
+    latent = equation.mean(theta) + equation.scale(theta) * equation.link.quantile(
+        rng.random(predictor.length)
+    )
+    if predictor.unknown:
+        latent += predictor.group_sd(theta) * rng.standard_normal(predictor.length)
+    codes = answers_below(equation.thresholds.cuts(theta), latent)
+    return np.where(np.isnan(latent) | equation.crossed(theta), -1, codes)
+
+
+def answers_below(cuts: Array, latent: Array) -> Array:
+    """Count the cut points, (cut, row) or (cut, 1), that lie below each latent value."""
+    if cuts.shape[1] == 1:
+        return np.searchsorted(cuts[:, 0], latent)
+    return (cuts < latent).sum(axis=0)
+
+
+def simulated_answers(
+    estimate: Estimate, data: Any, question: str | None, repeats: int, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Return a column of answers for each repeat, each from its own plausible parameters."""
+    if not isinstance(repeats, Integral) or repeats < 1:
+        raise ModelError(f"repeats={repeats!r} must be a whole number from 1.")
+    frame, index = estimate.rows(data)
+    predictor, layout = estimate.predictor(frame, question), estimate.structure.layout(question)
+    _check_cells(predictor.length, repeats)
+    declared = np.append(np.flatnonzero(layout.kept), -1)
+    scale = pd.CategoricalDtype(list(layout.levels), ordered=True)
+    columns = {
+        repeat: pd.Categorical.from_codes(
+            declared[draw_answers(predictor, theta, rng)], dtype=scale
+        )
+        for repeat, theta in enumerate(estimate.plausible(repeats, rng), 1)
+    }
+    return pd.DataFrame(columns, index)
+
+
+def _check_cells(rows: int, width: int) -> None:
+    if rows * width > MAX_CELLS:
+        raise ModelError(
+            f"That would be {rows * width:,} numbers, and the limit is {MAX_CELLS:,}. Ask for "
+            "fewer rows at a time, or for means, quantiles or exceedance probabilities."
+        )

@@ -1,0 +1,117 @@
+"""Predictor columns as numbers or factors, for the fitted rows and for new ones."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.data import labels
+from cutpoints.data.frames import (
+    as_factor,
+    as_frame,
+    as_predictor,
+    blank_codes,
+    column,
+    column_name,
+    tally,
+)
+from cutpoints.errors import DataError, listing
+from cutpoints.likelihood.links import Array
+
+
+def read_predictor(data: pd.DataFrame, name: str, missing: Any, *, factor: bool) -> pd.Series:
+    """Return one column as float64 or as a categorical, with its missing codes blanked."""
+    series = column(data, name)
+    if isinstance(missing, Mapping) and missing.get(name) is not None:
+        series = blank_codes(series, missing[name])
+    if factor:
+        return as_factor(series)
+    return series.astype(float) if series.dtype.kind == "b" else as_predictor(series)
+
+
+def is_factor(series: pd.Series) -> bool:
+    """Say whether a prepared column is a factor."""
+    return isinstance(series.dtype, pd.CategoricalDtype)
+
+
+@np.errstate(all="ignore")
+def gaps(series: pd.Series) -> Array | None:
+    """Say which rows of a prepared column are missing, or return None if none is."""
+    if is_factor(series):
+        absent = series.array.codes < 0
+    elif np.isnan((values := series.to_numpy()).sum()):
+        absent = np.isnan(values)
+    else:
+        return None
+    return absent if absent.any() else None
+
+
+def without_unused_levels(series: pd.Series) -> pd.Series:
+    """Drop the levels that no row has, so that none of them becomes the reference."""
+    if not is_factor(series):
+        return series
+    codes = series.array.codes
+    used = np.zeros(len(series.dtype.categories) + 1, bool)
+    used[codes] = True
+    return series if used[:-1].all() else series.cat.remove_unused_categories()
+
+
+def as_rows(data: Any) -> pd.DataFrame:
+    """Accept any table, one person as a mapping or Series, or a list of such mappings."""
+    if isinstance(data, pd.Series):
+        data = data.to_dict()
+    if isinstance(data, Mapping) and all(np.ndim(value) == 0 for value in data.values()):
+        data = [data]
+    if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
+        return pd.DataFrame(data, index=range(len(data)))
+    return as_frame(data)
+
+
+def coded_like(data: pd.DataFrame, name: str, fitted: pd.Series, missing: Any) -> pd.Series:
+    """Return a column of new rows with the type and the levels that it had in the fit."""
+    if column_name(data, name) is None:
+        raise DataError(
+            f"The model needs a value for '{name}', and the new rows have none. "
+            f"They have {listing(data.columns) or 'no columns'}."
+        )
+    given = column(data, name)
+    if (
+        is_factor(fitted)
+        and is_factor(given)
+        and given.dtype.categories.equals(fitted.dtype.categories)
+    ):
+        return given
+    series = read_predictor(data, name, missing, factor=is_factor(fitted))
+    if not is_factor(fitted):
+        if is_factor(series):
+            series = as_predictor(series.astype(object))
+        if is_factor(series):
+            raise DataError(
+                f"Column '{name}' held numbers when the model was fitted, but now has "
+                f"{listing(series.dtype.categories)}. Give numbers."
+            )
+        return series
+    places, values, counts = tally(series)
+    found = level_places(values, fitted.dtype.categories)
+    unseen = [value for value, n, at in zip(values, counts, found, strict=True) if n and at < 0]
+    if unseen:
+        raise DataError(
+            f"Column '{name}' has {listing(unseen)}, which the model has not seen. It knows "
+            f"{listing(fitted.dtype.categories)}. Use those, or fit again with these rows."
+        )
+    codes = np.append(found, -1)[places]
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=fitted.dtype), series.index, name=name)
+
+
+def level_places(values: list[Any], levels: pd.Index) -> Array:
+    """Find values among a factor's levels (-1 if absent), whatever their case or number type."""
+    places = levels.astype(object).get_indexer(pd.Index(values, dtype=object))
+    if (places < 0).any():
+        loose = {labels.key(level): place for place, level in enumerate(levels)}
+        for k in np.flatnonzero(places < 0):
+            key = labels.key(values[k])
+            # Long identifiers can be equal as floats without being the same.
+            if not (isinstance(key, float) and abs(key) > 1e15):
+                places[k] = loose.get(key, -1)
+    return places

@@ -1,0 +1,100 @@
+"""Maximum likelihood, from a specification to an estimate with its covariance."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cutpoints.data.survey import sampling_units
+from cutpoints.errors import ModelError, listing
+from cutpoints.estimation.bias_reduction import bias_reduced_peak
+from cutpoints.estimation.limits import Peaked, find_peak, limit_note
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.spec import Spec
+from cutpoints.inference.sandwich import SamplingUnits, sandwich
+from cutpoints.likelihood.links import Array
+from cutpoints.parallel import one_blas_thread
+
+_WORTH_MERGING = 5_000
+
+
+def fit(
+    spec: Spec, *, robust: bool = False, bias_reduction: bool = False, quadrature: int | None = None
+) -> Maximum:
+    """Fit a specification. Warnings come back as the estimate's `notes`, unissued."""
+    if quadrature is not None and not spec.request.multilevel:
+        raise ModelError(
+            "quadrature= applies only to a model with group effects, like (1 | school)."
+        )
+    with one_blas_thread():
+        likelihood = spec.likelihood
+        merged = likelihood.collapsed() if likelihood.rows > _WORTH_MERGING else likelihood
+        method = "maximum likelihood"
+        if bias_reduction:
+            peak, method = bias_reduced_peak(spec), "bias-reduced maximum likelihood"
+        else:
+            peak = find_peak(spec.structure, merged, spec.start())
+        notes = tuple(_notes(spec, peak))
+        maximum = Maximum(spec, peak, peak.covariance, method, notes, bias_reduction, quadrature)
+        return with_sandwich(maximum) if robust or spec.request.is_survey else maximum
+
+
+def refit(maximum: Maximum, spec: Spec) -> Maximum:
+    """Fit another specification in the way that `maximum` was fitted."""
+    quadrature = maximum.quadrature if spec.request.multilevel else None
+    robust = maximum.errors == "robust"
+    return fit(spec, robust=robust, bias_reduction=maximum.bias_reduced, quadrature=quadrature)
+
+
+def units_of(spec: Spec) -> SamplingUnits:
+    """Return the survey's sampling units, or else the respondents as independent units."""
+    if spec.sample.units is not None:
+        return spec.sample.units
+    everyone = np.ones(len(spec.sample), bool)
+    return sampling_units(everyone, everyone, counts=spec.sample.weights)
+
+
+def with_sandwich(maximum: Maximum) -> Maximum:
+    """Replace the covariance by a design-based or robust one."""
+    spec = maximum.spec
+    units = units_of(spec)
+    meat = units.variance_of_total(spec.likelihood.scores(maximum.theta, len(spec.sample)))
+    covariance = sandwich(maximum.peak.covariance, meat)
+    if spec.request.is_survey:
+        return replace(maximum, covariance=covariance, errors="design", df=units.degrees_of_freedom)
+    return replace(maximum, covariance=covariance, errors="robust")
+
+
+def crossing_notes(spec: Spec, theta: Array) -> list[str]:
+    """Count the respondents whose linear thresholds are out of order."""
+    layout = spec.structure.layout()
+    if layout.form != "linear" or not layout.design.width:
+        return []
+    crossed = np.zeros(len(spec.sample), bool)
+    for block in spec.likelihood.blocks:
+        crossed[block.respondents] |= block.equation.crossed(theta)
+    sample = spec.sample
+    count = int(
+        sample.weights @ crossed
+        if sample.weights is not None and sample.is_counts
+        else crossed.sum()
+    )
+    if not count:
+        return []
+    return [
+        f"The linear thresholds cross for {count:,} of the {sample.nobs:,} rows, whose "
+        "predictions are therefore NaN. form='exponential' cannot cross."
+    ]
+
+
+def _notes(spec: Spec, peak: Peaked) -> list[str]:
+    notes = []
+    for answer, layout in spec.structure.cuts.items():
+        if unused := [layout.levels[place] for place in np.flatnonzero(~layout.kept)]:
+            cause = "No range singles out" if spec.request.highest else "Nobody chose"
+            notes.append(
+                f"{cause} {listing(unused)} in '{answer}', so the fit gives that probability 0 "
+                "and no cut point. Sampling the posterior keeps every level."
+            )
+    if peak.signs is not None and peak.signs.any():
+        notes.append(limit_note(spec.structure, peak.signs))
+    return notes + crossing_notes(spec, peak.theta)

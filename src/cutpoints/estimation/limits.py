@@ -1,0 +1,219 @@
+"""Finding the maximum, or the limit where there is none, and naming what cannot be estimated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from cutpoints.errors import ConvergenceError, ModelError, listing
+from cutpoints.estimation.starts import climb
+from cutpoints.estimation.structure import Structure
+from cutpoints.inference.covariance import Covariance, inverse
+from cutpoints.inference.newton import Peak
+from cutpoints.inference.separation import Separation, find_separation
+from cutpoints.likelihood.columns import Matrix
+from cutpoints.likelihood.information import DenseInformation
+from cutpoints.likelihood.kernel import Likelihood
+from cutpoints.likelihood.links import Array
+
+WAYS_OUT = (
+    "For finite estimates, merge rare groups or answers, use bias_reduction=True "
+    "(--bias-reduction), or sample the posterior (--bayes)."
+)
+# A direction is flat once it keeps less than this share of its information at the start.
+_FLAT = 1e-7
+
+
+@dataclass(frozen=True)
+class Peaked:
+    """An optimum in internal units.
+
+    Attributes
+    ----------
+    theta, value
+        The parameters and the log-likelihood. In a limit, `theta` lies so far along the
+        way to infinity that its predictions are the limit's.
+    covariance
+        The inverse information; zero along directions that are tied or have no maximum.
+    likelihood, basis
+        What was maximised, on merged rows, and the directions in which it was free.
+    unbounded, signs
+        In a limit: the directions with no maximum, and for each reported parameter +-1 if
+        it is infinite, NaN if it could be anything, and 0 if it is finite.
+    """
+
+    theta: Array
+    value: float
+    covariance: Covariance
+    likelihood: Likelihood | None = None
+    basis: Array | None = None
+    unbounded: Array | None = None
+    signs: Array | None = None
+
+    def escapes(self, jacobian: Matrix) -> Array | None:
+        """Say which quantities move along the directions that have no maximum."""
+        return None if self.unbounded is None else _moves_along(jacobian, self.unbounded)
+
+    def __getstate__(self) -> dict:
+        return vars(self) | {"likelihood": self.likelihood if self.signs is not None else None}
+
+
+def find_peak(structure: Structure, likelihood: Likelihood, start: Array) -> Peaked:
+    """Maximise, going to the limit in any parameters that have no finite maximum."""
+    basis = structure.basis
+    peak = climb(likelihood, start, basis)
+    if is_regular(peak, basis, likelihood.total_weight):
+        return Peaked(peak.theta, peak.value, inverse(peak.information, basis), likelihood, basis)
+    reference = None if is_plain(structure) else check_identified(structure, likelihood, start)
+    separation = find_separation(likelihood, peak.theta, basis)
+    signs, unbounded = np.zeros(structure.size), np.zeros((structure.size, 0))
+    if separation is not None:
+        signs = _separation_signs(structure, separation, start)
+        likelihood, unbounded = separation.limit, separation.free
+        allowed = np.eye(structure.size) if basis is None else basis
+        basis = allowed @ linalg.null_space(unbounded.T @ allowed)
+        peak = climb(likelihood, start, basis)
+    theta, curved = peak.theta, basis
+    if reference is not None and np.isfinite(peak.value):
+        curved, flat = _split_flat(peak, reference, basis)
+        if flat.shape[1]:
+            _refuse_crossing(structure, flat)
+            drift = np.sign(structure.natural(theta) - structure.natural(start))
+            signs = np.where(
+                _moves_along(structure.jacobian(theta), flat) & (signs == 0), drift, signs
+            )
+            unbounded = np.hstack([unbounded, flat])
+    covariance = _covariance(structure, peak, curved, start)
+    if separation is not None:
+        # Far enough for every released bound's tail to vanish, even the Cauchy's.
+        distance = 1e3 if structure.link.log_concave else 1e8
+        theta = theta + distance * separation.direction
+    if not unbounded.shape[1]:
+        return Peaked(theta, peak.value, covariance, likelihood, basis)
+    return Peaked(theta, peak.value, covariance, likelihood, curved, unbounded, signs)
+
+
+def is_regular(peak: Peak, basis: Array | None, terms: float) -> bool:
+    """Say whether a peak shows no sign of separation or of a flat direction."""
+    if not peak.converged or peak.drifting:
+        return False
+    if not isinstance(peak.information, DenseInformation):
+        return True
+    matrix = peak.information.matrix if basis is None else basis.T @ peak.information.matrix @ basis
+    return not linalg.lapack.dpotrf(matrix - max(1e-5, 1e-9 * terms) * np.eye(len(matrix)))[1]
+
+
+def is_plain(structure: Structure) -> bool:
+    """Say whether full-rank predictors are enough to identify the model."""
+    layout = structure.layout()
+    rich = layout.design.width or structure.designs.scale.width or structure.request.vignettes
+    return layout.form == "linear" and not rich
+
+
+def check_identified(structure: Structure, likelihood: Likelihood, start: Array) -> Array:
+    """Refuse parameters that no answers could tell apart; return a reference information."""
+    basis = np.eye(structure.size) if structure.basis is None else structure.basis
+    # Effects of exactly zero hide the scale, so look from a point near the start.
+    nudge = np.random.default_rng(0).uniform(0.1, 0.3, structure.size)
+    nudge[: structure.where["coef"].start] *= 0.02
+    theta = start + basis @ np.linalg.lstsq(basis, nudge)[0]
+    information = likelihood.expected_information(theta)
+    reduced = basis.T @ information @ basis
+    size = np.sqrt(np.maximum(reduced.diagonal(), 1e-14 * reduced.max()))
+    values, vectors = np.linalg.eigh(reduced / np.outer(size, size))
+    if (flat := values < 1e-13 * values[-1]).any():
+        lost = _moves_along(structure.jacobian(theta), basis @ (vectors[:, flat] / size[:, None]))
+        raise ModelError(
+            f"The model is not identified: the data cannot tell apart {_names(structure, lost)}. "
+            "Take one of those terms out of the mean, the thresholds or the scale. With vignettes, "
+            "each group needs some answers to them; with two answer levels, use "
+            "vignette_scale='fixed'."
+        )
+    return information
+
+
+def limit_note(structure: Structure, signs: Array) -> str:
+    """Describe a limit to the user."""
+    labels = listing(structure.labels[signs != 0], most=12)
+    first_cut = structure.layout().table[0, 1:]
+    if (
+        structure.layout().form == "amended"
+        and signs[np.isin(structure.positions, first_cut)].any()
+    ):
+        return (
+            f"The amended form has no finite maximum for {labels} (separation): it cannot lower "
+            "the first cut point as far as the data ask. Recode so that the group with the lowest "
+            "first cut point is zero or the reference level, or use form='exponential'."
+        )
+    return (
+        f"Separation: there is no finite maximum for {labels}, as when a group all gave an end "
+        "answer or never used one. They are shown as infinite, or blank if the data do not fix "
+        f"them at all; the other estimates and the predictions are the limit's. {WAYS_OUT}"
+    )
+
+
+def _separation_signs(structure: Structure, separation: Separation, start: Array) -> Array:
+    jacobian = structure.jacobian(start)
+    jacobian = jacobian if isinstance(jacobian, np.ndarray) else jacobian.toarray()
+    signs = separation.signs(jacobian)
+    slopes = ~structure.of_kind("cutpoint")
+    if not (np.abs(signs[slopes]) == 1).any():  # Any of several terms would do: show one way.
+        signs = np.where(np.isnan(signs), np.sign(jacobian @ separation.direction), signs)
+    if not separation.limit.questions:
+        raise ModelError(
+            f"Complete separation: {_names(structure, np.abs(signs) == 1)} can sort every answer "
+            "perfectly, so no finite estimate exists. Leave out a predictor that was derived from "
+            f"the answer. {WAYS_OUT}"
+        )
+    return signs
+
+
+def _split_flat(peak: Peak, reference: Array, basis: Array | None) -> tuple[Array, Array]:
+    """Split the free directions into those that curve and those that have gone flat."""
+    basis = np.eye(len(reference)) if basis is None else basis
+    observed = basis.T @ peak.information.dense() @ basis
+    values, vectors = linalg.eigh(observed, basis.T @ reference @ basis)
+    flat = np.abs(values) < _FLAT
+    return basis @ vectors[:, ~flat], basis @ vectors[:, flat]
+
+
+def _refuse_crossing(structure: Structure, flat: Array) -> None:
+    """Linear thresholds that the programme could not order are only flat because they cross."""
+    if structure.layout().form != "linear":
+        return
+    directions = np.abs(flat / np.abs(flat).max(axis=0))
+    scales = np.r_[structure.where["scale"], structure.where["vignette_scale"]]
+    crossing = directions[:, directions[scales].max(axis=0, initial=0) < 1e-3]
+    if crossing.size:
+        lost = (crossing.max(axis=1) > 1e-2)[structure.positions]
+        raise ModelError(
+            f"The linear thresholds of {_names(structure, lost)} cross without limit, because some "
+            "group never gave a middle answer (separation). Use form='exponential', whose cut "
+            "points cannot cross, or merge that answer with a neighbour."
+        )
+
+
+def _covariance(structure: Structure, peak: Peak, basis: Array | None, start: Array) -> Covariance:
+    if peak.converged:
+        try:
+            return inverse(peak.information, basis)
+        except np.linalg.LinAlgError:
+            pass
+    travelled = np.abs(peak.theta - start)[structure.positions]
+    raise ConvergenceError(
+        f"The fit did not converge; {_names(structure, travelled >= travelled.max() / 2)} moved "
+        f"furthest. Look for extreme values in those columns, or simplify the model. {WAYS_OUT}"
+    )
+
+
+def _moves_along(jacobian: Matrix, directions: Array) -> Array:
+    along = np.linalg.norm(
+        jacobian @ linalg.orth(directions / np.linalg.norm(directions, axis=0)), axis=1
+    )
+    return along > 1e-3 * np.sqrt((jacobian * jacobian).sum(axis=1))
+
+
+def _names(structure: Structure, chosen: Array) -> str:
+    """List the chosen parameters, leaving out cut points if anything else is among them."""
+    others = chosen & ~structure.of_kind("cutpoint")
+    return listing(structure.labels[others if others.any() else chosen])

@@ -1,0 +1,167 @@
+"""A maximum of the likelihood, with intervals by the delta method."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from cutpoints.errors import ModelError
+from cutpoints.estimation.estimate import Estimate, Jacobian, Quantity, Range, Summary, check_level
+from cutpoints.estimation.limits import Peaked
+from cutpoints.estimation.spec import Spec
+from cutpoints.inference.covariance import Covariance, difference_jacobian
+from cutpoints.likelihood.links import Array
+
+# Each range's map to the real line, its inverse, and its derivative.
+_SCALES = {
+    "positive": (np.log, np.exp, lambda x: 1 / x),
+    "probability": (special.logit, special.expit, lambda p: 1 / (p * (1 - p))),
+    "correlation": (np.arctanh, np.tanh, lambda r: 1 / (1 - r * r)),
+}
+_RANGE_OF_KIND: dict[str, Range] = {
+    "vignette_scale": "positive",
+    "sd": "positive",
+    "cor": "correlation",
+}
+
+
+@dataclass(frozen=True)
+class Maximum(Estimate):
+    """A fitted model.
+
+    Attributes
+    ----------
+    peak
+        The bare optimum, with the inverse information and any limit that was taken.
+    covariance
+        The covariance in use: `peak.covariance`, or a sandwich around it.
+    errors
+        "model", "robust" or "design".
+    df
+        The degrees of freedom for intervals and tests: the design's, or infinity.
+    method
+        The estimator, in words.
+    notes
+        Warnings for the user.
+    """
+
+    spec: Spec
+    peak: Peaked
+    covariance: Covariance
+    method: str = "maximum likelihood"
+    notes: tuple[str, ...] = ()
+    bias_reduced: bool = False
+    quadrature: int | None = None
+    errors: str = "model"
+    df: float = np.inf
+
+    @property
+    def theta(self) -> Array:
+        return self.peak.theta
+
+    @property
+    def evaluations(self) -> int:
+        return 1
+
+    @property
+    def loglik(self) -> float:
+        """The log-likelihood, with sampling weights as they were given."""
+        sample = self.spec.sample
+        given = 1 if sample.weights is None or sample.is_counts else sample.weights.mean()
+        return float(self.peak.value * given)
+
+    @property
+    def aic(self) -> float:
+        """Akaike's information criterion."""
+        return self._criterion(2)
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion, with respondents as the sample size."""
+        return self._criterion(np.log(self.spec.sample.nobs))
+
+    def _criterion(self, penalty: float) -> float:
+        if self.errors == "design":
+            raise ModelError(
+                "AIC and BIC have no meaning under a survey design, because its weighted or "
+                "clustered log-likelihood is not a likelihood. Use the design-based Wald tests "
+                "of test_terms()."
+            )
+        return float(penalty * self.structure.dimension - 2 * self.loglik)
+
+    def expected(self, quantity: Quantity) -> Array:
+        return quantity(self.theta)
+
+    def summarise(
+        self,
+        quantity: Quantity,
+        level: float = 0.95,
+        *,
+        jacobian: Jacobian | None = None,
+        within: Range = "real",
+    ) -> Summary:
+        value = np.asarray(quantity(self.theta), dtype=float)
+        if jacobian is None:
+            slopes = difference_jacobian(quantity, self.theta).reshape(len(self.theta), -1).T
+        else:
+            slopes = jacobian(self.theta)
+        se = np.sqrt(np.maximum(self.covariance.variances(slopes), 0)).reshape(value.shape)
+        if within == "latent" and (escapes := self.peak.escapes(slopes)) is not None:
+            escaped = escapes.reshape(value.shape)
+            value = np.where(escaped, np.copysign(np.inf, value), value)
+            se = np.where(escaped, np.nan, se)
+        return Summary(value, se, *self.interval(value, se, level, within))
+
+    @np.errstate(all="ignore")
+    def interval(
+        self, value: Array, se: Array, level: float, within: Range = "real"
+    ) -> tuple[Array, Array]:
+        """Return a Wald interval, built on the scale that keeps it within the range."""
+        check_level(level)
+        tail = (1 + level) / 2
+        reach = se * (special.ndtri(tail) if np.isinf(self.df) else special.stdtrit(self.df, tail))
+        if within not in _SCALES:
+            return value - reach, value + reach
+        forward, back, slope = _SCALES[within]
+        middle, reach = forward(value), reach * slope(value)
+        at_end = np.isinf(middle) & np.isfinite(se)
+        return np.where(at_end, value, back(middle - reach)), np.where(
+            at_end, value, back(middle + reach)
+        )
+
+    def p_values(self, statistic: Array) -> Array:
+        """Return two-sided p-values for estimates divided by their standard errors."""
+        below = -np.abs(statistic)
+        return 2 * (special.ndtr(below) if np.isinf(self.df) else special.stdtr(self.df, below))
+
+    @np.errstate(all="ignore")
+    def chance_positive(self, quantity: Quantity) -> Array:
+        value, se, *_ = self.summarise(quantity)
+        return np.where(se > 0, special.ndtr(value / se), value > 0)
+
+    def plausible(self, count: int, rng: np.random.Generator) -> Array:
+        theta = self.theta + self.covariance.noise(count, rng)
+        for layout in self.structure.cuts.values():
+            if layout.form == "linear":  # Normal noise can swap two close cut points.
+                theta[:, layout.table[:, 0]] = np.sort(theta[:, layout.table[:, 0]])
+        return theta
+
+    def reported(self, level: float = 0.95) -> Summary:
+        structure = self.structure
+        value, se, low, high = self.summarise(structure.natural, level, jacobian=structure.jacobian)
+        if self.peak.signs is not None:
+            unbounded = self.peak.signs != 0
+            value[unbounded] = self.peak.signs[unbounded] * np.inf
+            se[unbounded] = low[unbounded] = high[unbounded] = np.nan
+        for kind, within in _RANGE_OF_KIND.items():
+            if (rows := structure.of_kind(kind)).any():
+                value[rows] = np.maximum(value[rows], -1 if kind == "cor" else 0)
+                low[rows], high[rows] = self.interval(value[rows], se[rows], level, within)
+        return Summary(value, se, low, high)
+
+    def reported_covariance(self) -> Array:
+        jacobian = self.structure.jacobian(self.theta)
+        matrix = jacobian @ (jacobian @ self.covariance.matrix).T
+        unknown = np.isnan(self.point.se)
+        matrix[unknown] = matrix[:, unknown] = np.nan
+        return matrix

@@ -1,0 +1,129 @@
+"""What the user asked for, checked and parsed but not yet applied to any data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cutpoints.data.formula import GroupTerm, Terms, parse_model, parse_terms
+from cutpoints.errors import ModelError, check_choice, listing
+from cutpoints.likelihood.links import LINKS
+
+FORMS = ("exponential", "linear", "amended")
+SPACINGS = ("flexible", "equidistant", "symmetric")
+VIGNETTE_SCALES = ("common", "each", "fixed")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The equations of a model and the columns that they use."""
+
+    formula: str
+    answers: tuple[str, ...]
+    mean: Terms
+    highest: str | None = None
+    groups: tuple[GroupTerm, ...] = ()
+    thresholds: Terms = ()
+    scale: Terms = ()
+    vignettes: tuple[str, ...] = ()
+    link: str = "logit"
+    form: str = "exponential"
+    spacing: str = "flexible"
+    vignette_scale: str = "common"
+    levels: Any = None
+    missing: Any = None
+    offset: str | None = None
+    counts: str | None = None
+    weights: str | None = None
+    cluster: str | None = None
+    strata: str | None = None
+    fpc: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("link", self.link, LINKS)
+        check_choice("form", self.form, FORMS)
+        check_choice("spacing", self.spacing, SPACINGS)
+        check_choice("vignette_scale", self.vignette_scale, VIGNETTE_SCALES)
+        for option in ("offset", "counts", "weights", "cluster", "strata", "fpc"):
+            if not isinstance(getattr(self, option), str | None):
+                raise ModelError(
+                    f"{option}= takes the name of a column. Add the values to the data."
+                )
+        if len(set(self.questions)) < len(self.questions):
+            raise ModelError(f"The questions {listing(self.questions)} name a column twice.")
+        if len(self.answers) > 1 and not self.vignettes:
+            raise ModelError(
+                f"The formula has several answers ({listing(self.answers)}). Fit each alone; or "
+                "stack them in one column and add (1 | respondent); or, with vignettes, use Chopit."
+            )
+        if self.highest and self.vignettes:
+            raise ModelError("Answers given as between(low, high) cannot be used with vignettes.")
+        if self.multilevel and self.is_survey:
+            raise ModelError(
+                "Group effects cannot be combined with a survey design, because each level would "
+                "need its own weights. Drop the group effects and name the groups as cluster=, "
+                "or drop the design."
+            )
+
+    @classmethod
+    def parse(
+        cls,
+        formula: str,
+        *,
+        thresholds: str | None = None,
+        scale: str | None = None,
+        vignettes: Sequence[str] | str | None = None,
+        **options: Any,
+    ) -> "Request":
+        """Parse the formulas. With vignettes, the thresholds default to the mean's terms."""
+        if isinstance(thresholds, str) and thresholds in SPACINGS:
+            raise ModelError(
+                f"thresholds= takes a formula, like '~ country'. For {thresholds} cut points "
+                f"use spacing='{thresholds}'."
+            )
+        if isinstance(options.get("levels"), str):
+            raise ModelError("levels= takes a list of the answers, from lowest to highest.")
+        parsed = parse_model(formula)
+        names = (
+            (vignettes,)
+            if isinstance(vignettes, str)
+            else ()
+            if vignettes is None
+            else tuple(vignettes)
+        )
+        if vignettes is not None and not names:
+            raise ModelError("vignettes= names no column. Name one or more, or use Ordinal.")
+        default = parsed.terms if names else ()
+        return cls(
+            formula,
+            parsed.answers,
+            parsed.terms,
+            parsed.highest,
+            parsed.groups,
+            default if thresholds is None else parse_terms(thresholds, "thresholds"),
+            () if scale is None else parse_terms(scale, "scale"),
+            names,
+            **options,
+        )
+
+    @property
+    def questions(self) -> tuple[str, ...]:
+        """The self-assessments, then the vignettes."""
+        return self.answers + self.vignettes
+
+    @property
+    def multilevel(self) -> bool:
+        """Whether there are group effects, or a respondent effect that several answers share."""
+        return bool(self.groups) or len(self.answers) > 1
+
+    @property
+    def is_survey(self) -> bool:
+        """Whether errors and tests must be design-based."""
+        return any((self.weights, self.cluster, self.strata, self.fpc))
+
+    def scale_of(self, question: str) -> str:
+        """Return the self-assessment whose levels and cut points a question uses."""
+        return question if question in self.answers else self.answers[0]
+
+    def levels_of(self, answer: str) -> Any:
+        """Return the declared levels of a self-assessment, if any."""
+        return self.levels.get(answer) if isinstance(self.levels, Mapping) else self.levels

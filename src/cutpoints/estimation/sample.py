@@ -1,0 +1,263 @@
+"""The rows that a model uses, with their answers coded and an account of those left out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.data.answers import code_answers
+from cutpoints.data.formula import variables
+from cutpoints.data.frames import blank_codes, column, is_ordered
+from cutpoints.data.predictors import gaps, is_factor, read_predictor, without_unused_levels
+from cutpoints.data.survey import sampling_units
+from cutpoints.data.weights import read_weights
+from cutpoints.errors import DataError, ModelError, listing
+from cutpoints.estimation.request import Request
+from cutpoints.inference.sandwich import SamplingUnits
+from cutpoints.likelihood.links import Array
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Respondents, numbered from zero in the order of the user's data.
+
+    Attributes
+    ----------
+    source, rows
+        The user's whole table, and the positions in it of the respondents.
+    frame
+        Their predictors, each float64 or categorical, on a plain index.
+    levels
+        The declared or observed answers of each question, from lowest to highest.
+    answers, highest
+        Each question's codes into `levels`, with -1 for no answer; and the upper ends
+        if the answer is a range.
+    complete
+        Who has every predictor. Only vignettes can keep anyone else in the sample.
+    weights
+        Counts or sampling weights as given.
+    missing, unweighted
+        The rows missing each column, and the rows with a count or weight of zero.
+    """
+
+    source: pd.DataFrame
+    rows: Array
+    frame: pd.DataFrame
+    levels: dict[str, tuple]
+    answers: dict[str, Array]
+    highest: Array | None
+    complete: Array
+    weights: Array | None
+    is_counts: bool
+    units: SamplingUnits | None
+    missing: dict[str, int]
+    unweighted: int
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def index(self) -> pd.Index:
+        """The respondents' own row labels."""
+        whole = len(self) == len(self.source)
+        return self.source.index if whole else self.source.index[self.rows]
+
+    @property
+    def nobs(self) -> int:
+        """The number of people."""
+        return int(self.weights.sum()) if self.weights is not None and self.is_counts else len(self)
+
+    @cached_property
+    def term_weights(self) -> Array | None:
+        """Counts, or sampling weights rescaled to average one, which changes no estimate."""
+        if self.weights is None or self.is_counts:
+            return self.weights
+        return self.weights / self.weights.mean()
+
+    def data(self, names: list[str]) -> pd.DataFrame:
+        """Return any of the user's columns for the respondents; prepared, if the model uses it."""
+        columns = {
+            name: self.frame[name]
+            if name in self.frame
+            else column(self.source, name).iloc[self.rows].reset_index(drop=True)
+            for name in names
+        }
+        return pd.DataFrame(columns, index=self.frame.index, copy=False)
+
+    def with_columns(self, **columns: Any) -> "Sample":
+        """Return the same rows with further predictors, each float64 or categorical."""
+        return replace(self, frame=self.frame.assign(**columns))
+
+    def answer_counts(self, question: str) -> Array:
+        """Return how many people gave each answer; a range counts at its lower end."""
+        codes = self.answers[question]
+        counts = self.weights if self.is_counts else None
+        return np.bincount(codes + 1, counts, len(self.levels[question]) + 1)[1:].astype(np.int64)
+
+
+def predictor_names(request: Request, columns: Any) -> dict[str, bool]:
+    """Return every predictor column, and whether it must be read as a factor."""
+    slopes = tuple(term for group in request.groups for term in group.slopes)
+    names = variables(request.mean + request.thresholds + request.scale + slopes, columns)
+    if request.offset:
+        names[request.offset] = False
+    for group in request.groups:
+        for name in group.factors:
+            names.setdefault(name, True)
+    return names
+
+
+def columns_used(request: Request, columns: Any) -> list[str]:
+    """Return every column that a request reads."""
+    design = (request.counts, request.weights, request.cluster, request.strata, request.fpc)
+    names = (*request.questions, request.highest, *predictor_names(request, columns), *design)
+    return list(dict.fromkeys(name for name in names if name))
+
+
+def draw_sample(request: Request, data: pd.DataFrame) -> Sample:
+    """Read a request's columns, and keep the rows that it can use."""
+    source = data.copy(deep=False)  # Later edits by the user must not reach the model.
+    data = source.reset_index(drop=True)
+    names = predictor_names(request, data.columns)
+    if reused := [name for name in request.questions if name in names]:
+        raise ModelError(f"{listing(reused)} is both an answer and a predictor. Use it as one.")
+    levels, answers, highest = _read_answers(request, data)
+    predictors = {
+        name: read_predictor(data, name, request.missing, factor=factor)
+        for name, factor in names.items()
+    }
+    _check_offset(predictors.get(request.offset or ""))
+    design = {
+        role: read_predictor(data, name, request.missing, factor=role != "fpc")
+        for role in ("cluster", "strata", "fpc")
+        if (name := getattr(request, role))
+    }
+    weights = _read_weights(request, data)
+
+    absent = {name: codes < 0 for name, codes in answers.items()}
+    absent |= {name: rows for name, x in predictors.items() if (rows := gaps(x)) is not None}
+    unplaced = {str(x.name): rows for x in design.values() if (rows := gaps(x)) is not None}
+    if weights is not None:
+        unplaced[str(request.counts or request.weights)] = np.isnan(weights)
+    complete = _none_of(absent, list(predictors), len(data))
+    used = complete & ~absent[request.answers[0]]
+    if request.vignettes:
+        # A vignette needs only the threshold covariates, and every observed answer counts.
+        answers |= {name: np.where(complete, answers[name], -1) for name in request.answers}
+        placed = _none_of(absent, list(variables(request.thresholds, data.columns)), len(data))
+        used = placed & np.any([codes >= 0 for codes in answers.values()], axis=0)
+    sampled = _none_of(unplaced, list(unplaced), len(data))
+    used &= sampled if weights is None else sampled & (weights > 0)
+    missing = {
+        name: n for name, rows in (absent | unplaced).items() if (n := int(np.count_nonzero(rows)))
+    }
+    rows = np.flatnonzero(used)
+    if not len(rows):
+        _refuse_empty(missing, len(data))
+
+    units = None
+    if request.is_survey:
+        counts = weights if request.counts else None
+        sampled = sampled if counts is None else sampled & (counts > 0)
+        sampling = weights if request.weights else None
+        units = sampling_units(sampled, used, **design, counts=counts, weights=sampling)
+    frame = pd.DataFrame(predictors, index=data.index, copy=False)
+    keep = slice(None) if len(rows) == len(data) else rows
+    if len(rows) < len(data):
+        frame = frame.take(rows).reset_index(drop=True)
+    for name in (name for name, series in predictors.items() if is_factor(series)):
+        frame[name] = without_unused_levels(frame[name])
+    answers = {name: codes[keep] for name, codes in answers.items()}
+    if len(rows) < len(data) and highest is None:
+        _forget_dropped_answers(request, data, levels, answers)
+    return Sample(
+        source,
+        rows,
+        frame,
+        levels,
+        answers,
+        None if highest is None else highest[keep],
+        complete[keep],
+        None if weights is None else weights[keep],
+        request.counts is not None,
+        units,
+        missing,
+        0 if weights is None else int((weights == 0).sum()),
+    )
+
+
+def _none_of(absent: dict[str, Array], names: list[str], length: int) -> Array:
+    present = np.ones(length, bool)
+    for name in names:
+        if name in absent:
+            present &= ~absent[name]
+    return present
+
+
+def _read_answers(
+    request: Request, data: pd.DataFrame
+) -> tuple[dict[str, tuple], dict[str, Array], Array | None]:
+    levels: dict[str, tuple] = {}
+    codes: dict[str, Array] = {}
+    for place, name in enumerate(request.answers):
+        coded = code_answers(
+            data,
+            [name, request.highest] if request.highest else [name],
+            levels=request.levels_of(name),
+            missing=request.missing,
+            vignettes=() if place else request.vignettes,
+        )
+        codes |= coded.codes
+        levels |= dict.fromkeys(coded.codes, coded.levels)
+    if request.highest is None:
+        return levels, {name: codes[name] for name in request.questions}, None
+    name, high = request.answers[0], codes[request.highest]
+    low = np.where(high < 0, -1, codes[name])
+    if backwards := int((low > high).sum()):
+        raise DataError(
+            f"Column '{name}' is above '{request.highest}' in {backwards:,} of the rows. "
+            "Give the lower end of each range first."
+        )
+    return {name: levels[name]}, {name: low}, high
+
+
+def _forget_dropped_answers(
+    request: Request, data: pd.DataFrame, levels: dict[str, tuple], answers: dict[str, Array]
+) -> None:
+    """Remove levels that were never declared and that only dropped rows gave."""
+    for answer in request.answers:
+        if request.levels_of(answer) is not None or is_ordered(column(data, answer)):
+            continue
+        sharing = [name for name in request.questions if request.scale_of(name) == answer]
+        given = np.zeros(len(levels[answer]) + 1, bool)
+        for name in sharing:
+            given[answers[name]] = True
+        if not given[:-1].all():
+            recode = np.append(np.cumsum(given[:-1]) - 1, -1)
+            kept = tuple(compress(levels[answer], given))
+            for name in sharing:
+                levels[name], answers[name] = kept, recode[answers[name]]
+
+
+def _read_weights(request: Request, data: pd.DataFrame) -> Array | None:
+    name = request.counts or request.weights
+    if name and isinstance(request.missing, Mapping) and request.missing.get(name) is not None:
+        data = pd.DataFrame({name: blank_codes(column(data, name), request.missing[name])})
+    return read_weights(data, counts=request.counts, weights=request.weights)
+
+
+def _check_offset(offset: pd.Series | None) -> None:
+    if offset is not None and (is_factor(offset) or np.isinf(offset.to_numpy()).any()):
+        raise DataError(f"Column '{offset.name}' must hold finite numbers to serve as the offset.")
+
+
+def _refuse_empty(missing: dict[str, int], rows: int) -> None:
+    causes = ", ".join(f"'{name}' is missing in {count:,}" for name, count in missing.items())
+    raise DataError(
+        f"None of the {rows:,} rows can be used{f' ({causes})' if causes else ''}. A row needs an "
+        "answer, every predictor, and a count or weight above zero."
+    )

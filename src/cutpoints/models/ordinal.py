@@ -1,0 +1,186 @@
+"""`Ordinal` and `Chopit`: a model and its data, ready to fit or to sample."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cutpoints.display import Block, Printable
+from cutpoints.errors import warn
+from cutpoints.estimation import fitting, posterior
+from cutpoints.estimation.request import Request
+from cutpoints.estimation.spec import Spec
+from cutpoints.inference.priors import NormalPrior
+from cutpoints.models.results import Fit, Posterior
+from cutpoints.report.summary import data_blocks, model_blocks, note_blocks
+
+
+class Model(Printable):
+    """What `Ordinal` and `Chopit` share."""
+
+    def __init__(self, request: Request, data: Any) -> None:
+        self._spec = Spec.prepare(request, data)
+        _issue(self._spec.notes)
+
+    def fit(
+        self, *, robust: bool = False, bias_reduction: bool = False, quadrature: int | None = None
+    ) -> Fit:
+        """Fit by maximum likelihood.
+
+        Parameters
+        ----------
+        robust
+            Use sandwich errors. A survey design always has design-based ones.
+        bias_reduction
+            Use Firth's adjusted scores, whose estimates stay finite under separation.
+        quadrature
+            The nodes for a random intercept; 1 is the Laplace approximation. By default,
+            enough to be accurate.
+        """
+        maximum = fitting.fit(
+            self._spec, robust=robust, bias_reduction=bias_reduction, quadrature=quadrature
+        )
+        _issue(maximum.notes)
+        return Fit(maximum)
+
+    def sample(
+        self,
+        *,
+        draws: int = 1000,
+        chains: int = 4,
+        prior: NormalPrior | None = None,
+        seed: int | None = None,
+        method: str = "auto",
+    ) -> Posterior:
+        """Sample the posterior.
+
+        Parameters
+        ----------
+        draws, chains
+            The draws kept in each chain, and the number of chains.
+        prior
+            By default a weak prior that does not depend on the predictors' units.
+        seed
+            Makes the draws repeatable. Without one, the result prints the seed it chose.
+        method
+            "independence", "nuts", or "auto", which moves from the first to the second
+            if the posterior is too far from normal.
+        """
+        sampled = posterior.sample(
+            self._spec, draws=draws, chains=chains, prior=prior, seed=seed, method=method
+        )
+        _issue(sampled.notes)
+        return Posterior(sampled)
+
+    def blocks(self) -> Sequence[Block]:
+        spec = self._spec
+        return [*model_blocks(spec), *data_blocks(spec), *note_blocks(spec.notes)]
+
+
+class Ordinal(Model):
+    """A regression for one ordered answer: P(answer <= j) = F((cut_j - mean) / scale).
+
+    Parameters
+    ----------
+    formula
+        Such as `"honest ~ age + gender"`. Add group effects as `(1 | country)`, and give an
+        answer known only as a range as `between(low, high)`. A formula is Python code.
+    data
+        A pandas or Polars DataFrame, an Arrow table, or a Dask DataFrame.
+    link
+        "logit", "probit", "cloglog", "loglog" or "cauchit".
+    levels
+        The answers from lowest to highest.
+    missing
+        Codes that mean no answer: a list for the answer, or a list for each column by name.
+    thresholds
+        A one-sided formula for covariates that move the cut points, such as `"~ country"`.
+    form
+        How they move them: "exponential" (HOPIT; cannot cross), "linear" (partial
+        proportional odds) or "amended".
+    scale
+        A one-sided formula for the log scale of the latent error.
+    spacing
+        "flexible", "equidistant" or "symmetric" cut points.
+    offset
+        A column added to the mean with a coefficient of one.
+    counts
+        A column of whole numbers: each row stands for that many people.
+    weights, cluster, strata, fpc
+        Columns of a survey design: sampling weights, sampling units, strata, and population
+        sizes or sampling fractions. Any of them makes errors and tests design-based.
+    """
+
+    def __init__(
+        self,
+        formula: str,
+        data: Any,
+        *,
+        link: str = "logit",
+        levels: Any = None,
+        missing: Any = None,
+        thresholds: str | None = None,
+        form: str = "exponential",
+        scale: str | None = None,
+        spacing: str = "flexible",
+        offset: str | None = None,
+        counts: str | None = None,
+        weights: str | None = None,
+        cluster: str | None = None,
+        strata: str | None = None,
+        fpc: str | None = None,
+    ) -> None:
+        request = Request.parse(
+            formula, link=link, levels=levels, missing=missing, thresholds=thresholds, form=form,
+            scale=scale, spacing=spacing, offset=offset,
+            counts=counts, weights=weights, cluster=cluster, strata=strata, fpc=fpc,
+        )  # fmt: skip
+        super().__init__(request, data)
+
+
+class Chopit(Model):
+    """A self-assessment whose cut points are pinned down by anchoring vignettes.
+
+    Every observed answer counts, so the vignettes may be put to a subsample. Arguments not
+    listed here are those of `Ordinal`.
+
+    Parameters
+    ----------
+    formula
+        Such as `"pain ~ age + country"`. Several self-assessments of one trait, `"q1 + q2 ~ x"`,
+        have their own cut points and share a respondent effect; vignettes use those of the first.
+    vignettes
+        The columns in which respondents rate the same described people.
+    thresholds
+        The covariates that move the cut points. By default the formula's predictors.
+    vignette_scale
+        The error scale of the vignettes: one in "common", one for "each", or "fixed" at 1.
+    """
+
+    def __init__(
+        self,
+        formula: str,
+        data: Any,
+        *,
+        vignettes: Sequence[str],
+        link: str = "probit",
+        levels: Any = None,
+        missing: Any = None,
+        thresholds: str | None = None,
+        form: str = "exponential",
+        vignette_scale: str = "common",
+        counts: str | None = None,
+        weights: str | None = None,
+        cluster: str | None = None,
+        strata: str | None = None,
+        fpc: str | None = None,
+    ) -> None:
+        request = Request.parse(
+            formula, link=link, levels=levels, missing=missing, thresholds=thresholds, form=form,
+            vignettes=() if vignettes is None else vignettes, vignette_scale=vignette_scale,
+            counts=counts, weights=weights, cluster=cluster, strata=strata, fpc=fpc,
+        )  # fmt: skip
+        super().__init__(request, data)
+
+
+def _issue(notes: Sequence[str]) -> None:
+    for note in notes:
+        warn(note)

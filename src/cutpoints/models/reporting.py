@@ -1,0 +1,7 @@
+"""Methods that write a result out."""
+
+from cutpoints.models.base import Front
+
+
+class Reporting(Front):
+    """Methods that write a result out."""

@@ -1,0 +1,7 @@
+"""Methods for hypothesis tests and profile intervals."""
+
+from cutpoints.models.base import Front
+
+
+class Testing(Front):
+    """Methods for hypothesis tests and profile intervals."""

@@ -1,0 +1,7 @@
+"""Pictures of thresholds and vignettes."""
+
+from cutpoints.models.base import Front
+
+
+class VignettePlots(Front):
+    """Pictures of thresholds and vignettes."""

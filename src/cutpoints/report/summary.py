@@ -1,0 +1,173 @@
+"""The printed summary of a model, a fit or a posterior."""
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.parameters import fit_table, odds_ratios, posterior_table
+from cutpoints.display import Block, Heading
+from cutpoints.estimation.draws import Draws
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.spec import Spec
+
+_SECTIONS = {
+    "Coefficients (positive means higher answers)": ("coef",),
+    "Cut points": ("cutpoint",),
+    "Threshold covariates (positive means a higher cut point or a wider gap)": ("threshold",),
+    "Scale (log)": ("scale",),
+    "Vignettes": ("vignette", "vignette_scale"),
+    "Spread between groups": ("sd", "cor"),
+}
+_MOST_LEVELS_LISTED = 25
+_INTERVAL = {"low": "2.5%", "high": "97.5%"}
+
+
+def model_name(spec: Spec) -> str:
+    """Name the kind of model, such as "Ordered logit" or "CHOPIT (probit)"."""
+    request = spec.request
+    if request.vignettes:
+        name = f"CHOPIT ({request.link})"
+    elif not request.thresholds:
+        name = f"{'Censored ordered' if request.highest else 'Ordered'} {request.link}"
+    elif request.form == "linear":
+        name = f"Partial proportional odds ({request.link})"
+    else:
+        name = f"HOPIT ({request.link})"
+    return f"{name}, multilevel" if request.multilevel else name
+
+
+def model_blocks(spec: Spec, method: str | None = None) -> list[Block]:
+    """Describe the model."""
+    request = spec.request
+    parts = []
+    if request.vignettes:
+        parts.append(f"vignettes {', '.join(request.vignettes)} ({request.vignette_scale} scale)")
+    if request.thresholds:
+        parts.append(f"{request.form} thresholds ~ {' + '.join(map(str, request.thresholds))}")
+    if request.scale:
+        parts.append(f"scale ~ {' + '.join(map(str, request.scale))}")
+    if request.spacing != "flexible":
+        parts.append(f"{request.spacing} cut points")
+    for option in ("offset", "counts", "weights", "cluster", "strata", "fpc"):
+        if name := getattr(request, option):
+            parts.append(f"{option} {name}")
+    title = f"{model_name(spec)} by {method}" if method else model_name(spec)
+    return [Heading(title), "; ".join([request.formula, *parts])]
+
+
+def data_blocks(spec: Spec) -> list[Block]:
+    """Give the levels with their counts, and account for every row."""
+    sample, request = spec.sample, spec.request
+    total, dropped = len(sample.source), len(sample.source) - len(sample)
+    account = f"{len(sample):,} of {total:,} rows used"
+    account += f", standing for {sample.nobs:,} people" if sample.is_counts else ""
+    account += f"; {dropped:,} dropped." if dropped else "; none dropped."
+    if sample.missing:
+        account += f" Missing: {', '.join(f'{name} {n:,}' for name, n in sample.missing.items())}."
+    if sample.unweighted:
+        account += f" {request.counts or request.weights} is zero in {sample.unweighted:,}."
+    for group in spec.structure.groups:
+        account += f" {len(group.groups):,} groups of {group.name}." if group.term.factors else ""
+    blocks: list[Block] = [Heading("Answers, lowest first")]
+    for answer in request.answers:
+        levels = sample.levels[answer]
+        if len(levels) > _MOST_LEVELS_LISTED:
+            blocks.append(f"{answer} has {len(levels):,} values, from {levels[0]} to {levels[-1]}.")
+            continue
+        sharing = [name for name in request.questions if request.scale_of(name) == answer]
+        counts = pd.DataFrame({name: sample.answer_counts(name) for name in sharing}, list(levels))
+        if request.highest:
+            top = np.bincount(
+                spec.ranges(answer)[1], sample.weights if sample.is_counts else None, len(levels)
+            )
+            counts[request.highest] = top.astype(int)
+        blocks.append(counts)
+    return [*blocks, account]
+
+
+def fit_blocks(maximum: Maximum) -> list[Block]:
+    """Summarise a fit."""
+    spec = maximum.spec
+    return [
+        *model_blocks(spec, maximum.method),
+        *fit_estimate_blocks(maximum),
+        *data_blocks(spec),
+        *note_blocks([*spec.notes, *maximum.notes]),
+    ]
+
+
+def fit_estimate_blocks(maximum: Maximum) -> list[Block]:
+    """Give a fit's parameters, and how well it fits."""
+    letter = "z" if np.isinf(maximum.df) else "t"
+    table = fit_table(maximum).rename(columns={"statistic": letter, "p_value": "p", **_INTERVAL})
+    blocks = _parameter_blocks(table, optional=[letter, "p"])
+    if has_odds(maximum.spec):
+        odds = odds_ratios(maximum).rename(columns={"odds_ratio": "odds ratio", **_INTERVAL})
+        blocks[2:2] = [Heading("Odds ratios for a higher answer"), odds.rename_axis(None)]
+    if maximum.errors == "design":
+        measures = (
+            f"Pseudo log-likelihood {maximum.loglik:,.2f}. Errors are design-based, with "
+            f"{maximum.df:,.0f} degrees of freedom."
+        )
+    else:
+        measures = (
+            f"Log-likelihood {maximum.loglik:,.2f}, AIC {maximum.aic:,.2f}, BIC {maximum.bic:,.2f}."
+        )
+        measures += " Errors are robust." * (maximum.errors == "robust")
+    return [*blocks, measures]
+
+
+def posterior_blocks(draws: Draws) -> list[Block]:
+    """Summarise a posterior."""
+    spec = draws.spec
+    return [
+        *model_blocks(spec, "Bayesian sampling"),
+        *posterior_estimate_blocks(draws),
+        *data_blocks(spec),
+        *note_blocks([*spec.notes, *draws.notes]),
+    ]
+
+
+def posterior_estimate_blocks(draws: Draws) -> list[Block]:
+    """Give a posterior's parameters, priors and diagnostics, and how it was sampled."""
+    names = {"estimate": "mean", "se": "sd", "r_hat": "R-hat", "ess_bulk": "bulk ESS"}
+    names |= {"ess_tail": "tail ESS", "mcse": "MC error", "autocorrelation": "lag 1", **_INTERVAL}
+    table = posterior_table(draws)
+    table[["ess_bulk", "ess_tail"]] = table[["ess_bulk", "ess_tail"]].fillna(0).astype(int)
+    table["autocorrelation"] = table["autocorrelation"].map("{:.2f}".format)
+    run = draws.chains
+    sampler = {"nuts": "NUTS", "independence": "the independence sampler"}[run.method]
+    account = f"{len(run.draws)} chains of {run.draws.shape[1]:,} draws by {sampler}"
+    account += f", keeping 1 in {run.thinning}" if run.thinning > 1 else ""
+    account += "" if run.acceptance is None else f" ({run.acceptance:.0%} accepted)"
+    account += f", seed {draws.seed}. Lag 1 is the autocorrelation between successive draws."
+    if any(prior.startswith("Dirichlet") for prior in draws.priors):
+        account += " The Dirichlet prior is on the answer shares of an average respondent."
+    caution = [draws.caution] if draws.caution else []
+    return [*caution, *_parameter_blocks(table.rename(columns=names), []), account]
+
+
+def note_blocks(notes: list[str]) -> list[Block]:
+    """Repeat the warnings, which are easy to miss."""
+    return [Heading("Notes"), *notes] if notes else []
+
+
+def _parameter_blocks(table: pd.DataFrame, optional: list[str]) -> list[Block]:
+    blocks: list[Block] = []
+    for heading, kinds in _SECTIONS.items():
+        rows = table[table["kind"].isin(kinds)].drop(columns="kind").rename_axis(None)
+        if kinds == ("cutpoint",) and len(rows) > _MOST_LEVELS_LISTED:
+            blocks += [
+                Heading(heading),
+                f"{len(rows):,} cut points; `cutpoints` and `tidy()` list them.",
+            ]
+        elif len(rows):
+            blocks += [
+                Heading(heading),
+                rows.drop(columns=[c for c in optional if rows[c].isna().all()]),
+            ]
+    return blocks
+
+
+def has_odds(spec: Spec) -> bool:
+    """With a scale part, a coefficient is no longer one log odds ratio for everyone."""
+    return spec.request.link == "logit" and bool(spec.designs.mean.width) and not spec.request.scale

@@ -1,0 +1,45 @@
+"""Posteriors agree with long runs of NUTS and JAGS, within Monte Carlo error."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from arviz_stats.base import array_stats
+from support import reference, shared_path
+
+import cutpoints as cp
+
+DATA_SETS = ["bfi", "empty_middle", "separation", "small_n"]
+# 130 comparisons for each method: a gap of four standard errors is a real one.
+MOST_ERRORS = 4
+
+
+@pytest.mark.parametrize("method", ["auto", "independence", "nuts"])
+@pytest.mark.parametrize("suffix", ["", "_default_priors"])
+@pytest.mark.parametrize("name", DATA_SETS)
+def test_posterior_agrees(name, suffix, method):
+    case = reference(f"bayes/{name}{suffix}")
+    source, priors = case["data"], case["priors"]
+    data = (
+        pd.read_csv(shared_path(source["file"]))
+        if "file" in source
+        else pd.DataFrame(source["columns"])
+    )
+    formula = f"answer ~ {' + '.join(priors['coefficient_sd'])}"
+    model = cp.Ordinal(formula, data, levels=range(1, source["K"] + 1))
+    posterior = model.sample(
+        prior=None if suffix else cp.NormalPrior(priors["cut_sd"]), method=method, seed=1
+    )
+
+    assert "Do not rely" not in str(posterior)
+    labels = list(posterior.params.index)
+    for key, expected in case["nuts"]["parameters"].items():
+        label = posterior.cutpoints.index[int(key[3:]) - 1] if key.startswith("cut") else key
+        draws = posterior.draws[..., labels.index(label)]
+        for statistic, ours, how in [
+            ("mean", draws.mean(), {"method": "mean"}),
+            ("sd", draws.std(), {"method": "sd"}),
+            ("q2.5", np.quantile(draws, 0.025), {"method": "quantile", "prob": 0.025}),
+            ("q97.5", np.quantile(draws, 0.975), {"method": "quantile", "prob": 0.975}),
+        ]:
+            error = np.hypot(array_stats.mcse(draws, **how), expected[f"mcse_{statistic}"])
+            assert abs(ours - expected[statistic]) < MOST_ERRORS * error, (key, statistic)
