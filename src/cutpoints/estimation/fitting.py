@@ -11,6 +11,7 @@ from cutpoints.estimation.limits import Peaked, find_peak, limit_note
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.sandwich import SamplingUnits, sandwich
+from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import one_blas_thread
 
@@ -43,6 +44,11 @@ def refit(maximum: Maximum, spec: Spec) -> Maximum:
     quadrature = maximum.quadrature if spec.request.multilevel else None
     robust = maximum.errors == "robust"
     return fit(spec, robust=robust, bias_reduction=maximum.bias_reduced, quadrature=quadrature)
+
+
+def objective(maximum: Maximum) -> SmoothLikelihood:
+    """Return the function that was maximised: in a limit, the limit's."""
+    return maximum.peak.likelihood or maximum.spec.likelihood
 
 
 def units_of(spec: Spec) -> SamplingUnits:
