@@ -34,6 +34,7 @@ def machine() -> dict[str, str]:
     versions = {"Python": platform.python_version(), **installed, **r.versions()}
     return {
         "Hardware": f"{processor}, {os.cpu_count()} cores, {memory:.0f} GB, {platform.system()}",
+        "Load average at the start": f"{os.getloadavg()[0]:.1f}",
         "BLAS in Python": ", ".join(sorted(kernels)),
         "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
     }

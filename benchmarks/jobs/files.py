@@ -28,7 +28,7 @@ def command_line(quick: bool) -> Iterator[Comparison]:
 
         def ours() -> Run:
             program = Path(sysconfig.get_path("scripts"), "cutpoints")
-            command = [program, "fit", path, survey.formula]
+            command: list[str | Path] = [program, "fit", path, survey.formula]
             seconds = timed(lambda: _output(*command)).spent
             printed = json.loads(_output(*command, "--json"))
             values = printed["coef"] | printed["cutpoints"]
@@ -36,7 +36,7 @@ def command_line(quick: bool) -> Iterator[Comparison]:
 
         def theirs() -> Run:
             peer = optional("statsmodels_fit", needs="statsmodels")
-            seconds = timed(lambda: _output(sys.executable, peer.__file__, path)).spent
+            seconds = timed(lambda: _output(sys.executable, str(peer.__file__), path)).spent
             return Run(seconds, peer.estimates(peer.fit(pd.read_csv(path), survey.predictors)))
 
         job = "`cutpoints fit` on a CSV of 1,000 rows, start to exit"
