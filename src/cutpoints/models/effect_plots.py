@@ -1,0 +1,7 @@
+"""Pictures of marginal effects."""
+
+from cutpoints.models.base import Front
+
+
+class EffectPlots(Front):
+    """Pictures of marginal effects."""
