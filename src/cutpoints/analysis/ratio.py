@@ -1,0 +1,45 @@
+"""Likelihood-ratio tests, and when they are valid."""
+
+import numpy as np
+from scipy import special
+
+from cutpoints.analysis.wald import ChiSquare
+from cutpoints.errors import ConvergenceError, ModelError
+from cutpoints.estimation.maximum import Maximum
+
+# Rounding and quadrature can leave the larger model this far below the smaller one.
+_SLACK = 0.01
+
+
+def why_no_ratio(maximum: Maximum) -> str | None:
+    """Say why differences in this fit's log-likelihood are not chi-square, if they are not."""
+    if maximum.spec.request.is_survey:
+        return "under a survey design the weighted or clustered log-likelihood is not a likelihood"
+    if maximum.errors == "robust":
+        return "robust errors allow the model to be wrong, and the likelihood ratio does not"
+    if maximum.bias_reduced:
+        return "a bias-reduced fit does not maximise the likelihood"
+    return None
+
+
+def check_ratio(maximum: Maximum, what: str, instead: str) -> None:
+    """Refuse `what` unless the fit's likelihood ratios are valid."""
+    if reason := why_no_ratio(maximum):
+        raise ModelError(f"{what} is not valid here, because {reason}. {instead}")
+
+
+def ratio_test(full: Maximum, reduced: Maximum) -> ChiSquare:
+    """Test a model against a larger one, which the caller knows to contain it."""
+    for maximum in (full, reduced):
+        check_ratio(maximum, "A likelihood-ratio test", "Use a Wald test.")
+    df = full.structure.dimension - reduced.structure.dimension
+    if df <= 0:
+        return ChiSquare(np.nan, 0, np.nan)
+    gain = 2 * (full.loglik - reduced.loglik)
+    if gain < -_SLACK:
+        raise ConvergenceError(
+            "The larger model fits worse than one that it contains, so it stopped at a local "
+            "maximum. Simplify it, or try another link."
+        )
+    statistic = max(gain, 0.0)
+    return ChiSquare(statistic, df, float(special.chdtrc(df, statistic)))
