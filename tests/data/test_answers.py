@@ -184,3 +184,7 @@ def test_limits():
         coded(np.arange(MAX_LEVELS + 1) / 3)
     with pytest.raises(DataError, match="infinite"):
         coded([1, np.inf])
+
+
+def test_missing_codes_follow_a_column_named_in_another_case():
+    assert coded([0, 1, 2], missing={"Y": [0]}) == ((1, 2), [-1, 0, 1])

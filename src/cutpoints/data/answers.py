@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data import labels
-from cutpoints.data.frames import column, is_ordered, tally
+from cutpoints.data.frames import codes_for, column, is_ordered, tally
 from cutpoints.data.labels import Key
 from cutpoints.data.scales import is_non_answer, known_order, leading_numbers, stray_codes
 from cutpoints.errors import DataError, listing
@@ -88,7 +88,9 @@ def code_answers(
         If the order is unknown, or something that looks like no answer would become a level.
     """
     questions = [
-        _question(frame, name, missing.get(name) if isinstance(missing, Mapping) else missing)
+        _question(
+            frame, name, codes_for(missing, name) if isinstance(missing, Mapping) else missing
+        )
         for name in dict.fromkeys([*names, *vignettes])
     ]
     scale = _found_scale(questions) if levels is None else _declared_scale(questions, levels)

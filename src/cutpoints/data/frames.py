@@ -93,6 +93,17 @@ def question_text(frame: pd.DataFrame, name: str) -> str:
     )
 
 
+def codes_for(missing: Any, name: str) -> list[Any]:
+    """Return the codes that a mapping of columns gives one column, named in any letter case."""
+    if not isinstance(missing, Mapping):
+        return []
+    if name in missing:
+        return list(labels.keys(missing[name]))
+    wanted = str(name).casefold()
+    alike = (codes for other, codes in missing.items() if str(other).casefold() == wanted)
+    return [code for codes in alike for code in labels.keys(codes)]
+
+
 def tally(series: pd.Series) -> tuple[np.ndarray, list[Any], list[int]]:
     """Return each row's place among the distinct values (-1 if missing), those, and their counts.
 

@@ -78,7 +78,7 @@ def type_columns(
             mark = _decimal_mark(name, numbers[place], marks[place], usual, separator, seen)
             if mark is not None:
                 value = numbers[place].value(mark)
-                if mark == "," and value is not None and value is not numbers[place].plain:
+                if mark == "," and not decimal and value is not numbers[place].plain:
                     remarks.setdefault("The decimal mark is a comma in", []).append(name)
         if value is None or _loses_digits(value, cells):
             typed.append(_not_numbers(cells, name, remarks))
