@@ -9,8 +9,9 @@ import math
 import re
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import matplotlib
@@ -40,6 +41,7 @@ _LOW = LinearSegmentedColormap.from_list("low", ["#fbdcc0", "#e8935a", "#b5501c"
 _HIGH = LinearSegmentedColormap.from_list("high", ["#d3e6f3", "#77b1d7", "#2a73ae", "#0f3b68"])
 _NEUTRAL = "#d6d6d6"
 _KEY_WIDTH = 0.33
+_offscreen = ContextVar("offscreen", default=False)
 
 
 class _Sheet(Figure):
@@ -49,6 +51,19 @@ class _Sheet(Figure):
 def offscreen_axes(size: tuple[float, float] = (7.5, 4.0)) -> Axes:
     """Return an Axes that pyplot knows nothing of, whose height a picture may fit to its rows."""
     return _Sheet(figsize=size, layout="constrained").subplots()
+
+
+def figure_of(picture: Callable[..., Any], *arguments: Any, **options: Any) -> Figure:
+    """Draw any picture at its own size, with all its panels, on a figure unknown to pyplot.
+
+    For example, `figure_of(result.plot.effects, "age", by="gender")`.
+    """
+    token = _offscreen.set(True)
+    try:
+        axes = picture(*arguments, **options)
+    finally:
+        _offscreen.reset(token)
+    return np.asarray(axes, dtype=object).flat[0].get_figure(root=True)
 
 
 @contextmanager
@@ -90,7 +105,7 @@ def panels(
     try:
         yield axes
     except BaseException:
-        if ax is None:
+        if ax is None and not _offscreen.get():
             from matplotlib import pyplot
 
             pyplot.close(figure)
@@ -228,6 +243,18 @@ def footnote(ax: Axes, text: str, inches: float, below: Artist | None = None) ->
     )
 
 
+def caption(axes: Axes | np.ndarray, *sentences: str | None) -> None:
+    """Add small print under all the panels of a picture."""
+    last = np.asarray(axes, dtype=object).flat[-1]
+    text, figure = " ".join(filter(None, sentences)), last.figure
+    if isinstance(figure, _Sheet) and len(figure.axes) == np.size(axes):
+        wrapped = wrap(text, figure.get_figwidth() - 0.3, lines=8, size=FONT_SIZE - 1)
+        figure.supxlabel(wrapped, fontsize=FONT_SIZE - 1, color=MUTED)
+        figure.set_figheight(figure.get_figheight() + LINE_HEIGHT * (wrapped.count("\n") + 1))
+    else:
+        footnote(last, text, width_of(last))
+
+
 def as_svg(figure: Figure) -> str:
     """Return a figure as an `<svg>` element that is the same on every run."""
     buffer = io.StringIO()
@@ -259,12 +286,15 @@ def _legend_grid(labels: list[str], inches: float) -> tuple[list[str], int]:
 def _new_axes(
     count: int, columns: int, size: tuple[float, float], sharex: bool, sharey: bool
 ) -> np.ndarray:
-    # Only pyplot's figures show in a notebook, but drawing on a given Axes must not load it.
-    from matplotlib import pyplot
-
     rows = math.ceil(count / columns)
     inches = (columns * size[0], rows * size[1])
-    figure = pyplot.figure(figsize=inches, layout="constrained", FigureClass=_Sheet)
+    if _offscreen.get():
+        figure: Figure = _Sheet(figsize=inches, layout="constrained")
+    else:
+        # Only pyplot's figures show in a notebook, but no other drawing may load it.
+        from matplotlib import pyplot
+
+        figure = pyplot.figure(figsize=inches, layout="constrained", FigureClass=_Sheet)
     axes = figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False).ravel()
     for place in range(count, len(axes)):
         axes[place].remove()
