@@ -15,6 +15,7 @@ from cutpoints.errors import (
 )
 from cutpoints.inference.priors import NormalPrior
 from cutpoints.models.ordinal import Chopit, Ordinal
+from cutpoints.models.ranks import rank, vignette_order
 from cutpoints.models.results import Fit, Posterior
 
 if TYPE_CHECKING:
@@ -35,9 +36,11 @@ __all__ = [
     "Posterior",
     "describe",
     "plot",
+    "rank",
     "read",
     "simulate",
     "to_answers",
+    "vignette_order",
 ]
 
 

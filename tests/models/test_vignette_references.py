@@ -1,42 +1,13 @@
 """HOPIT and CHOPIT fits agree with independent implementations."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
-from support import MEXCHN_VIGNETTES, mexchn, reference, shared_path
+from support import MEXCHN_VIGNETTES, assert_matches, mexchn, reference, shared_path
 
 import cutpoints as cp
 
 FORMULA = "xsayself ~ china + age + male + educyrs"
-
-
-def assert_matches(fit, parameters, form="exponential"):
-    """Compare with a reference whose later constants are log gaps unless the form is linear."""
-    cuts = list(fit.cutpoints.index)
-    for name, expected in parameters.items():
-        question, kind, column = re.fullmatch(r"(?:(\w+):)??(\w+)(?::(.+))?", name).groups()
-        if (column or "").startswith("gamma"):
-            question, (kind, column) = kind, column.split(":")
-        column = re.sub(r"=(.+)", r"[T.\1]", column or "")
-        label = {
-            "beta": column,
-            "alpha": f"vignette[{column}]",
-            "sigma": "vignette_scale" if column == "common" else f"vignette_scale[{column}]",
-            "omega": "sd(respondent)",
-        }.get(kind)
-        if label is None:
-            place = int(kind[5:]) - 1
-            own = [cut for cut in cuts if cut.startswith(f"{question}:")] or cuts
-            label = own[place] if column == "const" else f"threshold[{own[place]}]:{column}"
-        value, se = fit.params[label], fit.se[label]
-        if column == "const" and form != "linear" and place:
-            pair = own[place - 1 : place + 1]
-            gap = value - fit.params[pair[0]]
-            value, se = np.log(gap), np.sqrt([-1, 1] @ fit.vcov.loc[pair, pair] @ [-1, 1]) / gap
-        assert value == pytest.approx(expected["estimate"], abs=1e-5), name
-        assert se == pytest.approx(expected["se"], rel=1e-4), name
 
 
 @pytest.mark.parametrize("form", ["linear", "exponential"])

@@ -45,13 +45,8 @@ def sampling_units(
     )
     lonely = (sizes < 2) & (unsampled > 0)
     if lonely.any() or sizes.sum() == len(sizes):
-        where = (
-            "The data have"
-            if strata is None
-            else (
-                f"In column '{strata.name}', {listing(names[lonely] if lonely.any() else names)} has"
-            )
-        )
+        culprits = listing(names[lonely] if lonely.any() else names)
+        where = "The data have" if strata is None else f"In column '{strata.name}', {culprits} has"
         source = "" if cluster is None else f" of '{cluster.name}'"
         raise DataError(
             f"{where} a single sampling unit{source}, so its variance cannot be estimated. "

@@ -3,17 +3,24 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cutpoints.estimation.estimate import Estimate, Jacobian, Quantity, Range, Summary, check_level
+from cutpoints.estimation.multilevel import integrated
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.diagnostics import Diagnostics, diagnose
+from cutpoints.inference.priors import NormalPrior
 from cutpoints.inference.sampling import Chains
+from cutpoints.likelihood.groups.batch import BatchIntegral
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, slices
 
+if TYPE_CHECKING:
+    from cutpoints.estimation.conditional import GroupView
+
+_MOST_EFFECT_DRAWS = 50_000_000
 _CELLS = 200_000  # draws x values in one evaluation
 
 
@@ -21,7 +28,7 @@ _CELLS = 200_000  # draws x values in one evaluation
 class Draws(Estimate):
     """A sampled model. `chains.draws` holds internal parameters, (chain, draw, parameter).
 
-    `effects` holds the draws of every group's standardised effects, if there are groups.
+    `effects` holds the standardised group effects, (draw, effect), if they were sampled too.
     """
 
     spec: Spec
@@ -30,6 +37,8 @@ class Draws(Estimate):
     seed: int | None = None
     notes: tuple[str, ...] = ()
     effects: Array | None = None
+    prior: NormalPrior | None = None
+    view: "GroupView | None" = None
 
     @property
     def flat(self) -> Array:
@@ -48,10 +57,22 @@ class Draws(Estimate):
 
     @property
     def caution(self) -> str | None:
+        if self.view is not None:
+            return self.view.caution
         if problems := [*self.chains.problems, *self.diagnostics.failures()]:
             causes = "; ".join(problems)
             return f"Do not rely on these draws: {causes}. Take more, or simplify the model."
         return None
+
+    @cached_property
+    def group_draws(self) -> tuple[Array, Array, list[slice]]:
+        """Parameters, the standardised effects drawn with them, and each grouping's share."""
+        function = integrated(self.spec)
+        spans = function.rows.spans_as_given
+        if self.effects is not None:
+            return self.flat, self.effects, spans
+        theta = self.flat[:: -(-self.evaluations * function.rows.size // _MOST_EFFECT_DRAWS)]
+        return theta, BatchIntegral(function, self.theta).draw_effects(theta, self.seed or 0), spans
 
     @cached_property
     def theta(self) -> Array:
@@ -103,7 +124,7 @@ class Draws(Estimate):
 
     def _batches(self, work: Callable[[Array], Any], size: int) -> Iterator:
         # A small quantity may still sum over many rows, which only it can split further.
-        step = min(250, max(1, _CELLS // max(size, 1)))
+        step = min(250, max(1, _CELLS // max(size, self.flat.shape[1])))
         return in_order(work, [self.flat[part] for part in slices(len(self.flat), step)])
 
 

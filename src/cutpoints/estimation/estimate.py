@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,9 @@ from cutpoints.estimation.spec import Spec, filled
 from cutpoints.estimation.structure import Structure
 from cutpoints.likelihood.columns import Dense, Index, Matrix
 from cutpoints.likelihood.links import Array
+
+if TYPE_CHECKING:
+    from cutpoints.estimation.conditional import GroupView
 
 Quantity = Callable[[Array], Array]
 """Maps internal parameters, (parameter,) or (draw, parameter), to (...) or (draw, ...)."""
@@ -50,6 +52,7 @@ class Estimate(ABC):
 
     spec: Spec
     notes: tuple[str, ...]
+    view: "GroupView | None"
 
     @property
     def structure(self) -> Structure:
@@ -124,7 +127,7 @@ class Estimate(ABC):
         """Return the predictor of a question (by default the first self-assessment) for rows.
 
         `thresholds_of` takes each row's cut points from the same row of another table.
-        A multilevel model is averaged over its group effects.
+        A multilevel model is averaged over the group effects that its `view` does not know.
         """
         request, structure = self.spec.request, self.structure
         question = request.answers[0] if question is None else question
@@ -146,13 +149,10 @@ class Estimate(ABC):
             for design, raw in zip(structure.designs, inputs[1:4], strict=True):
                 check_finite(design.coding, raw)
         equation = structure.equation(question, inputs)
-        if incomplete.any():
-            offset = 0.0 if equation.offset is None else equation.offset
-            equation = replace(equation, offset=np.where(incomplete, np.nan, offset))
         groups = zip(structure.groups, structure.group_where, strict=True) if is_self else ()
-        return Predictor(
-            equation, tuple(Index(Dense(g.effects(own)), where) for g, where in groups)
-        )
+        unknown = tuple(Index(Dense(group.effects(own)), where) for group, where in groups)
+        predictor = Predictor(equation.undefined_at(incomplete), unknown)
+        return self.view.apply(self.spec, predictor, frame) if self.view and unknown else predictor
 
     def predictor_names(self, question: str | None = None) -> list[str]:
         """Return the columns on which a question's answers depend, groupings aside."""

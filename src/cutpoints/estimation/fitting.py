@@ -3,15 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from cutpoints.data.survey import sampling_units
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.bias_reduction import bias_reduced_peak
 from cutpoints.estimation.limits import Peaked, find_peak, limit_note
 from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.multilevel import integrated, integration_name, multilevel_peak
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.sandwich import SamplingUnits, sandwich
 from cutpoints.inference.target import SmoothLikelihood
+from cutpoints.likelihood.groups.integral import Integrated
+from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import one_blas_thread
 
@@ -27,15 +31,20 @@ def fit(
             "quadrature= applies only to a model with group effects, like (1 | school)."
         )
     with one_blas_thread():
-        likelihood = spec.likelihood
-        merged = likelihood.collapsed() if likelihood.rows > _WORTH_MERGING else likelihood
-        method = "maximum likelihood"
+        method, notes = "maximum likelihood", []
         if bias_reduction:
             peak, method = bias_reduced_peak(spec), "bias-reduced maximum likelihood"
+        elif spec.request.multilevel:
+            peak, function, notes = multilevel_peak(spec, quadrature)
+            method, quadrature = f"{method} ({integration_name(function)})", function.nodes
         else:
+            likelihood = spec.likelihood
+            merged = likelihood.collapsed() if likelihood.rows > _WORTH_MERGING else likelihood
             peak = find_peak(spec.structure, merged, spec.start())
-        notes = tuple(_notes(spec, peak))
-        maximum = Maximum(spec, peak, peak.covariance, method, notes, bias_reduction, quadrature)
+        notes += _notes(spec, peak)
+        maximum = Maximum(
+            spec, peak, peak.covariance, method, tuple(notes), bias_reduction, quadrature
+        )
         return with_sandwich(maximum) if robust or spec.request.is_survey else maximum
 
 
@@ -48,22 +57,51 @@ def refit(maximum: Maximum, spec: Spec) -> Maximum:
 
 def objective(maximum: Maximum) -> SmoothLikelihood:
     """Return the function that was maximised: in a limit, the limit's."""
-    return maximum.peak.likelihood or maximum.spec.likelihood
+    return maximum.peak.likelihood or _by_respondent(maximum)
 
 
 def units_of(spec: Spec) -> SamplingUnits:
-    """Return the survey's sampling units, or else the respondents as independent units."""
+    """Return the survey's sampling units, or else the widest groups, or else the respondents."""
     if spec.sample.units is not None:
         return spec.sample.units
     everyone = np.ones(len(spec.sample), bool)
-    return sampling_units(everyone, everyone, counts=spec.sample.weights)
+    cluster = _outermost_groups(spec) if spec.request.groups else None
+    return sampling_units(everyone, everyone, cluster=cluster, counts=spec.sample.weights)
+
+
+def _by_respondent(maximum: Maximum) -> Likelihood | Integrated:
+    spec = maximum.spec
+    return (
+        integrated(spec, nodes=maximum.quadrature or 1)
+        if spec.request.multilevel
+        else spec.likelihood
+    )
+
+
+def _outermost_groups(spec: Spec) -> pd.Series:
+    term = min(
+        (g for g in spec.structure.groups if g.term.factors), key=lambda g: len(g.groups)
+    ).term
+    codes = (
+        spec.sample.frame.groupby(list(term.factors), observed=True, dropna=False)
+        .ngroup()
+        .to_numpy()
+    )
+    for members in spec.members:
+        placed = members >= 0
+        if len(np.unique(members[placed] * (codes.max() + 1) + codes[placed])) > members.max() + 1:
+            raise ModelError(
+                "Robust errors need independent groups, and these groupings are crossed. "
+                "Leave robust= out, or keep groupings that are nested."
+            )
+    return pd.Series(pd.Categorical(codes), name=term.name)
 
 
 def with_sandwich(maximum: Maximum) -> Maximum:
     """Replace the covariance by a design-based or robust one."""
     spec = maximum.spec
     units = units_of(spec)
-    meat = units.variance_of_total(spec.likelihood.scores(maximum.theta, len(spec.sample)))
+    meat = units.variance_of_total(_by_respondent(maximum).scores(maximum.theta, len(spec.sample)))
     covariance = sandwich(maximum.peak.covariance, meat)
     if spec.request.is_survey:
         return replace(maximum, covariance=covariance, errors="design", df=units.degrees_of_freedom)

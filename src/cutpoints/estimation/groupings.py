@@ -11,6 +11,7 @@ from cutpoints.data.formula import GroupTerm
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.request import Request
 from cutpoints.estimation.sample import Sample
+from cutpoints.likelihood.groups.rows import lower_triangle
 from cutpoints.likelihood.links import Array
 
 MAX_GROUP_EFFECTS = 6
@@ -91,18 +92,11 @@ class GroupLayout:
         return np.concatenate([sd * stretch[..., None], correlation], axis=-1)
 
 
-def lower_triangle(entries: Array, width: int) -> Array:
-    """Fill a lower-triangular matrix, row by row, from the last axis."""
-    matrix = np.zeros((*entries.shape[:-1], width, width), entries.dtype)
-    matrix[(..., *np.tril_indices(width))] = entries
-    return matrix
-
-
 def learn_groupings(
     request: Request, sample: Sample, rows: Array
 ) -> tuple[list[GroupLayout], list[Array]]:
     """Return each grouping, and every respondent's group in it (-1 outside `rows`)."""
-    shared = [GroupTerm((), True, ())] * (len(request.answers) > 1)
+    shared = [GroupTerm((), True, ())] * request.has_respondent_effect
     if shared and request.groups and sample.is_counts:
         raise ModelError(
             "counts= cannot be combined with both several self-assessments and group effects. "

@@ -11,6 +11,7 @@ from cutpoints.estimation.structure import Structure
 from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import Peak
 from cutpoints.inference.separation import Separation, find_separation
+from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.information import DenseInformation
 from cutpoints.likelihood.kernel import Likelihood
@@ -40,15 +41,18 @@ class Peaked:
     unbounded, signs
         In a limit: the directions with no maximum, and for each reported parameter +-1 if
         it is infinite, NaN if it could be anything, and 0 if it is finite.
+    far
+        The part of `theta` that stands for infinity, on which `likelihood` does not depend.
     """
 
     theta: Array
     value: float
     covariance: Covariance
-    likelihood: Likelihood | None = None
+    likelihood: SmoothLikelihood | None = None
     basis: Array | None = None
     unbounded: Array | None = None
     signs: Array | None = None
+    far: Array | None = None
 
     def escapes(self, jacobian: Matrix) -> Array | None:
         """Say which quantities move along the directions that have no maximum."""
@@ -84,13 +88,13 @@ def find_peak(structure: Structure, likelihood: Likelihood, start: Array) -> Pea
             )
             unbounded = np.hstack([unbounded, flat])
     covariance = _covariance(structure, peak, curved, start)
-    if separation is not None:
-        # Far enough for every released bound's tail to vanish, even the Cauchy's.
-        distance = 1e3 if structure.link.log_concave else 1e8
-        theta = theta + distance * separation.direction
     if not unbounded.shape[1]:
         return Peaked(theta, peak.value, covariance, likelihood, basis)
-    return Peaked(theta, peak.value, covariance, likelihood, curved, unbounded, signs)
+    far = np.zeros(structure.size)
+    if separation is not None:
+        # Far enough for every released bound's tail to vanish, even the Cauchy's.
+        far = (1e3 if structure.link.log_concave else 1e8) * separation.direction
+    return Peaked(theta + far, peak.value, covariance, likelihood, curved, unbounded, signs, far)
 
 
 def is_regular(peak: Peak, basis: Array | None, terms: float) -> bool:

@@ -1,6 +1,8 @@
 """A maximum of the likelihood, with intervals by the delta method."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
@@ -8,9 +10,14 @@ from scipy import special
 from cutpoints.errors import ModelError
 from cutpoints.estimation.estimate import Estimate, Jacobian, Quantity, Range, Summary, check_level
 from cutpoints.estimation.limits import Peaked
+from cutpoints.estimation.multilevel import integrated
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.covariance import Covariance, difference_jacobian
+from cutpoints.likelihood.groups.modes import Modes
 from cutpoints.likelihood.links import Array
+
+if TYPE_CHECKING:
+    from cutpoints.estimation.conditional import GroupView
 
 # Each range's map to the real line, its inverse, and its derivative.
 _SCALES = {
@@ -54,6 +61,7 @@ class Maximum(Estimate):
     quadrature: int | None = None
     errors: str = "model"
     df: float = np.inf
+    view: "GroupView | None" = None
 
     @property
     def theta(self) -> Array:
@@ -79,6 +87,12 @@ class Maximum(Estimate):
     def bic(self) -> float:
         """The Bayesian information criterion, with respondents as the sample size."""
         return self._criterion(np.log(self.spec.sample.nobs))
+
+    @cached_property
+    def group_modes(self) -> tuple[Modes, Array, list[slice]]:
+        """The standardised effects' modes, their derivatives, and each grouping's share of them."""
+        function = integrated(self.spec)
+        return *function.mode_slopes(self.theta), function.rows.spans_as_given
 
     def _criterion(self, penalty: float) -> float:
         if self.errors == "design":
@@ -155,7 +169,8 @@ class Maximum(Estimate):
             se[unbounded] = low[unbounded] = high[unbounded] = np.nan
         for kind, within in _RANGE_OF_KIND.items():
             if (rows := structure.of_kind(kind)).any():
-                value[rows] = np.maximum(value[rows], -1 if kind == "cor" else 0)
+                # A parameter held at its boundary has no standard error.
+                se[rows] = np.where(se[rows] > 1e-7 * np.abs(value[rows]), se[rows], np.nan)
                 low[rows], high[rows] = self.interval(value[rows], se[rows], level, within)
         return Summary(value, se, low, high)
 

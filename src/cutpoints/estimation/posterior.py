@@ -9,16 +9,31 @@ from cutpoints.errors import ModelError, check_choice
 from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.fitting import crossing_notes
 from cutpoints.estimation.limits import check_identified, is_plain
+from cutpoints.estimation.multilevel import (
+    NODE_LADDER,
+    choose_nodes,
+    integrated,
+    with_spreads,
+    without_groups,
+)
 from cutpoints.estimation.priors import build_prior
 from cutpoints.estimation.spec import Spec
 from cutpoints.estimation.starts import starting_points
 from cutpoints.inference import sampling
-from cutpoints.inference.priors import NormalPrior
+from cutpoints.inference.joint import Joint
+from cutpoints.inference.nuts import run_nuts
+from cutpoints.inference.priors import Density, NormalPrior
+from cutpoints.inference.sampling import Chains
 from cutpoints.inference.target import Target, find_mode
+from cutpoints.likelihood.batch import BatchLikelihood
+from cutpoints.likelihood.groups.batch import BatchIntegral
+from cutpoints.likelihood.links import Array
 from cutpoints.parallel import one_blas_thread
 
 MAX_SAMPLED_PARAMETERS = 2_000
 MAX_DRAWS = 2_000_000
+MAX_EFFECT_DRAWS = 200_000_000
+_LOG_DENSITY_ERROR = 1e-3  # far below what Monte Carlo error could reveal
 
 
 def sample(
@@ -38,15 +53,70 @@ def sample(
     structure = spec.structure
     density, descriptions = build_prior(spec, prior)
     with one_blas_thread():
-        likelihood, start = spec.likelihood.collapsed(), spec.start()
+        fixed = (
+            without_groups(spec) if structure.groups else (structure, spec.likelihood, spec.start())
+        )
         if not is_plain(structure):
-            check_identified(structure, likelihood, start)
-        target = Target(likelihood, density, structure.coordinates)
-        mode = find_mode(likelihood, density, structure.coordinates, _start(target, start, spec))
-        run = sampling.sample(target, mode, method, chains, draws, rng)
+            check_identified(*fixed)
+        sampler = _with_groups if structure.groups else _single_level
+        run, effects, notes = sampler(spec, density, method, chains, draws, rng)
     run = replace(run, draws=structure.coordinates.theta(run.draws))
-    notes = crossing_notes(spec, run.draws.mean(axis=(0, 1)))
-    return Draws(spec, run, tuple(descriptions), seed, tuple(notes))
+    notes += crossing_notes(spec, run.draws.mean(axis=(0, 1)))
+    return Draws(spec, run, tuple(descriptions), seed, tuple(notes), effects, prior)
+
+
+def _single_level(
+    spec: Spec, prior: Density, method: str, chains: int, draws: int, rng: np.random.Generator
+) -> tuple[Chains, None, list[str]]:
+    likelihood, coordinates, start = (
+        spec.likelihood.collapsed(),
+        spec.structure.coordinates,
+        spec.start(),
+    )
+    target = Target(likelihood, BatchLikelihood(likelihood), prior, coordinates)
+    rivals = starting_points(likelihood, start, spec.structure.basis)
+    if rivals[0] is not start:
+        points = np.array([coordinates.unconstrained(theta) for theta in (start, *rivals)])
+        start = coordinates.theta(points[target.values(points).argmax()])
+    mode = find_mode(likelihood, prior, coordinates, start)
+    return sampling.sample(target, mode, method, chains, draws, rng), None, []
+
+
+def _with_groups(
+    spec: Spec, prior: Density, method: str, chains: int, draws: int, rng: np.random.Generator
+) -> tuple[Chains, Array | None, list[str]]:
+    """Integrate a single effect out by quadrature; otherwise sample the effects too."""
+    function, coordinates = integrated(spec), spec.structure.coordinates
+    scalar = function.rows.scalar
+    if not scalar:
+        _check_joint(function.rows.size, method, chains * draws)
+    function.nodes = NODE_LADDER[0] if scalar else 1
+    mode = find_mode(function, prior, coordinates, with_spreads(spec, spec.start()), enough=0.01)
+    if scalar:
+        # Wide spreads need the most nodes, so choose them in the posterior's upper tail.
+        widest = mode.centre + 2.5 * mode.root @ mode.root[-1] / np.linalg.norm(mode.root[-1])
+        notes = choose_nodes(function, coordinates.theta(widest), _LOG_DENSITY_ERROR)
+        target = Target(
+            function, BatchIntegral(function, coordinates.theta(mode.centre)), prior, coordinates
+        )
+        return sampling.sample(target, mode, method, chains, draws, rng), None, notes
+    joint = Joint(function, prior, coordinates, mode)
+    run = run_nuts(joint, joint.size, chains, draws, rng, joint.unconstrained)
+    effects = np.array([joint.effects(z) for z in run.draws.reshape(-1, joint.size)])
+    return Chains.of_nuts(run, joint.unconstrained(run.draws)), effects, []
+
+
+def _check_joint(effects: int, method: str, draws: int) -> None:
+    if method == "independence":
+        raise ModelError(
+            "With slopes or several groupings every group effect is sampled, which is too many "
+            "for the independence sampler. Use method='auto' or 'nuts'."
+        )
+    if effects * draws > MAX_EFFECT_DRAWS:
+        raise ModelError(
+            f"{draws:,} draws of {effects:,} group effects pass the limit of {MAX_EFFECT_DRAWS:,} "
+            "numbers. Take fewer draws, or fit by maximum likelihood."
+        )
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -56,15 +126,6 @@ def chosen_seed(seed: int | None) -> int:
     if not isinstance(seed, Integral) or seed < 0:
         raise ModelError(f"seed={seed!r} must be a whole number, zero or more.")
     return int(seed)
-
-
-def _start(target: Target, start: np.ndarray, spec: Spec) -> np.ndarray:
-    starts = np.array([start, *starting_points(target.likelihood, start, spec.structure.basis)])
-    if (starts == start).all():
-        return start
-    coordinates = target.coordinates
-    points = np.array([coordinates.unconstrained(theta) for theta in starts])
-    return coordinates.theta(points[target.values(points).argmax()])
 
 
 def _check(spec: Spec, draws: int, chains: int, prior: object, method: str) -> None:

@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from cutpoints.estimation.groupings import lower_triangle
 from cutpoints.likelihood.bounds import Rates, add_totals, row_gradients
 from cutpoints.likelihood.columns import Dense, Index, Matrix, Rows
 from cutpoints.likelihood.equation import Equation, between
+from cutpoints.likelihood.groups.rows import lower_triangle
 from cutpoints.likelihood.links import PROBIT, Array, Link
 from cutpoints.likelihood.observed import row_keys
 from cutpoints.likelihood.thresholds import Edge

@@ -37,6 +37,7 @@ class Request:
     cluster: str | None = None
     strata: str | None = None
     fpc: str | None = None
+    shared_effect: bool = True  # False leaves the respondent effect out, to test it.
 
     def __post_init__(self) -> None:
         check_choice("link", self.link, LINKS)
@@ -57,7 +58,7 @@ class Request:
             )
         if self.highest and self.vignettes:
             raise ModelError("Answers given as between(low, high) cannot be used with vignettes.")
-        if self.multilevel and self.is_survey:
+        if self.groups and self.is_survey:
             raise ModelError(
                 "Group effects cannot be combined with a survey design, because each level would "
                 "need its own weights. Drop the group effects and name the groups as cluster=, "
@@ -113,7 +114,12 @@ class Request:
     @property
     def multilevel(self) -> bool:
         """Whether there are group effects, or a respondent effect that several answers share."""
-        return bool(self.groups) or len(self.answers) > 1
+        return bool(self.groups) or self.has_respondent_effect
+
+    @property
+    def has_respondent_effect(self) -> bool:
+        """Whether several self-assessments share an effect."""
+        return len(self.answers) > 1 and self.shared_effect
 
     @property
     def is_survey(self) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from cutpoints.likelihood.information import BandedInformation, Information
+from cutpoints.likelihood.information import BandedInformation, DenseInformation, Information
 from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
 
@@ -68,6 +68,44 @@ def maximise(
             break
         theta, here, best = theta + step, trial, max(best, trial.value)
     return Peak(theta, here.value, here.information, False, False)
+
+
+class SecantUpdates:
+    """Derivatives whose information is learnt from successive gradients (BFGS).
+
+    It stands in for a Hessian that would cost a pass over the data for each parameter.
+    """
+
+    def __init__(
+        self, value_and_gradient: Callable[[Array], tuple[float, Array]], start: Information
+    ) -> None:
+        self._value_and_gradient = value_and_gradient
+        values, vectors = np.linalg.eigh(start.dense())
+        self._matrix = (vectors * np.maximum(np.abs(values), 1e-3)) @ vectors.T
+        self._last: tuple[Array, Array] | None = None
+
+    def __call__(self, theta: Array) -> Derivatives:
+        value, gradient = self._value_and_gradient(theta)
+        if np.isfinite(value) and np.isfinite(gradient).all():
+            if self._last is not None:
+                self._learn(theta - self._last[0], self._last[1] - gradient)
+            self._last = theta, gradient
+        return Derivatives(value, gradient, DenseInformation(self._matrix))
+
+    def forget_last_point(self) -> None:
+        """Keep what has been learnt, although the function has changed a little."""
+        self._last = None
+
+    def _learn(self, step: Array, change: Array) -> None:
+        expected = self._matrix @ step
+        believed, seen = step @ expected, step @ change
+        if not believed > 1e-14:
+            return
+        # Powell's damping keeps the matrix positive definite where the function is not concave.
+        trust = 1 if seen >= 0.2 * believed else 0.8 * believed / (believed - seen)
+        change = trust * change + (1 - trust) * expected
+        gained = np.outer(change, change) / (step @ change)
+        self._matrix = self._matrix + gained - np.outer(expected, expected) / believed
 
 
 def newton_step(at: Derivatives, basis: Array | None = None) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,9 +10,8 @@ from cutpoints.errors import ConvergenceError
 from cutpoints.inference.covariance import difference_jacobian
 from cutpoints.inference.newton import maximise
 from cutpoints.inference.priors import Density
-from cutpoints.likelihood.batch import BatchLikelihood
 from cutpoints.likelihood.information import DenseInformation
-from cutpoints.likelihood.kernel import Derivatives, Likelihood
+from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
 
 
@@ -60,25 +58,24 @@ class SmoothLikelihood(Protocol):
     @property
     def total_weight(self) -> float: ...
 
+    def value_and_gradient(self, theta: Array) -> tuple[float, Array]: ...
+
     def derivatives(self, theta: Array) -> Derivatives: ...
 
 
 @dataclass(frozen=True)
 class Target:
-    """Likelihood times prior."""
+    """Likelihood times prior. `batch` is the same likelihood, for many parameter vectors."""
 
-    likelihood: Likelihood
+    likelihood: SmoothLikelihood
+    batch: Callable[[Array, Callable[[int], None] | None], Array]
     prior: Density
     coordinates: Coordinates
-
-    @cached_property
-    def _batch(self) -> BatchLikelihood:
-        return BatchLikelihood(self.likelihood)
 
     @np.errstate(all="ignore")
     def values(self, u: Array, advance: Callable[[int], None] | None = None) -> Array:
         """Return the log density of each row of `u`."""
-        values = self._batch(self.coordinates.theta(u), advance) + self.prior.value(u)
+        values = self.batch(self.coordinates.theta(u), advance) + self.prior.value(u)
         return np.where(np.isfinite(values), values, -np.inf)
 
     @np.errstate(all="ignore")

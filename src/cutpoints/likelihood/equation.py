@@ -1,6 +1,6 @@
 """One question for a set of rows: its latent mean, its scale and its cut points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,14 @@ class Equation:
             None if self.log_scale is None else self.log_scale.take(rows),
             None if self.offset is None else self.offset[rows],
             None if self.group_effects is None else self.group_effects.take(rows),
+        )
+
+    def undefined_at(self, rows: Array) -> "Equation":
+        """Return this equation with a mean of NaN in the marked rows."""
+        if not rows.any():
+            return self
+        return replace(
+            self, offset=np.where(rows, np.nan, 0 if self.offset is None else self.offset)
         )
 
     def mean(self, theta: Array) -> Array:

@@ -98,9 +98,9 @@ class Likelihood:
             value, gradient = 0.0, np.zeros(self.size)
             for block in blocks:
                 bounds = block.bounds(theta)
-                terms = block.equation.link.interval(bounds.lower, bounds.upper)
-                value += float(block.total(terms.log_p))
-                bounds.add_gradient(gradient, *(mix(block.weight, term) for term in terms[1:3]))
+                log_p, *slopes = block.equation.link.interval_slopes(bounds.lower, bounds.upper)
+                value += float(block.total(log_p))
+                bounds.add_gradient(gradient, *(mix(block.weight, slope) for slope in slopes))
             return value, gradient
 
         values, gradients = zip(*self._over_lanes(lane), strict=True)
@@ -115,12 +115,12 @@ class Likelihood:
             for block in blocks:
                 for answer in range(block.equation.levels):
                     bounds = block.equation.bounds(theta, answer, answer + 1)
-                    terms = block.equation.link.interval(bounds.lower, bounds.upper)
-                    weights = np.exp(terms.log_p) * block.weight
+                    log_p, *slopes = block.equation.link.interval_slopes(bounds.lower, bounds.upper)
+                    weights = np.exp(log_p) * block.weight
                     # An answer that cannot occur, or whose cuts have crossed, adds nothing.
                     possible = weights > 0
                     weights, d_lower, d_upper = (
-                        np.where(possible, values, 0) for values in (weights, *terms[1:3])
+                        np.where(possible, values, 0) for values in (weights, *slopes)
                     )
                     by_lower = weights * d_lower
                     second = (by_lower * d_lower, by_lower * d_upper, weights * d_upper * d_upper)
@@ -137,8 +137,8 @@ class Likelihood:
 
         def of_block(block: Observed) -> Matrix:
             bounds = block.bounds(theta)
-            terms = block.equation.link.interval(bounds.lower, bounds.upper)
-            return row_gradients(bounds.rates(terms.d_lower, terms.d_upper), len(block), self.size)
+            _, *slopes = block.equation.link.interval_slopes(bounds.lower, bounds.upper)
+            return row_gradients(bounds.rates(*slopes), len(block), self.size)
 
         scores, listed = None, []
         for block in self.blocks:

@@ -73,9 +73,13 @@ class Link(ABC):
         with np.errstate(divide="ignore"):
             return self.quantile_of_log(np.log(p))
 
-    def curve(self, z: Array) -> tuple[Array, Array, Array]:
-        """Return F, f and f'/f together, so that a link can share work between them."""
-        return self.cdf(z), np.exp(self.log_pdf(z)), self.slope(z)
+    def curve(self, z: Array) -> tuple[Array, Array]:
+        """Return F and f together, so that a link can share work between them."""
+        return self.cdf(z), np.exp(self.log_pdf(z))
+
+    def slope_given(self, z: Array, cdf: Array) -> Array:
+        """Return `slope` when F(z) is already known."""
+        return self.slope(z)
 
     @np.errstate(all="ignore")
     def log_interval(self, lower: Array, upper: Array) -> Array:
@@ -88,25 +92,18 @@ class Link(ABC):
         return log_p
 
     @np.errstate(all="ignore")
+    def interval_slopes(self, lower: Array, upper: Array) -> tuple[Array, Array, Array]:
+        """Return the log probability between the bounds, and its derivative in each."""
+        return self._first_order(lower, upper, self.curve(lower), self.curve(upper))
+
+    @np.errstate(all="ignore")
     def interval(self, lower: Array, upper: Array) -> Interval:
         """Return the log probability between the bounds with its first two derivatives."""
-        below, density_lower, slope_lower = self.curve(lower)
-        above, density_upper, slope_upper = self.curve(upper)
-        p = above - below
-        log_p = np.log(p)
-        d_upper, d_lower = density_upper / p, density_lower / p
-        if not p.min() >= _ORDINARY:
-            rare = ~(p >= _ORDINARY)
-            rare_lower, rare_upper = _select(rare, lower, upper)
-            log_p[rare] = exact = self._log_tails(rare_lower, rare_upper)
-            d_lower[rare] = np.exp(self.log_pdf(rare_lower) - exact)
-            d_upper[rare] = np.exp(self.log_pdf(rare_upper) - exact)
-        dd_mixed = d_lower * d_upper
-        np.negative(d_lower, out=d_lower)
-        dd_lower = d_lower * (slope_lower - d_lower)
-        return Interval(
-            log_p, d_lower, d_upper, dd_lower, dd_mixed, d_upper * (slope_upper - d_upper)
-        )
+        below, above = self.curve(lower), self.curve(upper)
+        log_p, d_lower, d_upper = self._first_order(lower, upper, below, above)
+        dd_lower = d_lower * (self.slope_given(lower, below[0]) - d_lower)
+        dd_upper = d_upper * (self.slope_given(upper, above[0]) - d_upper)
+        return Interval(log_p, d_lower, d_upper, dd_lower, -d_lower * d_upper, dd_upper)
 
     @np.errstate(all="ignore")
     def truncated(self, lower: Array, upper: Array, uniform: Array) -> Array:
@@ -122,6 +119,20 @@ class Link(ABC):
         return np.where(
             lower > 0, -from_left(self.mirror, -upper, -lower), from_left(self, lower, upper)
         )
+
+    def _first_order(
+        self, lower: Array, upper: Array, below: tuple[Array, Array], above: tuple[Array, Array]
+    ) -> tuple[Array, Array, Array]:
+        p = above[0] - below[0]
+        log_p, inverse = np.log(p), 1 / p
+        d_lower, d_upper = -below[1] * inverse, above[1] * inverse
+        if not p.min() >= _ORDINARY:
+            rare = ~(p >= _ORDINARY)
+            rare_lower, rare_upper = _select(rare, lower, upper)
+            log_p[rare] = exact = self._log_tails(rare_lower, rare_upper)
+            d_lower[rare] = -np.exp(self.log_pdf(rare_lower) - exact)
+            d_upper[rare] = np.exp(self.log_pdf(rare_upper) - exact)
+        return log_p, d_lower, d_upper
 
     def _log_tails(self, lower: Array, upper: Array) -> Array:
         right = lower > 0
@@ -169,10 +180,12 @@ class _Logit(Link):
     def quantile_of_log(self, log_p: Array) -> Array:
         return log_p - np.log(-np.expm1(log_p))
 
-    def curve(self, z: Array) -> tuple[Array, Array, Array]:
+    def curve(self, z: Array) -> tuple[Array, Array]:
         below = self.cdf(z)
-        above = 1 - below
-        return below, below * above, above - below
+        return below, below * (1 - below)
+
+    def slope_given(self, z: Array, cdf: Array) -> Array:
+        return 1 - 2 * cdf
 
 
 class _Probit(Link):

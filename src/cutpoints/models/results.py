@@ -10,8 +10,11 @@ from cutpoints.errors import ModelError
 from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.likelihood.links import Array
+from cutpoints.models.adjusting import Adjusting
 from cutpoints.models.checking import Checking
+from cutpoints.models.effect_plots import EffectPlots
 from cutpoints.models.effects import Effects
+from cutpoints.models.exporting import Exporting
 from cutpoints.models.groups import Groups
 from cutpoints.models.health import Health
 from cutpoints.models.plots import Plots
@@ -23,12 +26,22 @@ from cutpoints.models.vignettes import Vignettes
 from cutpoints.report import summary
 
 
-class ResultPlots(Plots, VignettePlots):
+class ResultPlots(Plots, EffectPlots, VignettePlots):
     """Every picture of a result."""
 
 
 class Result(
-    Predicting, Checking, Effects, Testing, Vignettes, Health, Groups, Reporting, Printable
+    Predicting,
+    Checking,
+    Effects,
+    Testing,
+    Vignettes,
+    Adjusting,
+    Health,
+    Groups,
+    Exporting,
+    Reporting,
+    Printable,
 ):
     """An estimated model. For a posterior, estimates are means and errors are sds."""
 

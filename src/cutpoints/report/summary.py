@@ -7,6 +7,7 @@ from cutpoints.analysis.parameters import fit_table, odds_ratios, posterior_tabl
 from cutpoints.display import Block, Heading
 from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.multilevel import boundary_notes
 from cutpoints.estimation.spec import Spec
 
 _SECTIONS = {
@@ -113,7 +114,7 @@ def fit_estimate_blocks(maximum: Maximum) -> list[Block]:
             f"Log-likelihood {maximum.loglik:,.2f}, AIC {maximum.aic:,.2f}, BIC {maximum.bic:,.2f}."
         )
         measures += " Errors are robust." * (maximum.errors == "robust")
-    return [*blocks, measures]
+    return [*blocks, *boundary_notes(maximum.spec, maximum.theta), measures]
 
 
 def posterior_blocks(draws: Draws) -> list[Block]:

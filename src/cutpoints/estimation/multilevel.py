@@ -1,0 +1,217 @@
+"""Maximum likelihood with group effects."""
+
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+from scipy import linalg
+
+from cutpoints.errors import ConvergenceError, ModelError, listing
+from cutpoints.estimation.limits import Peaked, find_peak
+from cutpoints.estimation.spec import Spec
+from cutpoints.estimation.structure import Structure
+from cutpoints.inference.covariance import Covariance, inverse
+from cutpoints.inference.newton import Peak, SecantUpdates, maximise
+from cutpoints.likelihood.groups.integral import Integrated
+from cutpoints.likelihood.groups.rows import GroupedRows, Grouping
+from cutpoints.likelihood.information import DenseInformation
+from cutpoints.likelihood.kernel import Likelihood
+from cutpoints.likelihood.links import Array
+
+NODE_LADDER = (5, 7, 9, 12, 16, 22, 30, 42, 60, 85, 120)
+_START_SD = 0.6
+_ZERO_SD = 1e-4
+
+
+def integrated(spec: Spec, likelihood: Likelihood | None = None, nodes: int = 1) -> Integrated:
+    """Integrate a likelihood, by default the specification's own, over the group effects."""
+    structure, likelihood = spec.structure, likelihood or spec.likelihood
+    groupings = [
+        Grouping(members, group.effects(spec.filled_frame), len(group.groups), where)
+        for group, members, where in zip(
+            structure.groups, spec.members, structure.group_where, strict=True
+        )
+    ]
+    own = [q.equation.location.where == structure.where["coef"] for q in likelihood.questions]
+    selves, vignettes = (
+        Likelihood(
+            tuple(
+                q for q, is_self in zip(likelihood.questions, own, strict=True) if is_self is kind
+            ),
+            structure.size,
+        )
+        for kind in (True, False)
+    )
+    rows = GroupedRows(selves, groupings, whole_groups=not spec.request.groups)
+    return Integrated(rows, vignettes.collapsed(), likelihood.total_weight, nodes)
+
+
+def without_groups(spec: Spec) -> tuple[Structure, Likelihood, Array]:
+    """Return the structure, likelihood and start of the model with every group effect at zero."""
+    structure = replace(spec.structure, groups=())
+    return (
+        structure,
+        Likelihood(spec.likelihood.questions, structure.size),
+        spec.start()[: structure.size],
+    )
+
+
+def with_spreads(spec: Spec, theta: Array) -> Array:
+    """Extend the other parameters with moderate, uncorrelated group effects."""
+    structure = spec.structure
+    extended = np.append(theta, np.zeros(structure.size - len(theta)))
+    for group, where in zip(structure.groups, structure.group_where, strict=True):
+        extended[where.start + group.diagonal] = _START_SD
+    return extended
+
+
+def multilevel_peak(spec: Spec, quadrature: int | None) -> tuple[Peaked, Integrated, list[str]]:
+    """Return the maximum, the function that it maximises, and any warnings."""
+    _check_quadrature(spec, quadrature)
+    # Group effects cannot undo separation, so the fit without them finds any limit.
+    fixed = find_peak(*without_groups(spec))
+    assert isinstance(fixed.likelihood, Likelihood)
+    extra = spec.structure.size - len(fixed.theta)
+    far = np.zeros(len(fixed.theta)) if fixed.far is None else fixed.far
+    basis = None if fixed.basis is None else linalg.block_diag(fixed.basis, np.eye(extra))
+    function = integrated(spec, fixed.likelihood)
+    automatic = quadrature is None and function.rows.scalar
+
+    theta = with_spreads(spec, fixed.theta - far)
+    secant = SecantUpdates(function.value_and_gradient, function.derivatives(theta).information)
+    function.nodes, notes = NODE_LADDER[0] if automatic else quadrature or 1, []
+    if automatic:
+        theta = maximise(secant, theta, function.total_weight, basis=basis, enough=0.01).theta
+        notes = choose_nodes(function, theta, 5e-7 * max(1, function.rows.size / 2_000))
+        secant.forget_last_point()
+    peak = _summit(function, secant, theta, basis)
+    theta, covariance = _settled(spec, peak, basis)
+    return (
+        Peaked(
+            theta + np.pad(far, (0, extra)),
+            peak.value,
+            covariance,
+            function,
+            basis,
+            None if fixed.unbounded is None else np.pad(fixed.unbounded, ((0, extra), (0, 0))),
+            None if fixed.signs is None else np.pad(fixed.signs, (0, extra)),
+        ),
+        function,
+        notes,
+    )
+
+
+def choose_nodes(function: Integrated, theta: Array, tolerance: float) -> list[str]:
+    """Add nodes until more would not change the log-likelihood; warn if that never happens."""
+    function.nodes = NODE_LADDER[0]
+    value, change = function.value_and_gradient(theta)[0], np.inf
+    for more in NODE_LADDER[1:]:
+        fewer, function.nodes = function.nodes, more
+        finer = function.value_and_gradient(theta)[0]
+        value, change = finer, abs(finer - value)
+        if change < tolerance:
+            function.nodes = fewer
+            break
+    if change < 1e-3 * max(1, function.rows.size / 2_000):
+        return []
+    return [
+        f"Even {function.nodes} quadrature nodes leave the log-likelihood uncertain by about "
+        f"{change:.2g}: the groups are small and differ very widely. Treat their spread as rough."
+    ]
+
+
+def boundary_notes(spec: Spec, theta: Array) -> list[str]:
+    """Say which groupings have a spread of zero, which is a result and not a failure."""
+    notes = []
+    for group, where in zip(spec.structure.groups, spec.structure.group_where, strict=True):
+        if not theta[where].any():
+            notes.append(
+                f"The groups of '{group.name}' differ no more than chance would make them: "
+                "their spread is estimated as 0."
+            )
+        elif not theta[where][group.diagonal].all():
+            notes.append(
+                f"The effects of '{group.name}' are estimated as perfectly correlated, so "
+                "fewer of them would fit as well."
+            )
+    return notes
+
+
+def integration_name(function: Integrated) -> str:
+    """Describe how the effects were integrated."""
+    if function.nodes == 1:
+        return "Laplace approximation"
+    return f"adaptive quadrature, {function.nodes} nodes"
+
+
+def _check_quadrature(spec: Spec, quadrature: int | None) -> None:
+    if quadrature is None:
+        return
+    if not isinstance(quadrature, Integral) or not 1 <= quadrature <= NODE_LADDER[-1]:
+        raise ModelError(
+            f"quadrature={quadrature!r} must be a whole number from 1 to {NODE_LADDER[-1]}."
+        )
+    if quadrature > 1 and sum(group.width for group in spec.structure.groups) > 1:
+        raise ModelError(
+            "Quadrature handles one effect for each answer. Slopes and several groupings use the "
+            "Laplace approximation: leave quadrature= out, or sample for an exact posterior."
+        )
+
+
+def _summit(function: Integrated, secant: SecantUpdates, theta: Array, basis: Array | None) -> Peak:
+    """Climb cheaply, then check the top with the full information, which needs many passes."""
+    terms = function.total_weight
+    free = np.eye(len(theta)) if basis is None else basis
+    for _ in range(4):
+        theta = maximise(secant, theta, terms, basis=basis, enough=1e-10, iterations=150).theta
+        peak = maximise(function.derivatives, theta, terms, basis=basis, enough=1e-8, iterations=12)
+        values, vectors = np.linalg.eigh(free.T @ peak.information.dense() @ free)
+        if not (peak.converged and values[0] < -1e-3):
+            break
+        # A spread of zero is always a stationary point, even where it is a dip.
+        theta = peak.theta + 0.1 * free @ vectors[:, 0]
+        secant = SecantUpdates(function.value_and_gradient, peak.information)
+    return peak
+
+
+def _settled(spec: Spec, peak: Peak, basis: Array | None) -> tuple[Array, Covariance]:
+    """Put spreads that have vanished at exactly zero, and hold them there in the covariance."""
+    structure, theta = spec.structure, peak.theta.copy()
+    names = listing(group.name for group in structure.groups)
+    if not peak.converged:
+        raise ConvergenceError(
+            f"The fit did not converge. The spread between the groups of {names} may have no "
+            "finite maximum, as when answers hardly vary within a group. Simplify the group "
+            "effects, or sample the posterior (--bayes)."
+        )
+    held, flips = np.zeros(len(theta), bool), np.ones(len(theta))
+    for group, where in zip(structure.groups, structure.group_where, strict=True):
+        # The sign of a column of L is arbitrary, and a zero on its diagonal pins it down.
+        diagonal = theta[where][group.diagonal][np.tril_indices(group.width)[1]]
+        flips[where], held[where] = np.where(diagonal < 0, -1, 1), np.abs(diagonal) < _ZERO_SD
+    theta = np.where(held & (np.abs(theta) < _ZERO_SD), 0, theta * flips)
+    basis = np.eye(len(theta)) if basis is None else basis
+    basis = basis[:, ~basis[held].any(axis=0)]
+    matrix = peak.information.dense() * np.outer(flips, flips)
+    reduced = basis.T @ matrix @ basis
+    size = np.sqrt(np.abs(reduced.diagonal()))
+    if not np.linalg.eigvalsh(reduced / np.outer(size, size))[0] > 1e-9 or _twin_groupings(spec):
+        raise ModelError(
+            f"The model is not identified: the data cannot separate the effects of {names}. Two "
+            "groupings may be the same, or a slope may never vary within a group. Leave one out."
+        )
+    return theta, inverse(DenseInformation(matrix), basis)
+
+
+def _twin_groupings(spec: Spec) -> bool:
+    """Say whether two groupings with intercepts split the rows in the same way."""
+    parts = [
+        (len(group.groups), members[members >= 0])
+        for group, members in zip(spec.structure.groups, spec.members, strict=True)
+        if group.term.intercept
+    ]
+    return any(
+        count == other_count == len(np.unique(members * count + other))
+        for k, (count, members) in enumerate(parts)
+        for other_count, other in parts[:k]
+    )

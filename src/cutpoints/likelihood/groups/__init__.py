@@ -1,0 +1,1 @@
+"""The integral over group effects that are added to the latent mean."""

@@ -1,0 +1,214 @@
+"""K = I + M' diag(d) M, the curvature of the log density in the standardised effects.
+
+The main grouping's part A is block diagonal and is eliminated first. What remains, the
+Schur complement S, falls into separate blocks for nested groupings and one for crossed.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from cutpoints.errors import ModelError
+from cutpoints.likelihood.columns import Matrix
+from cutpoints.likelihood.groups.rows import GroupedRows
+from cutpoints.likelihood.links import Array
+from cutpoints.parallel import slices
+
+MAX_CROSSED_EFFECTS = 5_000
+_CELLS = 2_000_000
+
+
+class Pattern:
+    """Which effects meet in some row. It is the same for all parameters."""
+
+    def __init__(self, rows: GroupedRows) -> None:
+        self.rows, self.width = rows, rows.main.width
+        self.split = rows.spans[0].stop
+        self.rest = rows.size - self.split
+        self.others = rows.slots[self.width :] - self.split
+        if not self.rest:
+            return
+        keys, pair_of = np.unique(rows.main.members * self.rest + self.others, return_inverse=True)
+        self.pair_of = pair_of.reshape(self.others.shape)
+        self.pair_group, self.pair_other = np.divmod(keys, self.rest)
+        self._pair_ends = np.searchsorted(self.pair_group, np.arange(rows.main.count + 1))
+        self.components = self._components()
+
+    def on_pairs(self, values: Array) -> sparse.csr_array:
+        """Return a (main group, other effect) matrix with a value for each pair that meets."""
+        shape = (self.rows.main.count, self.rest)
+        return sparse.csr_array((values, self.pair_other, self._pair_ends), shape=shape)
+
+    def _components(self) -> list[Array]:
+        """Return the connected blocks of S, as one (block, effect) array for each size."""
+        from scipy.sparse.csgraph import connected_components
+
+        meets = self.on_pairs(np.ones(len(self.pair_group)))
+        graph = sparse.block_array([[None, meets], [meets.T, None]])
+        labels = connected_components(graph, directed=False)[1][self.rows.main.count :]
+        sizes = np.bincount(labels)[labels]
+        if sizes.max() > MAX_CROSSED_EFFECTS:
+            raise ModelError(
+                f"Besides the largest grouping, {sizes.max():,} group effects are crossed, and the "
+                f"limit is {MAX_CROSSED_EFFECTS:,}. Merge groups, or leave a grouping out."
+            )
+        order = np.argsort(labels, kind="stable")
+        return [order[sizes[order] == size].reshape(-1, size) for size in np.unique(sizes)]
+
+
+class Curvature:
+    """K in factorised form. Raises `LinAlgError` if K is not positive definite."""
+
+    def __init__(self, pattern: Pattern, loadings: Array, row_curvature: Array) -> None:
+        self._pattern, self._loadings = pattern, loadings
+        main, width = pattern.rows.main, pattern.width
+        weighted = loadings * row_curvature
+        blocks = np.empty((main.count, width, width))
+        for one, other in zip(*np.tril_indices(width), strict=True):
+            total = np.bincount(main.members, weighted[one] * loadings[other], main.count)
+            blocks[:, one, other] = blocks[:, other, one] = total + (one == other)
+        self.main_inverse, self.log_det = _invert(blocks)
+        if pattern.rest:
+            self._eliminate(weighted)
+
+    def solve(self, vector: Array) -> Array:
+        """Return K^-1 v."""
+        split = self._pattern.split
+        main = vector[:split].reshape(-1, self._pattern.width)
+        solved = np.einsum("gij,gj->gi", self.main_inverse, main)
+        if not self._pattern.rest:
+            return solved.ravel()
+        reduced = vector[split:] - sum(w.T @ x for w, x in zip(self._coupling, main.T, strict=True))
+        rest = self._rest_inverse @ reduced
+        solved -= np.column_stack([w @ rest for w in self._coupling])
+        return np.concatenate([solved.ravel(), rest])
+
+    def at_rows(self) -> Array:
+        """Return K^-1 m for each row's loadings m, at that row's own effects: (slot, row)."""
+        pattern, loadings, width = self._pattern, self._loadings, self._pattern.width
+        members, blocks = pattern.rows.main.members, self.main_inverse
+        result = np.zeros_like(loadings)
+        if pattern.rest:
+            across = np.array([self._times_rest_inverse(w) for w in self._coupling])
+            blocks = blocks.copy()
+            for one, other in np.ndindex(width, width):
+                products = across[one] * self._coupling[other].data
+                blocks[:, one, other] += np.bincount(pattern.pair_group, products, len(blocks))
+            for slot, (pairs, effect) in enumerate(
+                zip(pattern.pair_of, pattern.others, strict=True), width
+            ):
+                between = across[:, pairs]
+                result[:width] -= between * loadings[slot]
+                result[slot] -= (between * loadings[:width]).sum(axis=0)
+                for other, other_effect in enumerate(pattern.others, width):
+                    result[slot] += self._rest_inverse[effect, other_effect] * loadings[other]
+        for one, other in np.ndindex(width, width):
+            result[one] += blocks[:, one, other][members] * loadings[other]
+        return result
+
+    def variances(self, combinations: sparse.csr_array) -> Array:
+        """Return x' K^-1 x for each row x."""
+        main, rest = combinations[:, : self._pattern.split], combinations[:, self._pattern.split :]
+        variances = ((main @ block_diagonal(self.main_inverse)) * main).sum(axis=1)
+        if self._pattern.rest:
+            reduced = (rest - main @ self._whole_coupling).tocsr()
+            for rows in slices(len(variances), _CELLS // self._pattern.components[-1].shape[1]):
+                variances[rows] += (reduced[rows] * (reduced[rows] @ self._rest_inverse)).sum(
+                    axis=1
+                )
+        return variances
+
+    def noise(self, count: int, rng: np.random.Generator) -> Array:
+        """Return normal draws with covariance K^-1, as (draw, effect)."""
+        pattern = self._pattern
+        noise = rng.standard_normal((pattern.rows.size, count))
+        main, rest = noise[: pattern.split], noise[pattern.split :]
+        main[:] = block_diagonal(np.linalg.cholesky(self.main_inverse)) @ main
+        if pattern.rest:
+            for effects in pattern.components:
+                rest[effects] = (
+                    np.linalg.cholesky(_blocks_of(self._rest_inverse, effects)) @ rest[effects]
+                )
+            main -= self._whole_coupling @ rest
+        return noise.T
+
+    def _eliminate(self, weighted: Array) -> None:
+        pattern, loadings, width = self._pattern, self._loadings, self._pattern.width
+        pairs, count = pattern.pair_of.ravel(), len(pattern.pair_group)
+        crossing = np.array(
+            [np.bincount(pairs, (w * loadings[width:]).ravel(), count) for w in weighted[:width]]
+        )
+        coupling = np.einsum(
+            "pij,jp->ip", self.main_inverse[pattern.pair_group], crossing, order="C"
+        )
+        self._coupling = [pattern.on_pairs(values) for values in coupling]
+
+        ends = np.arange(0, pattern.others.size + 1, len(pattern.others))
+        left, right = (
+            sparse.csr_array(
+                (x[width:].T.ravel(), pattern.others.T.ravel(), ends), (len(ends) - 1, pattern.rest)
+            )
+            for x in (weighted, loadings)
+        )
+        schur = left.T @ right
+        for values, solved in zip(crossing, self._coupling, strict=True):
+            schur = schur - pattern.on_pairs(values).T @ solved
+        inverses = []
+        for effects in pattern.components:
+            inverse, log_det = _invert(_blocks_of(schur, effects) + np.eye(effects.shape[1]))
+            inverses.append(inverse)
+            self.log_det += log_det
+        self._rest_inverse = _assembled(inverses, pattern.components, pattern.rest)
+
+    def _times_rest_inverse(self, coupling: sparse.csr_array) -> Array:
+        """Return W S^-1 at the pairs that meet, without ever holding all of it."""
+        pattern, values = self._pattern, []
+        for groups in slices(coupling.shape[0], _CELLS // pattern.components[-1].shape[1]):
+            pairs = slice(*coupling.indptr[[groups.start, groups.stop]])
+            product = coupling[groups] @ self._rest_inverse
+            values.append(
+                product[pattern.pair_group[pairs] - groups.start, pattern.pair_other[pairs]]
+            )
+        return np.concatenate(values)
+
+    @cached_property
+    def _whole_coupling(self) -> sparse.csr_array:
+        """W = A^-1 C, with a row for each of the main grouping's effects."""
+        by_effect = np.arange(self._pattern.split).reshape(self._pattern.width, -1)
+        return sparse.vstack(self._coupling, "csr")[by_effect.T.ravel()]
+
+
+def block_diagonal(blocks: Array) -> sparse.csr_array:
+    """Return the sparse matrix with these (block, row, column) blocks on its diagonal."""
+    places = np.arange(len(blocks) + 1)
+    return sparse.bsr_array((blocks, places[:-1], places)).tocsr()
+
+
+def _invert(blocks: Array) -> tuple[Array, float]:
+    """Return each block's inverse, and the sum of their log determinants."""
+    if blocks.shape[1] > 1:
+        roots = np.linalg.cholesky(blocks).diagonal(axis1=1, axis2=2)
+        return np.linalg.inv(blocks), 2 * float(np.log(roots).sum())
+    if not blocks.min() > 0:
+        raise np.linalg.LinAlgError("The curvature is not positive.")
+    return 1 / blocks, float(np.log(blocks).sum())
+
+
+def _cells(effects: Array) -> tuple[Array, Array]:
+    size = effects.shape[1]
+    return np.repeat(effects, size), np.tile(effects, size).ravel()
+
+
+def _blocks_of(matrix: Matrix, effects: Array) -> Array:
+    if effects.shape[1] == matrix.shape[0]:
+        return (matrix if isinstance(matrix, np.ndarray) else matrix.toarray())[None]
+    return matrix.tocsr()[_cells(effects)].reshape(*effects.shape, -1)  # type: ignore[union-attr]
+
+
+def _assembled(blocks: list[Array], components: list[Array], size: int) -> Matrix:
+    if components[0].shape[1] == size:
+        return blocks[0][0]
+    rows, columns = map(np.concatenate, zip(*map(_cells, components), strict=True))
+    values = np.concatenate([block.ravel() for block in blocks])
+    return sparse.csr_array((values, (rows, columns)), shape=(size, size))

@@ -1,0 +1,89 @@
+"""The most probable group effects, given the parameters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cutpoints.likelihood.groups.curvature import Curvature, Pattern
+from cutpoints.likelihood.groups.rows import Placed
+from cutpoints.likelihood.links import Array, Interval
+from cutpoints.likelihood.thresholds import mix
+
+_SETTLED = 1e-10
+_MOST_STEPS = 100
+
+
+class Modes(NamedTuple):
+    """The top of k(a) = sum of log p - a'a / 2, with what each row contributes there."""
+
+    effects: Array
+    value: float
+    residual: Array  # what is left of k's gradient
+    curvature: Curvature
+    placed: Placed
+    loadings: Array
+    shift: Array
+    terms: Interval
+    slope: Array  # of each weighted log p, in its mean
+    bend: Array  # minus its second derivative
+
+
+def in_the_mean(terms: Interval, placed: Placed, weights: Array | float) -> tuple[Array, Array]:
+    """Return each weighted log probability's slope in the mean, and minus its curvature."""
+    by_weight = mix(placed.precision, weights)
+    second = terms.dd_lower + 2 * terms.dd_mixed + terms.dd_upper
+    return -by_weight * (terms.d_lower + terms.d_upper), -(by_weight * placed.precision) * second
+
+
+@np.errstate(all="ignore")
+def find_modes(pattern: Pattern, theta: Array, start: Array) -> Modes | None:
+    """Climb by Newton's method from `start`; return None if the parameters are impossible."""
+    rows = pattern.rows
+    placed, loadings = rows.placed(theta), rows.loadings(theta)
+
+    def evaluate(effects: Array) -> tuple[Array, Array, Interval]:
+        """Return k, group by group if the groups are independent, with the shifts and terms."""
+        shift = rows.shift(loadings, effects)
+        terms = rows.link.interval(*placed.shifted(shift))
+        log_p = mix(rows.weights, terms.log_p)
+        if pattern.rest:
+            return np.array([log_p.sum() - effects @ effects / 2]), shift, terms
+        squares = (effects * effects).reshape(rows.main.count, -1).sum(axis=1)
+        return np.bincount(rows.main.members, log_p, rows.main.count) - squares / 2, shift, terms
+
+    effects = start
+    values, shift, terms = evaluate(effects)
+    if not np.isfinite(values.sum()):
+        return find_modes(pattern, theta, np.zeros(rows.size)) if start.any() else None
+    for _ in range(_MOST_STEPS):
+        slope, bend = in_the_mean(terms, placed, rows.weights)
+        residual = rows.gathered(loadings, slope) - effects
+        try:
+            curvature, concave = Curvature(pattern, loadings, bend), True
+        except np.linalg.LinAlgError:
+            if not np.isfinite(bend).all():
+                return None
+            curvature, concave = Curvature(pattern, loadings, np.maximum(bend, 0)), False
+        step = curvature.solve(residual)
+        if concave and np.abs(step).max() < _SETTLED:
+            total = values.sum() if rows.group_weights is None else values @ rows.group_weights
+            return Modes(
+                effects,
+                float(total),
+                residual,
+                curvature,
+                placed,
+                loadings,
+                shift,
+                terms,
+                slope,
+                bend,
+            )
+        for _ in range(40):
+            trial = evaluate(effects + step)
+            worse = ~(trial[0] >= values - 1e-9 * (1 + np.abs(values)))
+            if not worse.any():
+                break
+            step.reshape(len(worse), -1)[worse] /= 2
+        effects, (values, shift, terms) = effects + step, trial
+    return None

@@ -1,0 +1,88 @@
+"""Prior densities against a change of variables done numerically."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from simulated import MULTILEVEL, SINGLE_LEVEL, model, slopes, somewhere, survey
+
+import cutpoints as cp
+from cutpoints.estimation.priors import build_prior
+from cutpoints.inference.priors import DirichletCuts, GroupSpread
+from cutpoints.likelihood.groups.rows import lower_triangle
+from cutpoints.likelihood.links import LINKS
+
+
+def assert_induced(prior, forward, log_density, points):
+    """The prior in u must be the density of forward(u), times the Jacobian."""
+    gaps = [
+        prior.value(u) - log_density(forward(u)) - np.linalg.slogdet(slopes(forward, u))[1]
+        for u in points
+    ]
+    assert np.ptp(gaps) < 1e-6
+    assert prior.gradient(points[0]) == pytest.approx(
+        slopes(prior.value, points[0]), abs=1e-5, rel=1e-6
+    )
+
+
+@pytest.mark.parametrize("link", LINKS)
+@pytest.mark.parametrize("concentration", [[1.0] * 4, [0.3, 1, 0.3, 0.3]])
+def test_dirichlet_cuts(link, concentration):
+    def shares(u):
+        return np.diff(LINKS[link].cdf(np.cumsum([u[0], *np.exp(u[1:])])), prepend=0)
+
+    prior = DirichletCuts(LINKS[link], 0, np.array([1, 2]), np.array(concentration))
+    points = np.random.default_rng(0).normal(-0.8, 0.4, (3, 3))
+    assert_induced(prior, shares, stats.dirichlet(concentration).logpdf, points)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_group_spread_is_half_normal_and_lkj(width):
+    upper = np.triu_indices(width, 1)
+
+    def spreads_and_correlations(u):
+        root = lower_triangle(u, width)
+        np.fill_diagonal(root, np.exp(root.diagonal()))
+        sd = np.linalg.norm(root, axis=1)
+        return np.append(sd, (root @ root.T / np.outer(sd, sd))[upper])
+
+    def log_density(values):
+        matrix = np.eye(width)
+        matrix[upper] = matrix.T[upper] = values[width:]
+        return stats.halfnorm.logpdf(values[:width]).sum() + np.linalg.slogdet(matrix)[1]
+
+    size = width * (width + 1) // 2
+    points = np.random.default_rng(0).normal(0, 0.5, (3, size))
+    assert_induced(
+        GroupSpread(np.arange(size), width), spreads_and_correlations, log_density, points
+    )
+
+
+@pytest.mark.parametrize(
+    "kind", [k for k in SINGLE_LEVEL if k not in ("many values", "equidistant")]
+)
+def test_normal_prior_is_on_the_reported_parameters(kind):
+    spec = model(kind, survey(150))._spec
+    structure = spec.structure
+    scales = structure.of_kind("vignette_scale")
+
+    def log_density(values):
+        return (
+            stats.norm(0, 2).logpdf(values[~scales]).sum()
+            + stats.lognorm(0.5).logpdf(values[scales]).sum()
+        )
+
+    points = [structure.coordinates.unconstrained(somewhere(spec, seed)) for seed in range(3)]
+    prior = build_prior(spec, cp.NormalPrior(2)).density
+    assert_induced(
+        prior, lambda u: structure.natural(structure.coordinates.theta(u)), log_density, points
+    )
+
+
+@pytest.mark.parametrize("kind", ["equidistant", "many values", *MULTILEVEL])
+def test_default_prior_gradient(kind):
+    spec = model(kind, survey(150))._spec
+    prior, u = (
+        build_prior(spec, None).density,
+        spec.structure.coordinates.unconstrained(somewhere(spec)),
+    )
+    assert prior.gradient(u) == pytest.approx(slopes(prior.value, u), abs=1e-5)
