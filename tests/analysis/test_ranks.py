@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import reference, shared_path
 
-from cutpoints.analysis.ranks import rank, scales, vignette_order
+from cutpoints.analysis.ranks import scales
 from cutpoints.errors import CutpointsError, CutpointsWarning
+from cutpoints.models.ranks import rank, vignette_order
 
 CASES = {
     "freedom": ("self", ["vign1", "vign3", "vign6"], ["sex", "age", "educ", "country"], None),

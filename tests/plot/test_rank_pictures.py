@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from cutpoints import plot
-from cutpoints.analysis.ranks import rank, vignette_order
 from cutpoints.errors import CutpointsError
+from cutpoints.models.ranks import rank, vignette_order
 from cutpoints.plot import canvas
 
 

@@ -2,6 +2,6 @@
 
 from cutpoints.analysis.ranks.distribution import RankDistribution
 from cutpoints.analysis.ranks.order import VignetteOrder, vignette_order
-from cutpoints.analysis.ranks.ranking import Ranks, rank
+from cutpoints.analysis.ranks.ranking import Ranks
 
-__all__ = ["RankDistribution", "Ranks", "VignetteOrder", "rank", "vignette_order"]
+__all__ = ["RankDistribution", "Ranks", "VignetteOrder", "vignette_order"]

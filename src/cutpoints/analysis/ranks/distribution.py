@@ -8,12 +8,17 @@ from cutpoints.analysis.ranks import scales
 from cutpoints.display import Block, Heading, Printable, percent
 
 METHODS = {
-    "omit": (scales.omit_shares, "Respondents with a range of ranks are left out."),
-    "uniform": (scales.uniform_shares, "A range of ranks is spread evenly over its ranks."),
+    "omit": "Respondents with a range of ranks are left out.",
+    "uniform": "A range of ranks is spread evenly over its ranks.",
+    "censored": "A range of ranks is spread over its ranks as a censored ordered probit predicts.",
     "minimum_entropy": (
-        scales.minimum_entropy_shares,
-        "Each range of ranks is put at the one rank that makes its group's entropy least.",
+        "Each range of ranks is put at the one rank that makes its group's entropy least."
     ),
+}
+SHARE_OUT = {
+    "omit": scales.omit_shares,
+    "uniform": scales.uniform_shares,
+    "minimum_entropy": scales.minimum_entropy_shares,
 }
 
 

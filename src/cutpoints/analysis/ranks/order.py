@@ -135,6 +135,11 @@ def vignette_order(
     respondents = complete_respondents(
         data, None, names, levels=levels, missing=missing, counts=counts, weights=weights
     )
+    return order_of(respondents, names)
+
+
+def order_of(respondents: Respondents, names: tuple[str, ...]) -> VignetteOrder:
+    """Tabulate how these respondents ordered the vignettes."""
     below = check_order(respondents, names)
     return VignetteOrder(
         vignettes=names,
@@ -148,22 +153,31 @@ def vignette_order(
 
 def check_order(respondents: Respondents, vignettes: Sequence[str]) -> np.ndarray:
     """Return the share who put each vignette below each other, warning if they look reversed."""
-    codes, mass = [respondents.codes[name] for name in vignettes], respondents.mass
-    below = np.zeros((len(codes), len(codes)))
-    for row, column in permutations(range(len(codes)), 2):
-        lower = codes[row] < codes[column]
-        below[row, column] = np.count_nonzero(lower) if mass is None else mass @ lower
-    below /= len(codes[0]) if mass is None else mass.sum()
+    below = _below(respondents, vignettes)
     if _looks_reversed(below):
-        pairs = len(codes) * (len(codes) - 1) / 2
+        pairs = len(below) * (len(below) - 1) / 2
         warn(
             f"The order of the vignettes {listing(vignettes)} looks reversed: "
             f"{percent(np.tril(below).sum() / pairs)} of pairs of answers contradict it and "
             f"{percent(np.triu(below).sum() / pairs)} follow it. List the vignettes from lowest "
             f"to highest on the scale {respondents.levels[0]} to {respondents.levels[-1]}. The "
-            f"answers suggest {listing(_suggested(below, vignettes), most=len(codes))}."
+            f"answers suggest {listing(_suggested(below, vignettes), most=len(below))}."
         )
     return below
+
+
+def order_by_answers(respondents: Respondents, vignettes: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the vignettes from lowest to highest, as the respondents put them."""
+    return _suggested(_below(respondents, vignettes), vignettes)
+
+
+def _below(respondents: Respondents, vignettes: Sequence[str]) -> np.ndarray:
+    codes, mass = [respondents.codes[name] for name in vignettes], respondents.mass
+    below = np.zeros((len(codes), len(codes)))
+    for row, column in permutations(range(len(codes)), 2):
+        lower = codes[row] < codes[column]
+        below[row, column] = np.count_nonzero(lower) if mass is None else mass @ lower
+    return below / (np.count_nonzero(respondents.used) if mass is None else mass.sum())
 
 
 def _looks_reversed(below: np.ndarray) -> bool:

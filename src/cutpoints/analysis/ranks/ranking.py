@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, pairwise
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.ranks import scales
-from cutpoints.analysis.ranks.distribution import METHODS, RankDistribution
-from cutpoints.analysis.ranks.order import check_order
-from cutpoints.analysis.ranks.respondents import Respondents, complete_respondents, vignette_names
+from cutpoints.analysis.ranks.censored import CensoredProbit, having
+from cutpoints.analysis.ranks.distribution import METHODS, SHARE_OUT, RankDistribution
+from cutpoints.analysis.ranks.respondents import Respondents, chosen_vignettes
+from cutpoints.data.formula import Terms, parse_terms
 from cutpoints.data.groups import By, column_names, group_rows
 from cutpoints.display import Block, Heading, Printable, percent
-from cutpoints.errors import DataError, ModelError, check_choice, listing, suggestion
+from cutpoints.errors import CutpointsError, DataError, ModelError, check_choice, listing
+from cutpoints.progress import progress
 
 _MOST_SUBSETS = 5000
 _MOST_GROUPS = 5000
@@ -24,7 +27,7 @@ _MOST_GROUPS = 5000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Ranks(Printable):
-    """Where each respondent places themselves among the vignettes. Made by `rank`."""
+    """Where each respondent places themselves among the vignettes."""
 
     question: str
     vignettes: tuple[str, ...]
@@ -54,7 +57,9 @@ class Ranks(Printable):
         steps = zip((f"same as {name}" for name in names), gaps[1:], strict=True)
         return (gaps[0], *(meaning for step in steps for meaning in step))
 
-    def distribution(self, by: By | None = None, *, method: str = "uniform") -> RankDistribution:
+    def distribution(
+        self, by: By | None = None, *, method: str = "uniform", covariates: str | None = None
+    ) -> RankDistribution:
         """Return the share of each group at each rank.
 
         Parameters
@@ -63,29 +68,37 @@ class Ranks(Printable):
             One or more grouping columns. A numeric one with many values is binned.
         method
             What to do with a range of ranks. `"omit"` leaves the respondent out, `"uniform"`
-            spreads them evenly over it, and `"minimum_entropy"` picks the ranks that make each
-            group's distribution as concentrated as it can be.
+            spreads them evenly over it, `"censored"` spreads them as a censored ordered probit
+            predicts, and `"minimum_entropy"` picks the ranks that make each group's
+            distribution as concentrated as it can be.
+        covariates
+            Predictors for `"censored"` besides the groups, such as `"~ age + sex"`.
+            Respondents who lack one are left out.
         """
         check_choice("method", method, METHODS)
-        share_out, notes = METHODS[method]
-        groups = self.groups(by)
+        if covariates is not None and method != "censored":
+            raise ModelError(f"covariates= applies to method='censored', not to '{method}'.")
+        terms = _terms(covariates)
+        notes = METHODS[method] + f" Covariates: {', '.join(map(str, terms))}." * bool(terms)
         if self.respondents.weights is not None:
             notes += f" Weighted by {self.respondents.weights}."
-        if ungrouped := int(groups.isna().sum()):
-            notes += f" Left out for having no group: {ungrouped:,} row{'s' * (ungrouped != 1)}."
-        low, high = self.intervals["low"].to_numpy(), self.intervals["high"].to_numpy()
-        size, mass, people = len(self.meanings), self.respondents.mass, self.respondents.people
-        shares, counted = [], []
-        members = pd.Series(groups.codes).groupby(groups.codes).indices
-        for rows in (members[code] for code in range(len(groups.categories))):
-            weight = None if mass is None else mass[rows]
-            shares.append(share_out(scales.interval_table(low[rows], high[rows], size, weight)))
-            kept = rows[low[rows] == high[rows]] if method == "omit" else rows
-            counted.append(len(kept) if people is None else int(people[kept].sum()))
+        ranks = replace(self, respondents=having(self.respondents, terms)) if terms else self
+        groups = ranks.groups(by)
+        lacking = len(self.intervals) - len(groups)
+        for cause, count in (
+            ("lacking a covariate", lacking),
+            ("having no group", groups.isna().sum()),
+        ):
+            if count:
+                notes += f" Left out for {cause}: {count:,} row{'s' * int(count != 1)}."
+        if groups.isna().any():
+            ranks = replace(ranks, respondents=ranks.respondents.only(~groups.isna()))
+            groups = groups.dropna()
+        shares, counted = ranks._shares(groups, method, terms)
         name = None if by is None else ", ".join(map(str, column_names(by)))
         index = groups.categories.rename(name)
         return RankDistribution(
-            shares=pd.DataFrame(shares, index, pd.RangeIndex(1, size + 1, name="rank")),
+            shares=pd.DataFrame(shares, index, pd.RangeIndex(1, shares.shape[1] + 1, name="rank")),
             respondents=pd.Series(counted, index, name="n"),
             meanings=self.meanings,
             method=method,
@@ -108,29 +121,28 @@ class Ranks(Printable):
             )
         return groups
 
-    def subset(self, vignettes: Sequence[str]) -> "Ranks":
+    def subset(self, vignettes: Sequence[str]) -> Self:
         """Rank the same respondents on some of the vignettes, which keep their order."""
-        chosen = vignette_names(vignettes, least=1)
-        for name in chosen:
-            if name not in self.vignettes:
-                raise ModelError(
-                    f"'{name}' is not one of the vignettes. {suggestion(name, self.vignettes)}"
-                )
+        chosen = chosen_vignettes(vignettes, self.vignettes, least=1)
         return replace(self, vignettes=tuple(name for name in self.vignettes if name in chosen))
 
-    def subsets(self, largest: int | None = None) -> pd.DataFrame:
+    def subsets(self, covariates: str | None = None, *, largest: int | None = None) -> pd.DataFrame:
         """Compare how finely every subset of the vignettes tells the same respondents apart.
 
         Parameters
         ----------
+        covariates
+            Predictors for the censored ordered probit behind the estimated entropy, such as
+            `"~ age + country"`. Respondents who lack one are left out of every column.
         largest
             The most vignettes in a subset. By default, all of them.
 
         Returns
         -------
-        A row for each subset, labelled like `karen+paul`, the most informative first. The columns
-        are `vignettes` (their names), `minimum_entropy` (in nats; higher is better),
-        `interval_cases` (people with a range of ranks) and `mean_span` (ranks per person).
+        A row for each subset, labelled like `karen+paul`, the highest minimum entropy first. The
+        columns are `vignettes` (their names), `estimated_entropy` and `minimum_entropy` (in nats;
+        higher is better), `interval_cases` (people with a range of ranks) and `mean_span` (ranks
+        per person). The estimated entropy is NaN where the probit cannot be fitted.
         """
         count = len(self.vignettes)
         sizes = range(1, (count if largest is None else min(largest, count)) + 1)
@@ -139,26 +151,54 @@ class Ranks(Printable):
                 f"That makes {total:,} subsets of {count} vignettes. Set largest=, the most "
                 f"vignettes in a subset, so that there are from 1 to {_MOST_SUBSETS:,}."
             )
+        subsets = [names for size in sizes for names in combinations(self.vignettes, size)]
+        table = self.compare(subsets, _terms(covariates))
+        table.index = pd.Index(["+".join(map(str, names)) for names in subsets], name="subset")
+        return table.sort_values("minimum_entropy", ascending=False, kind="stable")
+
+    def compare(self, subsets: Sequence[tuple[str, ...]], covariates: Terms = ()) -> pd.DataFrame:
+        """Return the columns of `subsets` for the given ones, in the given order."""
+        ranks = replace(self, respondents=having(self.respondents, covariates))
         # With like rows merged, a subset costs the same however many people there are.
-        signs, mass, people = self.respondents.collapse(self._signs())
-        rows = {}
-        for places in (chosen for size in sizes for chosen in combinations(range(count), size)):
-            names = tuple(self.vignettes[place] for place in places)
-            low, high = scales.rank_intervals([signs[place] for place in places], self.kind)
-            table = scales.interval_table(low, high, scales.rank_count(len(names), self.kind), mass)
-            rows["+".join(map(str, names))] = {
-                "vignettes": names,
-                "minimum_entropy": float(scales.entropy(scales.minimum_entropy_shares(table))),
-                "interval_cases": int(people @ (low < high)),
-                "mean_span": np.average(high - low + 1, weights=mass),
-            }
-        result = pd.DataFrame.from_dict(rows, orient="index").rename_axis("subset")
-        return result.sort_values("minimum_entropy", ascending=False, kind="stable")
+        few, weight, people = ranks.respondents.collapse(ranks._signs())
+        fitted = ranks if covariates else ranks._merged()
+        probit = CensoredProbit.of(fitted.respondents, covariates)
+        signs, mass = fitted._signs(), fitted.respondents.mass
+        rows = []
+        with progress("Comparing subsets of the vignettes", len(subsets)) as advance:
+            for subset in subsets:
+                names = self.subset(subset).vignettes
+                places = [self.vignettes.index(name) for name in names]
+                size = scales.rank_count(len(names), self.kind)
+                low, high = scales.rank_intervals([few[k] for k in places], self.kind)
+                least = scales.minimum_entropy_shares(
+                    scales.interval_table(low, high, size, weight)
+                )
+                ends = scales.rank_intervals([signs[k] for k in places], self.kind)
+                try:
+                    estimated = np.average(probit.chances(*ends, size), axis=1, weights=mass)
+                except CutpointsError:
+                    estimated = np.full(size, np.nan)
+                rows.append(
+                    {
+                        "vignettes": names,
+                        "estimated_entropy": float(scales.entropy(estimated)),
+                        "minimum_entropy": float(scales.entropy(least)),
+                        "interval_cases": int(people @ (low < high)),
+                        "mean_span": np.average(high - low + 1, weights=weight),
+                    }
+                )
+                advance(1)
+        return pd.DataFrame(rows)
 
     def blocks(self) -> list[Block]:
         ranged = self.intervals["low"] < self.intervals["high"]
         share = float(np.average(ranged, weights=self.respondents.mass))
-        shares = {method: self.distribution(method=method).shares.iloc[0] for method in METHODS}
+        merged, shares = self._merged(), {}
+        for method in METHODS:
+            # Too few different ranges leave the probit nothing to fit.
+            with suppress(CutpointsError):
+                shares[method] = merged.distribution(method=method).shares.iloc[0]
         table = pd.DataFrame(shares).map(percent, na_action="ignore")
         return [
             Heading(self._title()),
@@ -167,6 +207,37 @@ class Ranks(Printable):
             "Each column shares those out in a different way.",
             table.set_index(pd.Index(self.meanings, name="self-assessment"), append=True),
         ]
+
+    def _shares(
+        self, groups: pd.Categorical, method: str, covariates: Terms
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the shares as (group, rank), and the people behind each group's."""
+        low, high = self.intervals["low"].to_numpy(), self.intervals["high"].to_numpy()
+        size, mass, people = len(self.meanings), self.respondents.mass, self.respondents.people
+        counted = (low == high) | (method != "omit")
+        counts = np.bincount(groups.codes, counted if people is None else counted * people)
+        if method == "censored":
+            probit = CensoredProbit.of(self.respondents, covariates, groups)
+            chances = probit.chances(low, high, size) * (1 if mass is None else mass)
+            totals = np.column_stack([np.bincount(groups.codes, rank) for rank in chances])
+            return totals / totals.sum(axis=1, keepdims=True), counts.astype(np.int64)
+        members = pd.Series(groups.codes).groupby(groups.codes).indices
+        tables = (
+            scales.interval_table(low[rows], high[rows], size, None if mass is None else mass[rows])
+            for rows in map(members.get, range(len(groups.categories)))
+        )
+        return np.array([*map(SHARE_OUT[method], tables)]), counts.astype(np.int64)
+
+    def _merged(self) -> "Ranks":
+        """Return one row for each pattern of comparisons, weighted by who has it."""
+        signs, mass, _ = self.respondents.collapse(self._signs())
+        codes = dict(zip(self.vignettes, -signs, strict=True))
+        codes[self.question] = np.zeros_like(signs[0])
+        rows = pd.DataFrame(index=range(len(mass)))
+        merged = replace(
+            self.respondents, frame=rows, used=mass > 0, codes=codes, mass=mass, missing=None
+        )
+        return replace(self, respondents=merged)
 
     def _title(self) -> str:
         return f"Rank of {self.question} among the vignettes ({self.kind} scale)"
@@ -177,55 +248,5 @@ class Ranks(Printable):
         return [np.sign(own - codes[name]).astype(np.int8, copy=False) for name in self.vignettes]
 
 
-def rank(
-    data: Any,
-    question: str,
-    vignettes: Sequence[str],
-    *,
-    kind: str = "C",
-    levels: Sequence | None = None,
-    missing: Any = None,
-    counts: str | None = None,
-    weights: str | None = None,
-) -> Ranks:
-    """Rank each self-assessment among the same person's answers to the vignettes.
-
-    A person who ties vignettes, or puts them out of order, can get a range of ranks. Rows that
-    lack any of the answers are left out. Warns if the order of the vignettes looks reversed.
-
-    Parameters
-    ----------
-    data
-        The survey.
-    question
-        The column of the self-assessment.
-    vignettes
-        Columns, from the vignette that should get the lowest answers to the one that should get
-        the highest.
-    kind
-        With K vignettes, `"C"` has 2K + 1 ranks: below the first, the same as the first, between
-        the first and second, and so on. `"B"` has only the K + 1 gaps, so that matching a
-        vignette gives the range of the gaps on both sides.
-    levels
-        The answers from lowest to highest.
-    missing
-        Codes that mean no answer: a list, or a mapping from column to list.
-    counts, weights
-        A column of how many people each row stands for, or of sampling weights.
-
-    Examples
-    --------
-    >>> survey = pd.DataFrame({"own": [1, 3, 3], "ann": [2, 2, 3], "bob": [4, 4, 3]})
-    >>> rank(survey, "own", ["ann", "bob"]).intervals
-       low  high
-    0    1     1
-    1    3     3
-    2    2     4
-    """
-    check_choice("kind", kind, scales.KINDS)
-    names = vignette_names(vignettes, least=1)
-    respondents = complete_respondents(
-        data, question, names, levels=levels, missing=missing, counts=counts, weights=weights
-    )
-    check_order(respondents, names)
-    return Ranks(question, names, kind, respondents)
+def _terms(covariates: str | None) -> Terms:
+    return () if covariates is None else parse_terms(covariates, "covariates")

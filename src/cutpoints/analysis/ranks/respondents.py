@@ -1,7 +1,7 @@
 """The respondents who answered the self-assessment and every vignette."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from cutpoints.data.answers import code_answers
 from cutpoints.data.frames import as_frame
 from cutpoints.data.groups import missing_for
 from cutpoints.data.weights import read_weights
-from cutpoints.errors import DataError, ModelError, listing
+from cutpoints.errors import DataError, ModelError, listing, suggestion
+from cutpoints.estimation.spec import Spec
 
 _MOST_VIGNETTES = 50
 
@@ -31,6 +32,8 @@ class Respondents:
     missing: Any
     counts: str | None
     weights: str | None
+    design: dict[str, str | None] = field(default_factory=dict)
+    """The columns of a survey design besides the weights, by the option that names them."""
 
     @property
     def people(self) -> np.ndarray | None:
@@ -41,6 +44,16 @@ class Respondents:
     def nobs(self) -> int:
         """The number of people."""
         return int((self.used if self.people is None else self.people).sum())
+
+    def only(self, kept: np.ndarray) -> "Respondents":
+        """Keep the complete rows that are marked."""
+        if kept.all():
+            return self
+        used = self.used.copy()
+        used[self.used] = kept
+        codes = {name: own[kept] for name, own in self.codes.items()}
+        mass = None if self.mass is None else self.mass[kept]
+        return replace(self, used=used, codes=codes, mass=mass)
 
     def collapse(self, keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each combination of keys as a column, and the weight and people in it."""
@@ -57,7 +70,7 @@ class Respondents:
         if self.weights is not None:
             text += f", weighted by {self.weights}"
         if dropped := len(self.used) - int(self.used.sum()):
-            cause = "a missing answer" + ("" if self.mass is None else " or no weight")
+            cause = "a missing value" + ("" if self.mass is None else " or no weight")
             text += f"; {dropped:,} row{'s' * (dropped != 1)} left out for {cause}"
         return f"{text}. Answers: {' < '.join(map(str, self.levels))}."
 
@@ -90,16 +103,51 @@ def complete_respondents(
     used = np.ones(len(frame), dtype=bool) if mass is None else mass > 0
     for own_codes in codes.values():
         used &= own_codes >= 0
-    if not used.any():
-        raise DataError(
-            f"Nobody answered all of {listing(names)}"
-            f"{'' if mass is None else ' and has a weight above zero'}. If people were given "
-            "different vignettes, analyse each set on its own."
-        )
+    _check_anyone(used, names, weighted=mass is not None)
     rows = np.flatnonzero(used)
     codes = {name: own_codes.take(rows) for name, own_codes in codes.items()}
     mass = None if mass is None else mass[used]
     return Respondents(frame, used, answers.levels, codes, mass, missing, counts, weights)
+
+
+def model_respondents(spec: Spec, questions: Sequence[str]) -> Respondents:
+    """Return those of a model's respondents who answered all these questions."""
+    request, sample = spec.request, spec.sample
+    used = np.zeros(len(sample.source), bool)
+    used[sample.rows] = True
+    codes = {name: sample.answers[name].astype(np.int8) for name in questions}
+    complete = np.all([own >= 0 for own in codes.values()], axis=0)
+    _check_anyone(complete, questions, weighted=False)
+    return Respondents(
+        sample.source,
+        used,
+        sample.levels[request.answers[0]],
+        codes,
+        sample.weights,
+        request.missing,
+        request.counts,
+        request.weights,
+        {"cluster": request.cluster, "strata": request.strata, "fpc": request.fpc},
+    ).only(complete)
+
+
+def _check_anyone(complete: np.ndarray, names: Sequence[str], *, weighted: bool) -> None:
+    if not complete.any():
+        raise DataError(
+            f"Nobody answered all of {listing(names)}{' and has a weight above zero' * weighted}. "
+            "If people were given different vignettes, analyse each set on its own."
+        )
+
+
+def chosen_vignettes(wanted: Sequence[str], known: Sequence[str], least: int) -> tuple[str, ...]:
+    """Return the names of some of the known vignettes, each once."""
+    names = vignette_names(wanted, least)
+    for name in names:
+        if name not in known:
+            raise ModelError(f"'{name}' is not one of the vignettes. {suggestion(name, known)}")
+        if names.count(name) > 1:
+            raise ModelError(f"The vignette '{name}' is named twice. Name each once.")
+    return names
 
 
 def vignette_names(vignettes: str | Sequence[str], least: int) -> tuple[str, ...]:
