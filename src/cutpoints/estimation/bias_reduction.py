@@ -1,9 +1,80 @@
-"""Firth's bias reduction."""
+"""Firth's mean bias reduction, whose estimates stay finite under separation.
 
-from cutpoints.estimation.limits import Peaked
+It holds for linear functions of the internal parameters: the cut points themselves, or log gaps
+where a threshold form is built from those. The predictors are centred and scaled there, so their
+units and origins do not matter.
+"""
+
+import numpy as np
+
+from cutpoints.errors import ConvergenceError, ModelError, listing
+from cutpoints.estimation.limits import Peaked, check_identified, is_plain
+from cutpoints.estimation.priors import build_prior
 from cutpoints.estimation.spec import Spec
+from cutpoints.estimation.starts import starting_points
+from cutpoints.inference.adjusted_scores import Adjusted, solve
+from cutpoints.inference.target import find_mode
+
+MAX_LEVELS = 200
 
 
 def bias_reduced_peak(spec: Spec) -> Peaked:
-    """Solve the adjusted score equations."""
-    raise NotImplementedError
+    """Solve the adjusted score equations. The covariance inverts the expected information."""
+    _check(spec)
+    structure, likelihood, start = spec.structure, spec.likelihood.collapsed(), spec.start()
+    basis, coordinates = structure.basis, structure.coordinates
+    if not is_plain(structure):
+        check_identified(structure, likelihood, start)
+    # The default prior's mode is finite, and usually within a standard error of the solution.
+    rough = starting_points(likelihood, start, basis)[0]
+    mode = find_mode(likelihood, build_prior(spec, None).density, coordinates, rough)
+    found = solve(likelihood, coordinates.theta(mode.centre), basis)
+    if found is None or not found.solved:
+        found = solve(likelihood, start, basis)
+    if found is None or not found.solved:
+        raise _failure(spec, found)
+    return Peaked(found.theta, found.value, found.covariance, likelihood, basis)
+
+
+def _check(spec: Spec) -> None:
+    request = spec.request
+    if request.multilevel:
+        raise ModelError(
+            "Bias reduction needs independent answers, and group effects tie them together. "
+            "Sample the posterior (--bayes), whose prior keeps every estimate finite."
+        )
+    if request.is_survey:
+        raise ModelError(
+            "Bias reduction assumes independent respondents of equal weight, so it would not "
+            "remove the bias under a survey design (weights, cluster, strata or fpc). Fit "
+            "without it, and merge rare groups or answers if a term is infinite."
+        )
+    if request.highest:
+        raise ModelError(
+            "Bias reduction averages over every answer that a row could have given, which is not "
+            "known for answers given as ranges. Sample the posterior (--bayes) instead."
+        )
+    if (levels := spec.structure.layout().count + 1) > MAX_LEVELS:
+        raise ModelError(
+            f"Bias reduction visits every answer for every row, so it allows {MAX_LEVELS} "
+            f"different answers, and '{request.answers[0]}' has {levels:,}. Round the answers, "
+            "or fit without it."
+        )
+
+
+def _failure(spec: Spec, last: Adjusted | None) -> ModelError | ConvergenceError:
+    structure, layout = spec.structure, spec.structure.layout()
+    if layout.form == "linear" and layout.design.width:
+        return ModelError(
+            "Bias reduction found no estimate at which every row's linear thresholds are in "
+            "order, as when a group never gave a middle answer. Use form='exponential', whose cut "
+            "points cannot cross, or merge that answer with a neighbour."
+        )
+    names = structure.labels
+    if last is not None:
+        travelled = np.abs(last.theta - spec.start())[structure.positions]
+        names = names[travelled >= travelled.max() / 2]
+    return ConvergenceError(
+        f"Bias reduction did not converge; {listing(names)} moved furthest. The data say too "
+        "little about those terms: simplify the model, or sample the posterior (--bayes)."
+    )

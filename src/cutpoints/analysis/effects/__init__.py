@@ -1,0 +1,1 @@
+"""Average effects of a variable on the probability of each answer."""

@@ -1,0 +1,253 @@
+"""Marginal effects, contrasts and average probabilities: overall, by group or at given values."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.averages import Average, defined_rows
+from cutpoints.analysis.effects.changes import (
+    Change,
+    Differences,
+    Scenario,
+    Setting,
+    Variables,
+    applied,
+    described,
+    written,
+)
+from cutpoints.analysis.effects.steps import NoDerivative
+from cutpoints.analysis.effects.table import NUMBERS, AverageTable
+from cutpoints.analysis.predictions import with_unused
+from cutpoints.data.groups import By, column_names, group_rows
+from cutpoints.errors import DataError, ModelError, listing, warn
+from cutpoints.estimation.estimate import Estimate, Quantity, Range, Summary, check_level
+from cutpoints.inference.covariance import difference_jacobian
+from cutpoints.likelihood.links import Array
+from cutpoints.parallel import in_order
+
+MAX_ANSWERS = 300
+MAX_EFFECTS = 20_000
+_THREADED_ROWS = 50_000
+
+At = Mapping[str, Any]
+
+
+def marginal_effects(
+    estimate: Estimate,
+    terms: str | Sequence[str] | None = None,
+    by: By | None = None,
+    at: At | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+) -> AverageTable:
+    """Return each variable's average effect on each answer's probability."""
+    averager = _Averager(estimate, question, by, at, level)
+    changes, notes = averager.variables.effects(terms)
+    averager.warnings += notes
+    table = averager.table(changes, skip=terms is None and len(changes) > 1)
+    meaning = (
+        "Each is a change in probability: from a factor's reference level, from the lower of "
+        "two values, or per unit of any other number."
+    )
+    return averager.result("Average marginal effects on", table, meaning)
+
+
+def contrast(
+    estimate: Estimate,
+    change: Sequence[Any],
+    by: By | None = None,
+    at: At | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+) -> AverageTable:
+    """Return the effect of (variable, start, end), or of (first setting, second setting)."""
+    averager = _Averager(estimate, question, by, at, level)
+    if len(change) == 3 and isinstance(name := change[0], str):
+        start, end = (averager.variables.setting({name: value}) for value in change[1:])
+        term = f"{name} from {written(start[name])} to {written(end[name])}"
+    elif len(change) == 2 and not isinstance(change[0], str):
+        start, end = map(averager.variables.setting, change)
+        term = f"from {described(start) or 'as observed'} to {described(end) or 'as observed'}"
+    else:
+        raise ModelError(
+            "A contrast needs a variable and two values, like contrast('age', 30, 60), or two "
+            "settings, like contrast({'age': 30}, {'age': 60})."
+        )
+    table = averager.table([Differences([term], start, [end])])
+    meaning = "Each is the probability at the second setting less that at the first."
+    return averager.result("Average contrast in", table, meaning)
+
+
+def average_probabilities(
+    estimate: Estimate,
+    by: By | None = None,
+    at: At | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+) -> AverageTable:
+    """Return each answer's probability, averaged over the respondents."""
+    averager = _Averager(estimate, question, by, at, level)
+    table = averager.table([Differences([""], None, [{}])], within="probability")
+    meaning = "Each is a predicted probability, averaged over the respondents."
+    return averager.result("Average probabilities of", table.drop(columns="term"), meaning)
+
+
+class _Averager:
+    """The rows, groups and settings to average over, and the warnings that turn up."""
+
+    def __init__(
+        self, estimate: Estimate, question: str | None, by: By | None, at: At | None, level: float
+    ) -> None:
+        check_level(level)
+        self.estimate, self.level = estimate, level
+        self.question = estimate.spec.request.answers[0] if question is None else question
+        self.variables = Variables(estimate, self.question)
+        self.warnings: list[str] = []
+        self.groups = self._groups(by)
+        self.layout = estimate.structure.layout(self.question)
+        if self.layout.count >= MAX_ANSWERS:
+            raise ModelError(
+                f"'{self.question}' has {self.layout.count + 1:,} different answers, and averages "
+                f"for each answer allow {MAX_ANSWERS}. Use predict_mean(), predict_quantile() or "
+                "predict_exceedance(), or round the answers."
+            )
+        self.settings = self._settings({} if at is None else at)
+
+    def table(
+        self, changes: list[Change], *, within: Range = "real", skip: bool = False
+    ) -> pd.DataFrame:
+        """Return every term's rows. With `skip`, a term without a derivative is left out."""
+        terms = sum(len(change.terms) for change in changes)
+        _check_count(terms * len(self.groups) * len(self.settings))
+        found: dict[int, list[Array]] = {place: [] for place in range(len(changes))}
+        for frame, weights in self._rows():
+            for place in list(found):
+                try:
+                    found[place].append(self._summary(changes[place], frame, weights, within))
+                except NoDerivative as error:
+                    if not skip or len(found) == 1:
+                        raise
+                    self.warnings.append(str(error))
+                    del found[place]
+        # Each piece is (number, term, answer), and there is one for each group and setting.
+        numbers = np.concatenate([np.stack(pieces, axis=2) for pieces in found.values()], axis=1)
+        if np.isnan(numbers[0]).any():
+            self.warnings.append(
+                "The blank rows would make some respondents' linear thresholds cross. "
+                "form='exponential' cannot cross."
+            )
+        labels = self._labels([term for place in found for term in changes[place].terms])
+        return labels.join(Summary(*with_unused(self.layout, numbers, axis=-1)).frame())
+
+    def result(self, title: str, table: pd.DataFrame, meaning: str) -> AverageTable:
+        """Issue the warnings, and wrap a table with all that its reader needs."""
+        for warning in self.warnings:
+            warn(warning)
+        if self.estimate.spec.request.weights:
+            meaning += " Averages use the sampling weights."
+        notes = (meaning, *self.warnings, *filter(None, [self.estimate.caution]))
+        return AverageTable(f"{title} {self.question}", self.question, table, self.level, notes)
+
+    def _groups(self, by: By | None) -> dict[str | None, Array]:
+        """Return the respondents that have a prediction, by group."""
+        estimate, spec = self.estimate, self.estimate.spec
+        predictor = estimate.predictor(None, self.question)
+        defined = defined_rows(estimate, predictor)
+        if crossed := int(predictor.equation.crossed(estimate.theta).sum()):
+            self.warnings.append(f"The averages leave out {crossed:,} rows whose thresholds cross.")
+        rows = np.flatnonzero(defined)
+        if by is None:
+            return {None: rows}
+        names = column_names(by)
+        groups = group_rows(spec.sample.data(names), names, missing=self._missing(names))
+        members = pd.Series(rows).groupby(groups[rows], observed=True).indices
+        if not members:
+            raise DataError(f"No respondent has a value for {listing(names)} to group by.")
+        return {label: rows[members[label]] for label in groups.categories if label in members}
+
+    def _missing(self, names: list[str]) -> Any:
+        missing = self.estimate.spec.request.missing
+        if not isinstance(missing, Mapping):
+            return None
+        return {name: missing[name] for name in names if name in missing}
+
+    def _settings(self, at: At) -> list[Setting]:
+        """Return every combination of the values in `at`."""
+        if not isinstance(at, Mapping):
+            raise ModelError(f"at= takes a dict like {{'age': [30, 60]}}, not {at!r}.")
+        choices = [list(v) if pd.api.types.is_list_like(v) else [v] for v in at.values()]
+        if not all(choices):
+            raise ModelError("at= needs at least one value for each variable that it names.")
+        _check_count(math.prod(map(len, choices)))
+        coded = [
+            dict.fromkeys(self.variables.setting({name: value})[name] for value in values)
+            for name, values in zip(at, choices, strict=True)
+        ]
+        return [dict(zip(at, values, strict=True)) for values in itertools.product(*coded)]
+
+    def _rows(self) -> Iterator[tuple[pd.DataFrame, Array]]:
+        spec = self.estimate.spec
+        for rows in self.groups.values():
+            frame, weights = spec.filled_frame, spec.sample.weights
+            if len(rows) < len(frame):
+                frame = frame.take(rows).reset_index(drop=True)
+            for setting in self.settings:
+                yield (
+                    applied(frame, setting),
+                    np.ones(len(rows)) if weights is None else weights[rows],
+                )
+
+    def _summary(self, change: Change, frame: pd.DataFrame, weights: Array, within: Range) -> Array:
+        scenarios, matrix = change.scenarios(frame, weights)
+        threaded = len(frame) > _THREADED_ROWS
+        pairs = in_order(lambda each: self._shares(frame, each), scenarios, threaded=threaded)
+        shares, slopes = zip(*pairs, strict=True)
+
+        def quantity(theta: Array) -> Array:
+            values = np.stack([share(theta) for share in shares], axis=-2)
+            # Thresholds that cross in one scenario must blank only the terms that use it.
+            undefined = (matrix != 0).astype(float) @ np.isnan(values) > 0
+            return np.where(undefined, np.nan, matrix @ np.nan_to_num(values))
+
+        def jacobian(theta: Array) -> Array:
+            combined = np.tensordot(matrix, np.stack([slope(theta) for slope in slopes]), 1)
+            return combined.reshape(-1, len(theta))
+
+        summary = self.estimate.summarise(quantity, self.level, jacobian=jacobian, within=within)
+        return np.where(np.isnan(summary.estimate), np.nan, summary)
+
+    def _shares(self, frame: pd.DataFrame, scenario: Scenario) -> tuple[Quantity, Quantity]:
+        """Return a scenario's average and Jacobian as functions that hold no design matrix."""
+        estimate, centre = self.estimate, self.estimate.theta
+        predictor = estimate.predictor(applied(frame, scenario.setting), self.question)
+        average = Average.of(predictor, scenario.weights)
+        if estimate.evaluations > 1:
+            near = average.near(centre)
+            return near, lambda theta: difference_jacobian(near, theta).T
+        # The delta method asks only for the tangent.
+        value, slope = average(centre), average.jacobian(centre)
+        return lambda theta: value + (theta - centre) @ slope.T, lambda theta: slope
+
+    def _labels(self, terms: list[str]) -> pd.DataFrame:
+        taken = ("term", "group", "answer", *NUMBERS)
+        names = [f"at_{name}" if name in taken else name for name in self.settings[0]]
+        rows = [
+            (term, group, *setting.values(), answer)
+            for term, group, setting, answer in itertools.product(
+                terms, self.groups, self.settings, self.layout.levels
+            )
+        ]
+        labels = pd.DataFrame(rows, columns=["term", "group", *names, "answer"])
+        return labels.drop(columns="group") if None in self.groups else labels
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_EFFECTS:
+        raise ModelError(
+            f"Those terms, groups and settings make {count:,} averages for each answer, and the "
+            f"limit is {MAX_EFFECTS:,}. Ask for fewer at a time."
+        )

@@ -1,0 +1,212 @@
+"""What is changed in the respondents' rows, and how the resulting averages are combined."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.effects.steps import NoDerivative, Stepper
+from cutpoints.data.design import Design
+from cutpoints.data.formula import variables
+from cutpoints.data.predictors import coded_like, is_factor
+from cutpoints.errors import DataError, ModelError, listing, suggestion
+from cutpoints.estimation.estimate import Estimate
+from cutpoints.likelihood.links import Array
+
+Setting = dict[str, Any]
+"""A value for some predictors: the same for everyone, or an array with one for each row."""
+
+
+class Scenario(NamedTuple):
+    """An average of the rows with `weights` above zero, once `setting` is applied."""
+
+    setting: Setting
+    weights: Array
+
+
+class Change(Protocol):
+    """One or several effects that share their scenarios."""
+
+    @property
+    def terms(self) -> Sequence[str]: ...
+
+    def scenarios(self, frame: pd.DataFrame, weights: Array) -> tuple[list[Scenario], Array]:
+        """Return the scenarios, and the matrix (term, scenario) that combines their averages."""
+        ...
+
+
+@dataclass(frozen=True)
+class Differences:
+    """The change from `start` to each of `ends`; without a start, the averages themselves."""
+
+    terms: Sequence[str]
+    start: Setting | None
+    ends: Sequence[Setting]
+
+    def scenarios(self, frame: pd.DataFrame, weights: Array) -> tuple[list[Scenario], Array]:
+        scenarios, matrix = [Scenario(end, weights) for end in self.ends], np.eye(len(self.ends))
+        if self.start is None:
+            return scenarios, matrix
+        minus = -np.ones((len(matrix), 1))
+        return [*scenarios, Scenario(self.start, weights)], np.hstack([matrix, minus])
+
+
+@dataclass(frozen=True)
+class Derivative:
+    """The slope in a number, at each row's own value."""
+
+    stepper: Stepper
+
+    @property
+    def terms(self) -> Sequence[str]:
+        return [self.stepper.name]
+
+    def scenarios(self, frame: pd.DataFrame, weights: Array) -> tuple[list[Scenario], Array]:
+        below, above = self.stepper.around(frame)
+        width = above - below
+        # Rows with much shorter steps are averaged apart, or they would fill any subsample.
+        size = np.round(np.log2(width.max() / width) / 3)
+        scenarios, factors = [], []
+        for each in np.unique(size):
+            per_unit = np.where(size == each, weights / width, 0)
+            scenarios += [Scenario({self.stepper.name: x}, per_unit) for x in (above, below)]
+            factors += [sign * per_unit.sum() / weights.sum() for sign in (1, -1)]
+        return scenarios, np.array([factors])
+
+
+@dataclass(frozen=True)
+class Variables:
+    """The predictors of one question."""
+
+    estimate: Estimate
+    question: str | None
+
+    @property
+    def names(self) -> list[str]:
+        """Every column that can be set."""
+        return self.estimate.predictor_names(self.question)
+
+    @property
+    def designs(self) -> tuple[Design, ...]:
+        """Every design that the question uses."""
+        structure = self.estimate.structure
+        if self.question in structure.request.vignettes:
+            return (structure.designs.thresholds,)
+        return (*structure.designs, *(group.design for group in structure.groups))
+
+    def check(self, name: object) -> str:
+        """Refuse anything but the name of a predictor."""
+        if name not in self.names:
+            hint = suggestion(name, self.names) if self.names else "It has none."
+            raise ModelError(f"'{name}' is not one of the model's variables. {hint}")
+        return str(name)
+
+    def setting(self, given: Any) -> Setting:
+        """Return the user's values as the fitted columns hold them."""
+        if not isinstance(given, Mapping | pd.Series):
+            raise ModelError(f"A setting is a dict like {{'age': 30}}, not {given!r}.")
+        spec, setting = self.estimate.spec, {}
+        for name, value in given.items():
+            fitted = spec.sample.frame[self.check(name)]
+            if np.ndim(value):
+                raise ModelError(f"Give '{name}' one value in each setting, not {value!r}.")
+            coded = coded_like(pd.DataFrame({name: [value]}), name, fitted, spec.request.missing)
+            if coded.isna().any():
+                raise DataError(f"'{name}' cannot be set to {value!r}, which means missing.")
+            setting[name] = coded.iloc[0]
+        return setting
+
+    def effects(self, terms: str | Sequence[str] | None) -> tuple[list[Change], list[str]]:
+        """Return each variable's usual effect, and notes on what those leave out."""
+        if terms is None:
+            names = [name for name in self.names if self._terms(name)]
+        else:
+            names = [self.check(name) for name in ([terms] if isinstance(terms, str) else terms)]
+        changes: list[Change] = []
+        notes: list[str] = []
+        for name in dict.fromkeys(names):
+            try:
+                changes.append(self._effect(name, notes))
+            except NoDerivative as error:
+                if terms is not None:
+                    raise
+                notes.append(str(error))
+        if not changes:
+            raise ModelError(
+                " ".join(notes)
+                or "There is no predictor to take an effect of. average_probabilities() gives "
+                "the probability of each answer."
+            )
+        return changes, notes
+
+    def _terms(self, name: str) -> set[str]:
+        """Return the terms that use a variable and kept any of their columns."""
+        columns = self.estimate.spec.sample.frame.columns
+        return {
+            str(term)
+            for design in self.designs
+            for term in design.terms
+            if name in variables((term,), columns) and str(term) in design.term_of
+        }
+
+    def _effect(self, name: str, notes: list[str]) -> Change:
+        spec, terms = self.estimate.spec, self._terms(name)
+        if not terms and name != spec.request.offset:
+            raise ModelError(
+                f"'{name}' was dropped from the model as constant or collinear, so the data say "
+                "nothing of its own effect."
+            )
+        column = spec.filled_frame[name]
+        if is_factor(column):
+            return self._from_reference(name, list(column.dtype.categories))
+        low, high = column.min(), column.max()
+        if low < high and ((column == low) | (column == high)).all():
+            return Differences([name], {name: low}, [{name: high}])
+        stepper = Stepper(name, self.designs, spec.filled_frame)
+        if steps := stepper.step_terms():
+            advice = "Compare two of its values with contrast()."
+            if terms <= set(steps):
+                raise NoDerivative(
+                    f"'{name}' acts only by the jumps of {listing(steps)}, so it has no slope. "
+                    f"{advice}"
+                )
+            notes.append(
+                f"The slope in '{name}' leaves out the jumps of {listing(steps)}. {advice}"
+            )
+        return Derivative(stepper)
+
+    def _from_reference(self, name: str, levels: list) -> Differences:
+        """Take the reference and the labels from the coefficients, where they show them."""
+        prefix, others = name, levels[1:]
+        for term in sorted(self._terms(name)):
+            columns = {column for design in self.designs for column in design.coding.names}
+            coded = [level for level in levels if f"{term}[T.{level}]" in columns]
+            if len(coded) == len(levels) - 1 and term.startswith((f"C({name}", f"C(`{name}")):
+                prefix, others = term, coded
+        (reference,) = set(levels) - set(others)
+        labels = [f"{prefix}[T.{level}]" for level in others]
+        return Differences(labels, {name: reference}, [{name: level} for level in others])
+
+
+def applied(frame: pd.DataFrame, setting: Setting) -> pd.DataFrame:
+    """Return the rows with a setting in place of their own values."""
+    frame = frame.copy(deep=False)
+    for name, value in setting.items():
+        if is_factor(frame[name]):
+            dtype = frame[name].dtype
+            codes = np.full(len(frame), dtype.categories.get_loc(value))
+            value = pd.Categorical.from_codes(codes, dtype=dtype)
+        frame[name] = value
+    return frame
+
+
+def described(setting: Setting) -> str:
+    """Write a setting for a label."""
+    return ", ".join(f"{name} = {written(value)}" for name, value in setting.items())
+
+
+def written(value: Any) -> str:
+    """Write a value without a needless decimal point."""
+    return f"{value:.10g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,41 @@
+"""A table of average effects or probabilities, as it prints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cutpoints.analysis.effects.changes import written
+from cutpoints.display import Block, Heading, Printable
+
+NUMBERS = ["estimate", "se", "low", "high"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class AverageTable(Printable):
+    """Averages over respondents, with a row for each term, group, setting and answer."""
+
+    title: str
+    question: str
+    table: pd.DataFrame
+    level: float
+    notes: tuple[str, ...]
+
+    @property
+    def conditions(self) -> list[str]:
+        """The columns that say for which group, and at which values, a row holds."""
+        return [name for name in self.table if name not in ("term", "answer", *NUMBERS)]
+
+    def tidy(self) -> pd.DataFrame:
+        """Return `term`, `answer`, `estimate`, `se`, `low` and `high`.
+
+        With `by`, a column `group` follows `term`; with `at`, a column for each variable set.
+        Average probabilities have no `term`.
+        """
+        return self.table.copy()
+
+    def blocks(self) -> Sequence[Block]:
+        labels = [name for name in self.table if name not in NUMBERS]
+        shown = self.table.assign(**{name: self.table[name].map(written) for name in labels})
+        interval = f"Intervals are {100 * self.level:.10g}%."
+        return [Heading(self.title), shown.set_index(labels), interval, *self.notes]

@@ -1,0 +1,49 @@
+"""A result's column in a table of regressions, under the names that maketables reads."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.parameters import fit_table, parameter_table
+from cutpoints.estimation.estimate import Estimate
+from cutpoints.estimation.maximum import Maximum
+
+DEFAULT_STATISTICS = ("N", "ll", "aic", "caution")
+LABELS = {
+    "N": "Observations",
+    "ll": "Log-likelihood",
+    "aic": "AIC",
+    "bic": "BIC",
+    "link": "Link",
+    "se_type": "Standard errors",
+    "caution": "Caution",
+}
+_COLUMNS = {
+    "estimate": "b",
+    "se": "se",
+    "statistic": "t",
+    "p_value": "p",
+    "low": "ci95l",
+    "high": "ci95u",
+}
+_ERRORS = {"model": "model-based", "robust": "robust", "design": "design-based"}
+
+
+def coefficients(estimate: Estimate) -> pd.DataFrame:
+    """Return every parameter. Those without a test, and all of a posterior's, get no stars."""
+    table = fit_table(estimate) if isinstance(estimate, Maximum) else parameter_table(estimate)
+    table = table.reindex(columns=list(_COLUMNS), fill_value=np.nan).rename(columns=_COLUMNS)
+    return table.rename_axis("Coefficient")
+
+
+def statistics(estimate: Estimate) -> dict[str, Any]:
+    """Return the figures for the foot of the table that have a meaning for this result."""
+    found: dict[str, Any] = {"N": estimate.spec.sample.nobs, "link": estimate.spec.request.link}
+    if estimate.caution:
+        found["caution"] = estimate.caution
+    if not isinstance(estimate, Maximum):
+        return found | {"se_type": "posterior sd"}
+    if estimate.errors != "design":
+        found |= {"ll": estimate.loglik, "aic": estimate.aic, "bic": estimate.bic}
+    return found | {"se_type": _ERRORS[estimate.errors]}
