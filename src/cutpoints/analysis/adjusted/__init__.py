@@ -1,0 +1,1 @@
+"""Comparisons between people and groups that allow for where each puts the cut points."""

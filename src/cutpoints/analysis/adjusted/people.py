@@ -1,0 +1,163 @@
+"""Each respondent's own cut points, and where their answer puts them on the latent scale."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.adjusted.scenarios import threshold_variables
+from cutpoints.analysis.adjusted.truncated import centre_slopes, truncated_centre
+from cutpoints.analysis.predictions import by_rows, latent_mean
+from cutpoints.estimation.conditional import seen_from
+from cutpoints.estimation.estimate import Estimate, Summary, check_level
+from cutpoints.estimation.predictor import Predictor
+from cutpoints.inference.covariance import exact_slopes
+from cutpoints.likelihood.bounds import Rates, row_gradients
+from cutpoints.likelihood.columns import Dense, Matrix
+from cutpoints.likelihood.equation import Equation
+from cutpoints.likelihood.links import Array
+
+
+def cuts_predictor(estimate: Estimate, frame: pd.DataFrame, question: str | None) -> Predictor:
+    """Return a predictor with the cut points of these rows, which need no other predictors."""
+    threshold_variables(estimate, "A table or picture of people's own cut points")
+    anyone = estimate.spec.filled_frame.take(np.zeros(len(frame), np.intp))
+    return estimate.predictor(anyone.reset_index(drop=True), question, thresholds_of=frame)
+
+
+def expected_cuts(estimate: Estimate, predictor: Predictor) -> Array:
+    """Return the cut points in the user's units, (cut, row)."""
+
+    def of_part(part: Predictor) -> Array:
+        return estimate.expected(lambda t: estimate.structure.latent(t, part.equation.cuts(t)))
+
+    return by_rows(estimate, predictor, of_part, predictor.equation.levels)
+
+
+def cut_points(estimate: Estimate, data: Any, question: str | None) -> pd.DataFrame:
+    """Return a row for each row of the data, and a column for each cut point."""
+    frame, index = estimate.rows(data)
+    predictor = cuts_predictor(estimate, frame, question)
+    if estimate.evaluations == 1 and not np.isfinite(estimate.point.estimate).all():
+        values = _summarise_cuts(estimate, predictor, 0.95)[
+            0
+        ]  # Only this tells which are infinite.
+    else:
+        values = np.where(_lacking(estimate, predictor), np.nan, expected_cuts(estimate, predictor))
+    return pd.DataFrame(values.T, index, estimate.structure.layout(question).labels, copy=False)
+
+
+def cut_point_intervals(
+    estimate: Estimate, data: Any, question: str | None, level: float
+) -> pd.DataFrame:
+    """Return a row for each row of the data and each cut point."""
+    frame, index = estimate.rows(data)
+    summary = _summarise_cuts(estimate, cuts_predictor(estimate, frame, question), level)
+    rows = pd.MultiIndex.from_product(
+        [index.to_flat_index(), estimate.structure.layout(question).labels],
+        names=[index.name or "row", "cut"],
+    )
+    return Summary(*summary.transpose(0, 2, 1)).frame(rows)
+
+
+def latent_levels(estimate: Estimate, level: float) -> pd.DataFrame:
+    """Return each respondent's expected latent level, given what they said of themselves."""
+    check_level(level)
+    spec, request = estimate.spec, estimate.spec.request
+    if request.multilevel:
+        estimate = seen_from(estimate, "known")
+    if len(request.answers) > 1:
+        # The trait is what the questions share; the rest of each answer is its own noise.
+        return latent_mean(estimate, level=level)
+    predictor, layout = estimate.predictor(), estimate.structure.layout()
+    lowest, highest = spec.ranges(request.answers[0])
+    silent, top = lowest < 0, len(layout.levels) - 1
+    edges = layout.edges(np.where(silent, 0, lowest), np.where(silent, top, highest))
+    summary = np.empty((4, predictor.length))
+    for (low, high), rows in pd.Series(lowest).groupby(list(edges)).indices.items():
+        ends = int(low), int(high)
+        work = _summariser(estimate, level, partial(_level, *ends), partial(_level_rates, *ends))
+        summary[:, rows] = by_rows(estimate, predictor.take(rows), work, 8)
+    return Summary(*summary).frame(spec.sample.index)
+
+
+def _lacking(estimate: Estimate, predictor: Predictor) -> Array:
+    return np.isnan(predictor.equation.mean(estimate.theta))
+
+
+def _summarise_cuts(estimate: Estimate, predictor: Predictor, level: float) -> Array:
+    """Return the four parts of a summary, as (part, cut, row)."""
+    check_level(level)
+    summaries = [
+        by_rows(
+            estimate,
+            predictor,
+            _summariser(estimate, level, partial(_cut, edge), partial(_cut_rates, edge)),
+        )
+        for edge in range(1, predictor.equation.levels)
+    ]
+    return np.where(_lacking(estimate, predictor), np.nan, np.stack(summaries, axis=1))
+
+
+def _cut(edge: int, equation: Equation, theta: Array) -> Array:
+    value = equation.thresholds.edges(theta, 0, edge)[1]
+    return np.broadcast_to(value, (*theta.shape[:-1], equation.length))
+
+
+def _cut_rates(edge: int, equation: Equation, theta: Array) -> Rates:
+    parts = equation.thresholds.parts(theta, 0, edge, equation.length)
+    return [(part.columns, part.where, part.upper * np.ones(equation.length)) for part in parts]
+
+
+def _level(low: int, high: int, equation: Equation, theta: Array) -> Array:
+    centre = truncated_centre(equation.link, *equation.limits(theta, low, high))
+    return equation.mean(theta) + equation.scale(theta) * centre
+
+
+def _level_rates(low: int, high: int, equation: Equation, theta: Array) -> Rates:
+    bounds, scale = equation.bounds(theta, low, high), equation.scale(theta)
+    centre = truncated_centre(equation.link, bounds.lower, bounds.upper)
+    d_lower, d_upper = centre_slopes(equation.link, bounds.lower, bounds.upper, centre)
+    of_mean = (index for index in (equation.location, equation.group_effects) if index)
+    return [
+        *bounds.rates(scale * d_lower, scale * d_upper, scale * centre),
+        *((*index, np.ones(equation.length)) for index in of_mean),
+    ]
+
+
+def _summariser(
+    estimate: Estimate,
+    level: float,
+    value: Callable[[Equation, Array], Array],
+    rates: Callable[[Equation, Array], Rates],
+) -> Callable[[Predictor], Summary]:
+    """Return what summarises, in the user's units, a place on each row's internal latent scale."""
+    structure = estimate.structure
+    of_units = np.r_[structure.where["coef"], structure.where["scale"]]
+    directions = np.eye(len(of_units), structure.size, structure.where["coef"].start)
+
+    def of_part(part: Predictor) -> Summary:
+        equation = part.equation
+
+        def jacobian(theta: Array) -> Matrix:
+            shift, stretch = structure.latent_units(theta)
+            by_shift, by_stretch = exact_slopes(
+                lambda t: np.array(structure.latent_units(t)), theta[: structure.size], directions
+            )
+            units = by_shift[:, None] * stretch + np.outer(
+                by_stretch, value(equation, theta) + shift
+            )
+            own: Rates = [(x, where, rate * stretch) for x, where, rate in rates(equation, theta)]
+            own.append((Dense(units), of_units, np.ones(part.length)))
+            return row_gradients(own, part.length, len(theta))
+
+        return estimate.summarise(
+            lambda theta: structure.latent(theta, value(equation, theta)),
+            level,
+            jacobian=jacobian,
+            within="latent",
+        )
+
+    return of_part

@@ -1,0 +1,260 @@
+"""Groups of respondents, on their own cut points and on somebody else's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.averages import Average, defined_rows
+from cutpoints.data.formula import variables
+from cutpoints.data.frames import column_name
+from cutpoints.data.groups import By, column_names, cross_groups
+from cutpoints.data.predictors import level_places
+from cutpoints.errors import DataError, ModelError, check_choice, listing, suggestion
+from cutpoints.estimation.conditional import seen_from
+from cutpoints.estimation.estimate import Estimate
+from cutpoints.estimation.spec import Spec
+from cutpoints.likelihood.links import Array
+
+METHODS = ("auto", "swap", "average")
+_MOST_GROUPS = 300
+_MOST_PAIRS = 46_368  # A Fibonacci number, for which the golden-ratio lattice is most even.
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A model's respondents sorted by `by=`. Rows without a group have the code -1."""
+
+    columns: list[str]
+    codes: Array
+    groups: pd.MultiIndex
+
+    @classmethod
+    def of(cls, spec: Spec, by: By, rows: Array | None = None) -> "Grouping":
+        """Group the respondents, or only the marked ones, as their expanded counts would be."""
+        sample, columns = spec.sample, column_names(by)
+        frame = sample.data(columns)
+        chosen = np.arange(len(sample)) if rows is None else np.flatnonzero(rows)
+        # Bins of a numeric column follow its quantiles, in which every person counts.
+        if sample.is_counts and sample.weights is not None:
+            copies = sample.weights[chosen] * min(1, 5e6 / sample.nobs)
+            chosen = np.repeat(chosen, np.ceil(copies).astype(np.intp))
+        missing = spec.request.missing
+        if isinstance(missing, Mapping):
+            missing = {name: missing.get(name) for name in columns}
+        codes = np.full(len(sample), -1)
+        codes[chosen], groups = cross_groups(frame.take(chosen), columns, missing=missing)
+        if not 0 < len(groups) <= _MOST_GROUPS:
+            raise DataError(
+                f"Grouping by {listing(columns)} puts the respondents in {len(groups):,} groups. "
+                f"Choose columns that give from 1 to {_MOST_GROUPS}."
+            )
+        return cls(columns, codes, groups)
+
+    @property
+    def labels(self) -> pd.Index:
+        """Each group as text."""
+        return pd.Index([", ".join(group) for group in self.groups], name=", ".join(self.columns))
+
+    @property
+    def names(self) -> list[str]:
+        """Each group as it reads in a sentence, where a bare number needs its column."""
+        bare = len(self.columns) == 1
+        return [
+            f"{self.columns[0]} {label}" if bare and not label[:1].isalpha() else label
+            for label in self.labels
+        ]
+
+    def first(self, other_than: Any = None) -> int:
+        """Return the place of the first group, passing over the one that is named."""
+        return int(other_than is not None and len(self.groups) > 1 and not self.place(other_than))
+
+    def place(self, group: Any) -> int:
+        """Find a group by its label or its values, whatever their case or number type."""
+        values = list(group) if isinstance(group, tuple | list) else [group]
+        if len(values) == len(self.columns):
+            match = np.ones(len(self.groups), bool)
+            for k, (name, value) in enumerate(zip(self.columns, values, strict=True)):
+                known = pd.Index(
+                    [label.removeprefix(f"{name} ") for label in self.groups.levels[k]]
+                )
+                number = int(value) if isinstance(value, bool | np.bool_) else value
+                match &= self.groups.codes[k] == level_places([value, number], known).max()
+            if match.any():
+                return int(match.argmax())
+        if (found := level_places([str(group)], self.labels)[0]) >= 0:
+            return int(found)
+        raise ModelError(
+            f"'{group}' is not a group of {listing(self.columns)}. {suggestion(group, self.labels)}"
+        )
+
+
+@dataclass(frozen=True)
+class Scenarios:
+    """Each group's average on its own cut points, and on common ones."""
+
+    estimate: Estimate
+    question: str
+    grouping: Grouping
+    members: list[Array]
+    own: list[Average]
+    common: list[Average]
+    whose: str
+    notes: tuple[str, ...]
+
+
+def threshold_variables(estimate: Estimate, what: str) -> list[str]:
+    """Return the columns that move the cut points, refusing a model in which none does."""
+    if not estimate.structure.designs.thresholds.width:
+        raise ModelError(
+            f"{what} needs cut points that differ between people, and in this model everyone has "
+            "the same. Name covariates in thresholds= (--thresholds), best with vignettes."
+        )
+    return list(variables(estimate.spec.request.thresholds, estimate.spec.sample.frame.columns))
+
+
+def assumption(estimate: Estimate) -> str:
+    """Say what lets the model tell reporting style from real differences."""
+    request = estimate.spec.request
+    if request.vignettes:
+        return (
+            "This assumes that everyone sees the same level in a vignette, and rates it as they "
+            "rate themselves."
+        )
+    return (
+        f"Without vignettes, this assumes that the threshold covariates "
+        f"({', '.join(map(str, request.thresholds))}) have no effect on the true level beyond the "
+        "predictors. Any such effect is counted as reporting style, and the data cannot show it."
+    )
+
+
+def with_profile(estimate: Estimate, profile: Mapping[str, Any]) -> pd.DataFrame:
+    """Return the respondents' threshold covariates, with those in `profile` set to its values."""
+    spec = estimate.spec
+    known = threshold_variables(estimate, "A reference profile")
+    frame, changed = spec.sample.frame[known], False
+    for given, value in profile.items():
+        if (name := column_name(spec.sample.source, given)) is None:
+            raise ModelError(f"The data have no column '{given}'. {suggestion(given, known)}")
+        if np.ndim(value) or pd.isna(value):
+            raise ModelError(f"The profile needs a single value for '{given}', not {value!r}.")
+        if (name := column_name(frame, name)) is not None:
+            frame[name], changed = value, True
+    if not changed:
+        raise ModelError(
+            f"The profile names nothing that moves the cut points. Give values for some of "
+            f"{listing(known)}."
+        )
+    return frame
+
+
+def scenarios(
+    estimate: Estimate,
+    by: By,
+    reference: Any,
+    method: str,
+    question: str | None,
+    other_than: Any = None,
+) -> Scenarios:
+    """Set up the averages. The arguments are those of `adjusted_shares`.
+
+    The default reference is the first group that is not `other_than`.
+    """
+    check_choice("method", method, METHODS)
+    known = threshold_variables(estimate, "Adjusting for reporting style")
+    request, sample = estimate.spec.request, estimate.spec.sample
+    question = request.answers[0] if question is None else question
+    if request.groups:
+        estimate = seen_from(estimate, "known")
+    own = estimate.predictor(question=question)
+    usable = defined_rows(estimate, own)
+    grouping = Grouping.of(estimate.spec, by, usable)
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+
+    if isinstance(reference, Mapping):
+        if method == "average":
+            raise ModelError("method='average' needs a group as the reference, not a profile.")
+        place, profile = None, dict(reference)
+        whose = ", ".join(f"{name} = {value}" for name, value in profile.items())
+    else:
+        place = grouping.first(other_than) if reference is None else grouping.place(reference)
+        whose, lenders = grouping.names[place], np.flatnonzero(grouping.codes == place)
+        profile = {} if method == "average" else _shared_values(estimate, grouping, lenders, known)
+        if method == "swap" and not profile:
+            raise ModelError(
+                f"method='swap' needs groups that are single values of the threshold covariates "
+                f"({listing(known)}). Use method='average'."
+            )
+    if profile or place is None:
+        frame = with_profile(estimate, profile)
+        swapped = estimate.predictor(question=question, thresholds_of=frame)
+        usable &= defined_rows(estimate, swapped)
+        kept = [name for name in known if column_name(pd.DataFrame([profile]), name) is None]
+        how = f"Everyone gets the cut points of {whose}"
+        how += f", for their own {', '.join(kept)}." if kept else "."
+    else:
+        how = f"Everyone is rated on the cut points of each respondent in {whose}, on average."
+
+    members = [np.flatnonzero(usable & (grouping.codes == k)) for k in range(len(grouping.groups))]
+    if empty := [name for name, rows in zip(grouping.names, members, strict=True) if not len(rows)]:
+        raise ModelError(
+            f"The linear thresholds cross for everyone in {listing(empty)}. Choose another "
+            "reference, or use form='exponential'."
+        )
+    owns = [Average.of(own.take(rows), weights[rows]) for rows in members]
+    if profile or place is None:
+        common = [Average.of(swapped.take(rows), weights[rows]) for rows in members]
+    else:
+        common = [_paired(average, owns[place], estimate.theta) for average in owns]
+    people = weights if sample.is_counts else np.ones(len(sample))
+    lost = int(people.sum() - sum(people[rows].sum() for rows in members))
+    notes = [
+        how + f" Weighted by {request.weights}." * bool(request.weights),
+        f"Left out for lacking a group or a predictor, or for crossed cut points: {lost:,}."
+        * bool(lost),
+        assumption(estimate),
+        estimate.caution,
+    ]
+    return Scenarios(
+        estimate, question, grouping, members, owns, common, whose, tuple(filter(None, notes))
+    )
+
+
+def spread_evenly(keys: Array, weights: Array, points: Array) -> Array:
+    """Return the rows that stand at these shares of the total weight, in the order of `keys`."""
+    order = np.argsort(keys, kind="stable")
+    return order[np.searchsorted(np.cumsum(weights[order])[:-1], points * weights.sum())]
+
+
+def _shared_values(
+    estimate: Estimate, grouping: Grouping, rows: Array, known: list[str]
+) -> dict[str, Any]:
+    """Return the values of the threshold covariates that define a group, if any do."""
+    frame = estimate.spec.sample.frame[known].take(rows)
+    names = [column_name(frame, name) for name in grouping.columns]
+    if any(name is None or frame[name].nunique() > 1 for name in names):
+        return {}
+    return {str(name): frame[name].iloc[0] for name in names}
+
+
+def _paired(rated: Average, raters: Average, theta: Array) -> Average:
+    """Average over every pair of one person's level and another's cut points.
+
+    Past `_MOST_PAIRS`, a lattice of pairs that is even in both stands for them all.
+    """
+    rated, raters = rated.merged(), raters.merged()
+    mine, theirs = rated.predictor.equation, raters.predictor.equation
+    if mine.length * theirs.length <= _MOST_PAIRS:
+        first, second = np.divmod(np.arange(mine.length * theirs.length), theirs.length)
+        weights = rated.weights[first] * raters.weights[second]
+    else:
+        steps = np.arange(_MOST_PAIRS) + 0.5
+        first = spread_evenly(mine.mean(theta), rated.weights, steps / _MOST_PAIRS)
+        second = spread_evenly(theirs.cuts(theta).sum(axis=0), raters.weights, steps * _GOLDEN % 1)
+        weights = None
+    pairs = rated.predictor.take(first)
+    equation = replace(pairs.equation, thresholds=theirs.thresholds.take(second))
+    return Average.of(replace(pairs, equation=equation), weights)
