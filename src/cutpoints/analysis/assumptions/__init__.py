@@ -1,0 +1,1 @@
+"""Tests of what anchoring vignettes assume, and of whether reporting differs at all."""
