@@ -44,6 +44,15 @@ def wald_test(maximum: Maximum, labels: Iterable[str]) -> ChiSquare:
     return quadratic_test(values, slopes @ maximum.covariance.times(slopes.T), maximum.df)
 
 
+def restriction_test(maximum: Maximum, restrictions: Array, null: Array | float = 0.0) -> ChiSquare:
+    """Test that `restrictions @ (theta - null)` is zero, for independent rows."""
+    escapes = maximum.peak.escapes(restrictions)
+    if escapes is not None and escapes.any():
+        return ChiSquare(np.nan, len(restrictions), np.nan)
+    covariance = restrictions @ maximum.covariance.times(restrictions.T)
+    return quadratic_test(restrictions @ (maximum.theta - null), covariance, maximum.df)
+
+
 def quadratic_test(values: Array, covariance: Array, design_df: float = np.inf) -> ChiSquare:
     """Test that estimates with this covariance are all zero; NaN if it is singular.
 

@@ -1,0 +1,224 @@
+"""Brant's test: a binary model at each cut point should find the same slopes."""
+
+from dataclasses import dataclass, field, replace
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.findings import (
+    SIZE,
+    Findings,
+    Row,
+    assumption_verdict,
+    table_of,
+    untested,
+    wald_name,
+    wald_row,
+)
+from cutpoints.analysis.parallel_slopes import NOT_PARALLEL, check_has_slopes
+from cutpoints.analysis.wald import quadratic_test
+from cutpoints.errors import ModelError, listing
+from cutpoints.estimation.fitting import objective, units_of
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.inference.newton import Peak, maximise
+from cutpoints.likelihood.columns import Columns, Index
+from cutpoints.likelihood.kernel import Likelihood
+from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.observed import Observed
+from cutpoints.likelihood.thresholds import FixedCuts
+from cutpoints.parallel import one_blas_thread
+
+MAX_SLOPES = 3_000
+OVERALL = "(all terms)"
+# Separation multiplies a slope's variance by far more than this.
+_INFLATED = 1e6
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Brant(Findings):
+    """Brant's test, overall and for each term.
+
+    Attributes
+    ----------
+    by_column
+        The same test for each column of the terms.
+    slopes
+        The binary models' coefficients: a row for each column, a column for each split.
+    """
+
+    by_column: pd.DataFrame = field(kw_only=True)
+    slopes: pd.DataFrame = field(kw_only=True)
+
+
+class _Split(NamedTuple):
+    """The model of whether an answer is above one cut; its parameters are the cut and slopes."""
+
+    likelihood: Likelihood
+    peak: Peak
+
+    @property
+    def rows(self) -> Observed:
+        return self.likelihood.questions[0]
+
+
+def brant_test(maximum: Maximum) -> Brant:
+    """Compare the slopes of the binary models at every cut point."""
+    _check(maximum)
+    design = maximum.spec.designs.mean
+    with one_blas_thread():
+        splits, labels = _fit_splits(maximum)
+        plain = maximum.errors == "model"
+        covariance = _model_covariance(splits) if plain else _design_covariance(maximum, splits)
+    slopes = np.array([split.peak.theta[1:] for split in splits])
+    infinite = _infinite(splits)
+    steps = np.diff(np.eye(len(splits)), axis=0)
+    covariance = np.einsum("aj,jplq,bl->apbq", steps, covariance, steps, optimize=True)
+
+    def test(columns: Array) -> Row:
+        if infinite[:, columns].any() or not columns.any():
+            return Row(note="Separation at some cut point. test_parallel() may still test it.")
+        gaps = (steps @ slopes[:, columns]).ravel()
+        among = covariance[:, columns][..., columns].reshape(len(gaps), -1)
+        found = quadratic_test(gaps, among, maximum.df)
+        if np.isnan(found.statistic) and plain:
+            return Row(df=found.df, note="The binary models cross too often. Use test_parallel().")
+        return wald_row(found, maximum)
+
+    term_of = np.array(design.term_of)
+    by_term = {term: test(term_of == term) for term in dict.fromkeys(design.term_of)}
+    finite = ~np.isin(term_of, term_of[infinite.any(axis=0)])
+    overall = test(finite)
+    if not finite.all() and not overall.note:
+        overall = overall._replace(note="It leaves out the terms with separation.")
+    by_column = {name: test(np.arange(design.width) == k) for k, name in enumerate(design.names)}
+    shown = np.where(infinite, np.copysign(np.inf, slopes), slopes / design.spread)
+    return Brant(
+        "Brant test of parallel slopes",
+        f"{wald_name(maximum)} that binary models at the {len(splits)} cut points have the same "
+        "slopes.",
+        table_of({OVERALL: overall, **by_term}),
+        _verdict(overall, table_of(by_term)),
+        by_column=table_of(by_column, "column"),
+        slopes=pd.DataFrame(shown.T, design.names, labels),
+    )
+
+
+def _check(maximum: Maximum) -> None:
+    spec, request = maximum.spec, maximum.spec.request
+    extras = {
+        "vignettes": request.vignettes,
+        "group effects": request.multilevel,
+        "threshold covariates": spec.designs.thresholds.width,
+        "a scale formula": spec.designs.scale.width,
+        "answers given as ranges": request.highest,
+    }
+    if found := [name for name, present in extras.items() if present]:
+        raise ModelError(
+            f"The Brant test compares plain binary models, which cannot allow for {found[0]}. "
+            "Use test_parallel()."
+        )
+    check_has_slopes(spec, "The Brant test")
+    if np.count_nonzero(spec.sample.answer_counts(request.answers[0])) < 3:
+        raise ModelError("The Brant test needs three or more answers that someone gave.")
+    if (slopes := spec.structure.layout().count * spec.designs.mean.width) > MAX_SLOPES:
+        raise ModelError(
+            f"The Brant test would compare {slopes:,} slopes, and the limit is {MAX_SLOPES:,}. "
+            "Merge levels of the answer or of a factor."
+        )
+
+
+def _fit_splits(maximum: Maximum) -> tuple[list[_Split], list[str]]:
+    spec, layout, width = maximum.spec, maximum.structure.layout(), maximum.spec.designs.mean.width
+    regular = maximum.peak.signs is None
+    # The fit's own rows may be merged, which is quicker but loses the respondents.
+    likelihood = objective(maximum) if regular and maximum.errors == "model" else spec.likelihood
+    assert isinstance(likelihood, Likelihood)
+    rows, theta = likelihood.questions[0], maximum.theta if regular else spec.start()
+    equation = replace(
+        rows.equation,
+        thresholds=FixedCuts(slice(0, 1)),
+        location=Index(rows.equation.location.columns, slice(1, 1 + width)),
+    )
+    answers, splits = rows.edges()[0], []
+    cuts = np.flatnonzero(np.bincount(answers))[:-1]
+    for cut in cuts:
+        above = (answers > cut).astype(np.int64)
+        binary = Likelihood(
+            (replace(rows, equation=equation, low=above, high=above + 1),), 1 + width
+        )
+        start = np.append(theta[cut], theta[maximum.structure.where["coef"]])
+        splits.append(_Split(binary, maximise(binary.derivatives, start, binary.total_weight)))
+    return splits, [layout.labels[cut] for cut in cuts]
+
+
+def _gram(columns: Columns, weights: Array) -> Array:
+    """Return Z' diag(weights) Z, where Z is the cut's column of -1 beside the predictors."""
+    totals = -columns.total(weights)
+    return np.block([[weights.sum(), totals], [totals[:, None], columns.gram(weights, columns)]])
+
+
+def _inverse(information: Array) -> Array:
+    """Invert, with a ridge that only a separated direction notices."""
+    return np.linalg.inv(information + 1e-15 * information.max() * np.eye(len(information)))
+
+
+@np.errstate(all="ignore")
+def _model_covariance(splits: list[_Split]) -> Array:
+    """Return the covariance of all slopes, (split, column, split, column), if the model holds."""
+    rows = splits[0].rows
+    link, columns = rows.equation.link, rows.equation.location.columns
+    # Being above cuts j <= l has covariance F_j (1 - F_l); each score divides by F (1 - F).
+    as_lower, as_upper = [], []
+    for split in splits:
+        z = split.peak.theta[0] - rows.equation.mean(split.peak.theta)
+        log_density = link.log_pdf(z)
+        as_lower.append(np.nan_to_num(np.exp(log_density - link.log_sf(z))) * rows.weight)
+        as_upper.append(np.nan_to_num(np.exp(log_density - link.log_cdf(z))))
+    pairs = list(combinations_with_replacement(range(len(splits)), 2))
+    meat = {(j, k): _gram(columns, as_lower[j] * as_upper[k]) for j, k in pairs}
+    bread = [_inverse(meat[j, j])[1:] for j in range(len(splits))]
+    covariance = np.empty((len(splits), len(bread[0])) * 2)
+    for j, k in pairs:
+        covariance[j, :, k] = bread[j] @ meat[j, k] @ bread[k].T
+        covariance[k, :, j] = covariance[j, :, k].T
+    return covariance
+
+
+def _design_covariance(maximum: Maximum, splits: list[_Split]) -> Array:
+    """Return the same from each respondent's influence on the slopes."""
+    respondents, width = len(maximum.spec.sample), maximum.spec.designs.mean.width
+    influence = np.empty((respondents, len(splits), width))
+    for place, (likelihood, peak) in enumerate(splits):
+        bread = _inverse(peak.information.dense())[:, 1:]
+        influence[:, place] = likelihood.scores(peak.theta, respondents) @ bread
+    covariance = units_of(maximum.spec).variance_of_total(influence.reshape(respondents, -1))
+    return covariance.reshape(influence.shape[1:] * 2)
+
+
+def _infinite(splits: list[_Split]) -> Array:
+    """Say which slopes have no finite maximum, as (split, column)."""
+    rows = splits[0].rows
+    infinite = np.zeros((len(splits), splits[0].likelihood.size - 1), bool)
+    for place, (_, peak) in enumerate(splits):
+        if peak.drifting or not peak.converged:
+            usual = _inverse(
+                _gram(rows.equation.location.columns, rows.weight * np.ones(len(rows)))
+            )
+            ratio = np.abs(_inverse(peak.information.dense()).diagonal() / usual.diagonal())[1:]
+            infinite[place] = (ratio > _INFLATED) | (not peak.converged)
+    return infinite
+
+
+def _verdict(overall: Row, by_term: pd.DataFrame) -> str:
+    if np.isnan(overall.p_value):
+        return assumption_verdict(by_term, "parallel slopes", NOT_PARALLEL)
+    suspects = by_term.index[by_term["p_value"] < SIZE]
+    named = listing(suspects)
+    if overall.p_value < SIZE:
+        verdict = NOT_PARALLEL.format(named or "the terms taken together")
+    else:
+        verdict = "No evidence against parallel slopes overall"
+        verdict += f", though p is below 0.05 for {named} alone." if named else "."
+    return verdict + untested(by_term)

@@ -1,0 +1,126 @@
+"""A table of tests or measures that ends with a verdict in plain words."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.wald import ChiSquare
+from cutpoints.display import Block, Heading, Printable
+from cutpoints.errors import CutpointsError, listing
+from cutpoints.estimation.maximum import Maximum
+
+SIZE = 0.05
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Findings(Printable):
+    """A printed table with its conclusion.
+
+    Attributes
+    ----------
+    table
+        The numbers. A `note` column says why a row is blank, or how to read it.
+    verdict
+        The conclusion in plain words.
+    """
+
+    title: str
+    about: str
+    table: pd.DataFrame
+    verdict: str
+    caution: str | None = None
+
+    def tidy(self) -> pd.DataFrame:
+        """Return the table."""
+        return self.table.copy()
+
+    def blocks(self) -> Sequence[Block]:
+        shown = self.table.drop(columns="note").dropna(axis="columns", how="all")
+        if "method" in shown and shown["method"].nunique() < 2:
+            shown = shown.drop(columns="method")
+        noted = self.table["note"][self.table["note"] != ""]
+        notes = [
+            f"{', '.join(map(str, noted.index[noted == note]))}: {note}" for note in noted.unique()
+        ]
+        table = [shown] if len(shown.columns) else []
+        caution = [self.caution] if self.caution else []
+        return [Heading(self.title), self.about, *table, *notes, *caution, self.verdict]
+
+
+class Row(NamedTuple):
+    """One test, or the reason why there is none."""
+
+    statistic: float = np.nan
+    df: int | None = None
+    p_value: float = np.nan
+    method: str | None = None
+    note: str = ""
+
+
+def wald_row(test: ChiSquare, maximum: Maximum) -> Row:
+    """Label a Wald test of this fit's parameters, and explain it if it is blank."""
+    if not np.isnan(test.statistic):
+        return Row(*test, "wald")
+    if not test.df:
+        return Row(note="Nothing is left to test: the model already allows for it.")
+    if test.df <= maximum.df and maximum.peak.signs is not None:
+        return Row(df=test.df, note="A Wald test needs finite estimates, and separation left none.")
+    return Row(df=test.df, note=f"Too few sampling units vary to test {test.df} parameters.")
+
+
+def ratio_row(test: ChiSquare) -> Row:
+    """Label a likelihood-ratio test, and explain it if it is blank."""
+    if not test.df:
+        return Row(note="Nothing is left to test: the model already allows for it.")
+    return Row(*test, "lr")
+
+
+def attempt(test: Callable[..., Row], *arguments: object) -> Row:
+    """Run a test that fits another model, whose failure should not lose the other rows."""
+    try:
+        return test(*arguments)
+    except CutpointsError as error:
+        return Row(note=f"The model for this test could not be fitted. {error}")
+
+
+def table_of(rows: Mapping[str, Row], index: str = "term") -> pd.DataFrame:
+    """Return a row for each test."""
+    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name=index), Row._fields)
+    return table.astype({"statistic": float, "df": "Int64", "p_value": float})
+
+
+def wald_name(maximum: Maximum) -> str:
+    """Say what kind of Wald test a fit gives."""
+    if maximum.errors == "design":
+        return f"Design-based Wald tests (adjusted F, {maximum.df:,.0f} design degrees of freedom)"
+    return "Robust Wald tests" if maximum.errors == "robust" else "Wald tests"
+
+
+def assumption_verdict(table: pd.DataFrame, holds: str, fails: str) -> str:
+    """Judge an assumption from one test for each term, allowing for their number as Holm does.
+
+    `fails` has a `{}` for the terms at fault.
+    """
+    p = table["p_value"].dropna().sort_values(kind="stable")
+    if p.empty:
+        return "No term could be tested, so there is no verdict."
+    rejected = p.index[np.logical_and.accumulate(p.to_numpy() * np.arange(len(p), 0, -1) < SIZE)]
+    if len(rejected):
+        verdict = fails.format(listing(rejected))
+    elif len(hinted := p.index[p < SIZE]):
+        verdict = (
+            f"No clear evidence against {holds}: p is below 0.05 for {listing(hinted)}, but "
+            f"chance could give that among {len(p)} tests."
+        )
+    else:
+        verdict = f"No evidence against {holds}."
+    return verdict + untested(table)
+
+
+def untested(table: pd.DataFrame) -> str:
+    """Return a further sentence that names the rows without a test, if there are any."""
+    blank = table.index[table["p_value"].isna()]
+    return f" Not tested: {listing(blank)}." if len(blank) else ""

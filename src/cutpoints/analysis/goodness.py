@@ -1,0 +1,177 @@
+"""The Lipsitz and ordinal Hosmer-Lemeshow tests, which group respondents by predicted answer."""
+
+from dataclasses import dataclass, field
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+from formulaic.parser.types import Factor, Term
+from scipy import special
+
+from cutpoints.analysis.averages import Average
+from cutpoints.analysis.findings import SIZE, Findings, Row, attempt, table_of, untested
+from cutpoints.analysis.predictions import by_rows
+from cutpoints.analysis.terms import addition_test
+from cutpoints.errors import ModelError, listing
+from cutpoints.estimation.checks import MAX_STRUCTURED_LEVELS
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.predictor import Predictor
+from cutpoints.likelihood.links import Array
+
+MAX_GROUPS = 100
+_GROUP = "group by predicted answer"
+_TIED = 1e-10
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class GoodnessOfFit(Findings):
+    """Both tests of fit.
+
+    Attributes
+    ----------
+    observed, expected
+        The Hosmer-Lemeshow counts, a row for each group; None if that test does not apply.
+    """
+
+    observed: pd.DataFrame | None = field(kw_only=True)
+    expected: pd.DataFrame | None = field(kw_only=True)
+
+
+def goodness_of_fit(maximum: Maximum, groups: int = 10) -> GoodnessOfFit:
+    """Test whether groups with different predictions answer as predicted."""
+    if not isinstance(groups, Integral) or not 2 <= groups <= MAX_GROUPS:
+        raise ModelError(f"groups={groups!r} must be a whole number from 2 to {MAX_GROUPS}.")
+    sample = maximum.spec.sample
+    rows = np.flatnonzero(sample.answers[maximum.spec.request.answers[0]] >= 0)
+    predictor = maximum.predictor()
+    predictor = predictor if len(rows) == len(sample) else predictor.take(rows)
+    weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+    group, patterns = _grouped(_scores(maximum, predictor), weights, groups)
+    count = int(group.max()) + 1
+    if count < 2:
+        raise ModelError(
+            "Tests of fit compare groups with different predictions, and this model predicts "
+            "the same for everyone. Add a predictor."
+        )
+    tests = {"Lipsitz": attempt(_lipsitz, maximum, rows, group)}
+    observed = expected = None
+    if reason := _why_no_pearson(maximum):
+        tests["Hosmer-Lemeshow"] = Row(note=reason)
+    else:
+        observed, expected = _counts(maximum, predictor, group, weights)
+        tests["Hosmer-Lemeshow"] = _pearson(maximum, observed, expected, patterns == count)
+    table = table_of(tests, "test")
+    about = f"Respondents are put in {count} groups by their predicted answer."
+    if maximum.errors != "model":
+        about += f" The Lipsitz test is a Wald test with {maximum.errors} errors."
+    return GoodnessOfFit(
+        "Goodness of fit",
+        about.replace("design errors", "design-based errors"),
+        table,
+        _verdict(table),
+        observed=observed,
+        expected=expected,
+    )
+
+
+def _scores(maximum: Maximum, predictor: Predictor) -> Array:
+    """Return anything that orders the rows as their mean predicted answer does."""
+    designs, theta = maximum.spec.designs, maximum.theta
+    if not (designs.thresholds.width or designs.scale.width or predictor.unknown):
+        return predictor.equation.mean(theta)
+    levels = predictor.equation.levels
+    scores = by_rows(maximum, predictor, lambda part: -part.cumulative(theta).sum(axis=0), levels)
+    if crossed := int(np.isnan(scores).sum()):
+        raise ModelError(
+            f"The linear thresholds cross for {crossed:,} rows, which have no prediction to test. "
+            "Use form='exponential', which cannot cross."
+        )
+    return scores
+
+
+def _grouped(scores: Array, weights: Array, groups: int) -> tuple[Array, int]:
+    """Return groups of equal weight that split no tie, and the number of distinct scores."""
+    order = np.argsort(scores)
+    tie = np.append(0, np.cumsum(np.diff(scores[order]) > _TIED))
+    sizes = np.bincount(tie, weights[order])
+    of_tie = np.arange(len(sizes))
+    if len(sizes) > groups:
+        middles = np.cumsum(sizes) - sizes / 2
+        of_tie = np.unique(np.floor(middles * groups / sizes.sum()), return_inverse=True)[1]
+    group = np.empty(len(scores), np.intp)
+    group[order] = of_tie[tie]
+    return group, len(sizes)
+
+
+def _lipsitz(maximum: Maximum, rows: Array, group: Array) -> Row:
+    spec = maximum.spec
+    codes = np.zeros(len(spec.sample), np.intp)
+    codes[rows] = group
+    factor = pd.Categorical.from_codes(codes, range(1, int(group.max()) + 2))
+    term = Term([Factor(_GROUP, eval_method="lookup")])
+    sample = spec.sample.with_columns(**{_GROUP: factor})
+    larger = spec.vary(sample=sample, mean=(*spec.request.mean, term))
+    return addition_test(maximum, larger, "mean", [str(term)])
+
+
+def _why_no_pearson(maximum: Maximum) -> str | None:
+    request = maximum.spec.request
+    if request.is_survey:
+        return "Its reference assumes a simple random sample, and a survey design is not one."
+    if request.multilevel:
+        return "Its reference assumes independent answers, and those in a group are not."
+    if request.vignettes:
+        return "Its reference assumes that these answers alone set the cut points, not vignettes."
+    if request.highest:
+        return "It counts single answers, and these are ranges."
+    if maximum.structure.layout().count >= MAX_STRUCTURED_LEVELS:
+        return f"It counts each answer, and is limited to {MAX_STRUCTURED_LEVELS} levels."
+    return None
+
+
+def _counts(
+    maximum: Maximum, predictor: Predictor, group: Array, weights: Array
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    spec, layout = maximum.spec, maximum.structure.layout()
+    sizes, levels = np.bincount(group, weights), len(layout.levels)
+    cells = group * levels + spec.sample.answers[spec.request.answers[0]]
+    observed = np.bincount(cells, weights, len(sizes) * levels).reshape(-1, levels)[:, layout.kept]
+    expected = [
+        size * Average.of(predictor, weights * (group == place))(maximum.theta)
+        for place, size in enumerate(sizes)
+    ]
+    axes = pd.RangeIndex(1, len(sizes) + 1, name="group"), pd.Index(layout.kept_levels)
+    return pd.DataFrame(observed.astype(np.int64), *axes), pd.DataFrame(expected, *axes)
+
+
+def _pearson(maximum: Maximum, observed: pd.DataFrame, expected: pd.DataFrame, exact: bool) -> Row:
+    """With `exact`, each group is one pattern of the predictors, as in Pearson's own test."""
+    structure, seen, due = maximum.structure, observed.to_numpy(), expected.to_numpy()
+    layout, possible = structure.layout(), due > 1e-9
+    statistic = float(((seen - due)[possible] ** 2 / due[possible]).sum())
+    # Fagerland and Hosmer's (g - 2)(J - 1) + J - 2 takes off the free cut points and one more.
+    used = structure.dimension if exact else len(set(layout.gap_groups)) + 2
+    df = len(due) * layout.count - used
+    if df < 1:
+        return Row(note="Nothing is left to test: the model fits each group's answers exactly.")
+    notes = []
+    if (sparse := float((due < 5).mean())) > 0.2:
+        notes.append(
+            f"{sparse:.0%} of the expected counts are below 5, so p is only a rough guide."
+        )
+    if not exact and (layout.design.width or structure.designs.scale.width):
+        notes.append("With threshold or scale terms, p errs on the large side.")
+    return Row(statistic, df, float(special.chdtrc(df, statistic)), "pearson", " ".join(notes))
+
+
+def _verdict(table: pd.DataFrame) -> str:
+    p = table["p_value"].dropna()
+    if p.empty:
+        return "Neither test applies, so there is no verdict."
+    if not len(failed := p.index[p < SIZE]):
+        return f"No evidence of poor fit.{untested(table)}"
+    return (
+        f"Evidence of poor fit from {listing(failed)}: some groups do not answer as predicted. "
+        "Look for a missing curve or interaction, slopes that are not parallel, or a better link."
+        + untested(table)
+    )

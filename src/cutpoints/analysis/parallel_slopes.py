@@ -1,0 +1,142 @@
+"""Tests that a term moves all cut points alike, and that it leaves the latent scale alone."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from formulaic.parser.types import Term
+
+from cutpoints.analysis.findings import (
+    Findings,
+    Row,
+    assumption_verdict,
+    attempt,
+    ratio_row,
+    table_of,
+    wald_name,
+    wald_row,
+)
+from cutpoints.analysis.ratio import ratio_test, why_no_ratio
+from cutpoints.analysis.terms import addition_test, contains, drop_test, fitted_terms, without
+from cutpoints.analysis.wald import restriction_test
+from cutpoints.data.design import Design
+from cutpoints.data.formula import variables
+from cutpoints.errors import ModelError
+from cutpoints.estimation.checks import MAX_STRUCTURED_LEVELS
+from cutpoints.estimation.fitting import refit
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.spec import Spec
+
+NOT_PARALLEL = (
+    "The slopes are not parallel for {}: the effect differs along the answer scale. If the "
+    "difference is large enough to matter, put those terms in thresholds=, or try scale=."
+)
+
+
+def parallel_tests(maximum: Maximum) -> Findings:
+    """Test for each term that it has the same slope at every cut point."""
+    spec = maximum.spec
+    check_has_slopes(spec, "A test of parallel slopes")
+    if spec.structure.layout().form == "amended":
+        raise ModelError(
+            "The amended form has no parameters that make a term's slopes parallel. Fit with "
+            "form='exponential' or 'linear' to test that."
+        )
+    terms = _terms_of(spec.designs.mean, spec.designs.thresholds)
+    table = table_of({str(term): attempt(_parallel, maximum, term, terms) for term in terms})
+    about = f"{_method_name(maximum, table['method'])} that a term moves all cut points alike."
+    verdict = assumption_verdict(table, "parallel slopes", NOT_PARALLEL)
+    if spec.request.vignettes:
+        fails = "The cut points do not move in parallel with {}, so keep those in thresholds=."
+        verdict = assumption_verdict(table, "parallel shifts of the cut points", fails)
+    return Findings("Tests of parallel slopes", about, table, verdict)
+
+
+def scale_tests(maximum: Maximum) -> Findings:
+    """Test for each term that the spread of the latent error does not depend on it."""
+    terms = _terms_of(*maximum.spec.designs)
+    if not terms:
+        raise ModelError("The model has no predictors, so there is no term to test.")
+    table = table_of({str(term): attempt(_scale, maximum, term, terms) for term in terms})
+    about = f"{_method_name(maximum, table['method'])} that a term leaves the latent scale alone."
+    fails = "The spread of the latent error differs with {}. " + (
+        "Read their coefficients with care: the model takes that spread to be constant."
+        if maximum.spec.request.vignettes
+        else "If the difference is large enough to matter, those terms belong in scale=."
+    )
+    verdict = assumption_verdict(table, "a constant latent scale", fails)
+    return Findings("Tests of scale", about, table, verdict)
+
+
+def check_has_slopes(spec: Spec, what: str) -> None:
+    """Refuse a model whose slopes cannot differ between cut points, or could in too many ways."""
+    cuts = max(layout.count for layout in spec.structure.cuts.values())
+    if not (spec.designs.mean.width or spec.designs.thresholds.width):
+        raise ModelError(f"{what} needs a predictor in the mean, and the model has none.")
+    if cuts < 2:
+        raise ModelError(f"{what} needs three or more answers: with two there is one slope.")
+    if cuts >= MAX_STRUCTURED_LEVELS:
+        raise ModelError(
+            f"{what} gives each cut point its own slopes, and is limited to "
+            f"{MAX_STRUCTURED_LEVELS} levels; this answer has {cuts + 1:,}. Put the answers into "
+            "bands, or use test_scale()."
+        )
+
+
+def _terms_of(*designs: Design) -> list[Term]:
+    return list(dict.fromkeys(term for design in designs for term in fitted_terms(design)))
+
+
+def _family(term: Term, terms: list[Term]) -> list[Term]:
+    """An interaction goes with its margins, or the test would depend on the reference levels."""
+    return [other for other in terms if contains(term, other)]
+
+
+def _parallel(maximum: Maximum, term: Term, terms: list[Term]) -> Row:
+    spec, request = maximum.spec, maximum.spec.request
+    if term in request.thresholds:
+        return _equal_slopes(maximum, [str(term)])
+    freed = tuple(other for other in _family(term, terms) if other not in request.thresholds)
+    names = [str(other) for other in freed]
+    if spec.sample.frame[list(variables(freed, spec.sample.frame.columns))].isna().any(axis=None):
+        return Row(note="It is missing for some who rated vignettes. Add it to thresholds=.")
+    # Vignettes tell a shift of the mean from one of the cut points, so the mean keeps its term.
+    mean = spec.designs.mean if request.vignettes else without(spec, "mean", names)
+    request = replace(
+        request, thresholds=request.thresholds + freed, form=spec.structure.layout().form
+    )
+    full = refit(maximum, Spec.of_sample(request, spec.sample, spec.designs._replace(mean=mean)))
+    if request.vignettes or why_no_ratio(maximum):
+        return _equal_slopes(full, names)
+    return ratio_row(ratio_test(full, maximum))
+
+
+def _equal_slopes(maximum: Maximum, terms: list[str]) -> Row:
+    """Test that threshold covariates leave every gap between cut points unchanged."""
+    restrictions = []
+    for layout in maximum.structure.cuts.values():
+        columns = 1 + np.flatnonzero(np.isin(layout.design.term_of, terms))
+        for gap in range(len(set(layout.gap_groups))):
+            for column in columns:
+                restriction = np.zeros(maximum.structure.size)
+                restriction[layout.table[gap + 1, column]] = 1
+                restriction[layout.table[gap, column]] = -1 if layout.form == "linear" else 0
+                restrictions.append(restriction)
+    matrix = np.reshape(restrictions, (-1, maximum.structure.size))
+    return wald_row(restriction_test(maximum, matrix), maximum)
+
+
+def _scale(maximum: Maximum, term: Term, terms: list[Term]) -> Row:
+    spec, present = maximum.spec, maximum.spec.request.scale
+    if term in present:
+        containing = [str(other) for other in present if contains(other, term)]
+        return drop_test(maximum, "scale", containing, "wald" if why_no_ratio(maximum) else "lr")
+    added = tuple(other for other in _family(term, terms) if other not in present)
+    return addition_test(maximum, spec.vary(scale=present + added), "scale", list(map(str, added)))
+
+
+def _method_name(maximum: Maximum, methods: Iterable[str]) -> str:
+    used = set(methods)
+    if "lr" not in used:
+        return wald_name(maximum) if "wald" in used else "Tests"
+    return "Likelihood-ratio and Wald tests" if "wald" in used else "Likelihood-ratio tests"

@@ -1,0 +1,149 @@
+"""How much of the answers a model explains, by four measures."""
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.findings import Findings
+from cutpoints.display import percent
+from cutpoints.estimation.estimate import Estimate, Quantity
+from cutpoints.estimation.fitting import fit
+from cutpoints.estimation.groupings import lower_triangle
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.predictor import Predictor
+from cutpoints.inference.covariance import difference_jacobian
+from cutpoints.likelihood.links import Array
+
+_LATENT = "McKelvey-Zavoina"
+_MOST_ROWS_PER_DRAW = 5_000
+
+
+def pseudo_r2(estimate: Estimate, level: float = 0.95) -> Findings:
+    """Return the measures that the estimate allows: a posterior has only the latent one."""
+    request, rows = estimate.spec.request, {}
+    about = "These measures are not comparable with each other, or with a linear model's."
+    if isinstance(estimate, Maximum):
+        rows = {name: {"estimate": value} for name, value in _by_likelihood(estimate).items()}
+        if request.vignettes:
+            about += " The first three count the answers to vignettes too."
+    else:
+        about = "The posterior of the share of the latent variance that the predictors explain."
+    if request.multilevel:
+        about += " Group effects count as unexplained."
+    reason = _why_no_latent_share(estimate)
+    rows[_LATENT] = {} if reason else _latent_share(estimate, level)
+    table = pd.DataFrame(
+        list(rows.values()),
+        pd.Index(list(rows), name="measure"),
+        ["estimate", "low", "high"],
+        float,
+    )
+    table["note"] = [""] * (len(table) - 1) + [reason or ""]
+    if not reason:
+        share = percent(rows[_LATENT]["estimate"])
+        verdict = f"The predictors explain {share} of the variance of the latent response."
+    elif "McFadden" in rows:
+        gain = percent(max(rows["McFadden"]["estimate"], 0))
+        verdict = f"The predictors improve the log-likelihood by {gain}."
+    else:
+        verdict = "No measure applies to this posterior. Call pseudo_r2() on model.fit()."
+    return Findings("Pseudo R-squared", about, table, verdict, estimate.caution)
+
+
+def _by_likelihood(maximum: Maximum) -> dict[str, float]:
+    """Sampling weights average one here, so each measure estimates the population's."""
+    spec = maximum.spec
+    null = maximum.peak.value
+    if any(design.width for design in spec.designs):
+        empty = spec.vary(mean=(), thresholds=(), scale=())
+        null = fit(empty, quadrature=maximum.quadrature).peak.value
+    gain, people = maximum.peak.value - null, spec.sample.nobs
+    cox_snell = -np.expm1(-2 * gain / people)
+    return {
+        "McFadden": -gain / null,
+        "Cox-Snell": cox_snell,
+        "Nagelkerke": cox_snell / -np.expm1(2 * null / people),
+    }
+
+
+def _why_no_latent_share(estimate: Estimate) -> str | None:
+    spec = estimate.spec
+    if not np.isfinite(estimate.structure.link.variance):
+        return "The Cauchy error has no variance to compare with."
+    if spec.designs.thresholds.width and not spec.request.vignettes:
+        return "Without vignettes, the latent mean cannot be told from the threshold covariates."
+    if not np.isfinite(estimate.point.estimate[estimate.structure.of_kind("coef", "scale")]).all():
+        return "Separation makes the latent variance infinite."
+    return None
+
+
+def _latent_share(estimate: Estimate, level: float) -> dict[str, float]:
+    sample = estimate.spec.sample
+    rows = np.flatnonzero(sample.answers[estimate.spec.request.answers[0]] >= 0)
+    predictor = estimate.predictor()
+    predictor = predictor if len(rows) == len(sample) else predictor.take(rows)
+    weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+    weights = weights / weights.sum()
+    explained = _mean_variance(predictor, weights)
+    of_groups = _group_variance(predictor, weights)
+    of_errors = _error_variance(predictor, weights, estimate.theta)
+
+    def share(theta: Array) -> Array:
+        variance = explained(theta)
+        return (variance / (variance + of_groups(theta) + of_errors(theta)))[..., None]
+
+    def jacobian(theta: Array) -> Array:
+        cuts = estimate.structure.where["coef"].start  # They play no part, and may be thousands.
+        slopes = np.zeros((1, len(theta)))
+        if cuts < len(theta):
+            slopes[:, cuts:] = difference_jacobian(
+                lambda rest: share(np.pad(rest, ((0, 0), (cuts, 0)))), theta[cuts:]
+            ).T
+        return slopes
+
+    value, _, low, high = estimate.summarise(share, level, jacobian=jacobian, within="probability")
+    return {"estimate": value.item(), "low": low.item(), "high": high.item()}
+
+
+def _mean_variance(predictor: Predictor, weights: Array) -> Quantity:
+    """The variance over rows is a quadratic in the coefficients, so no draw visits the rows."""
+    (columns, where), offset = predictor.equation.location, predictor.equation.offset
+    centre = columns.total(weights)
+    covariance = columns.gram(weights, columns) - np.outer(centre, centre)
+    with_offset, of_offset = np.zeros(len(centre)), 0.0
+    if offset is not None:
+        offset = offset - weights @ offset
+        with_offset, of_offset = columns.total(weights * offset), weights @ offset**2
+
+    def variance(theta: Array) -> Array:
+        coef = theta[..., where]
+        return ((coef @ covariance + 2 * with_offset) * coef).sum(axis=-1) + of_offset
+
+    return variance
+
+
+def _group_variance(predictor: Predictor, weights: Array) -> Quantity:
+    moments = [(columns.gram(weights, columns), where) for columns, where in predictor.unknown]
+
+    def variance(theta: Array) -> Array:
+        total = np.zeros(theta.shape[:-1])
+        for moment, where in moments:
+            root = lower_triangle(theta[..., where], len(moment))
+            total += (root * (moment @ root)).sum(axis=(-2, -1))
+        return total
+
+    return variance
+
+
+def _error_variance(predictor: Predictor, weights: Array, centre: Array) -> Quantity:
+    """Every row counts at `centre`; a draw's small change from there uses a subsample."""
+    unit, log_scale = predictor.link.variance, predictor.equation.log_scale
+    if log_scale is None:
+        return lambda theta: np.full(theta.shape[:-1], unit)
+    each = unit * weights * np.exp(2 * log_scale(centre))
+    total, shares = each.sum(), each / each.sum()
+    if len(each) > _MOST_ROWS_PER_DRAW:
+        order = np.argsort(log_scale(centre))
+        points = (np.arange(_MOST_ROWS_PER_DRAW) + 0.5) / _MOST_ROWS_PER_DRAW
+        log_scale = log_scale.take(order[np.searchsorted(np.cumsum(shares[order]), points)])
+        shares = np.full(_MOST_ROWS_PER_DRAW, 1 / _MOST_ROWS_PER_DRAW)
+    return lambda theta: total * (np.exp(2 * log_scale(theta - centre)) @ shares)

@@ -1,0 +1,100 @@
+"""Tests that a term of the mean, the thresholds or the scale has no effect."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from formulaic.parser.types import Term
+
+from cutpoints.analysis.findings import (
+    SIZE,
+    Findings,
+    Row,
+    attempt,
+    ratio_row,
+    table_of,
+    untested,
+    wald_name,
+    wald_row,
+)
+from cutpoints.analysis.ratio import check_ratio, ratio_test, why_no_ratio
+from cutpoints.analysis.wald import wald_test
+from cutpoints.data.design import Design
+from cutpoints.errors import ModelError, check_choice, listing
+from cutpoints.estimation.fitting import refit
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.spec import Spec
+
+_KIND = {"mean": "coef", "thresholds": "threshold", "scale": "scale"}
+
+
+def term_tests(maximum: Maximum, method: str | None = None) -> Findings:
+    """Test each term that no interaction in the same formula contains."""
+    if method is None:
+        method = "wald" if why_no_ratio(maximum) else "lr"
+    check_choice("method", method, ("wald", "lr"))
+    if method == "lr":
+        check_ratio(maximum, "A likelihood-ratio test", "Use method='wald'.")
+    rows, contained = {}, []
+    for part, design in maximum.spec.designs._asdict().items():
+        terms = fitted_terms(design)
+        for term in terms:
+            name = str(term) if part == "mean" else f"{_KIND[part]}:{term}"
+            if any(contains(other, term) for other in terms if other != term):
+                contained.append(name)
+            else:
+                rows[name] = attempt(drop_test, maximum, part, [str(term)], method)
+    if not rows:
+        raise ModelError("The model has no predictors, so there is no term to test.")
+    about = "Likelihood-ratio tests" if method == "lr" else wald_name(maximum)
+    about += " that a term has no effect, given all the others."
+    if contained:
+        about += f" Left out because an interaction contains them: {listing(contained)}."
+    table = table_of(rows)
+    clear = table.index[table["p_value"] < SIZE]
+    verdict = f"Evidence of an effect at the 5% level: {listing(clear, most=20)}."
+    if not len(clear):
+        verdict = "No term tested shows an effect at the 5% level."
+    return Findings("Tests of terms", about, table, verdict + untested(table))
+
+
+def drop_test(maximum: Maximum, part: str, terms: Collection[str], method: str) -> Row:
+    """Test that some terms of one formula are all zero."""
+    if method == "lr":
+        spec = maximum.spec
+        smaller = replace(spec, designs=spec.designs._replace(**{part: without(spec, part, terms)}))
+        return ratio_row(ratio_test(maximum, refit(maximum, smaller)))
+    labels = [
+        parameter.label
+        for parameter in maximum.structure.parameters
+        if parameter.kind == _KIND[part] and parameter.term in terms
+    ]
+    return wald_row(wald_test(maximum, labels), maximum)
+
+
+def addition_test(maximum: Maximum, larger: Spec, part: str, terms: Collection[str]) -> Row:
+    """Test the terms that a larger model adds: by likelihood ratio where that is valid."""
+    full = refit(maximum, larger)
+    if why_no_ratio(maximum):
+        return drop_test(full, part, terms, "wald")
+    return ratio_row(ratio_test(full, maximum))
+
+
+def without(spec: Spec, part: str, terms: Collection[str]) -> Design:
+    """Return a design less some terms' columns. Coding the rest afresh could bring them back."""
+    design: Design = getattr(spec.designs, part)
+    stay = np.array([term not in terms for term in design.term_of], bool)
+    return replace(
+        design, kept=design.kept[stay], centre=design.centre[stay], spread=design.spread[stay]
+    )
+
+
+def fitted_terms(design: Design) -> list[Term]:
+    """Return the terms that have a column in the model."""
+    present = set(design.term_of)
+    return [term for term in design.terms if str(term) in present]
+
+
+def contains(term: Term, other: Term) -> bool:
+    """Say whether a term has every factor of another, as `a:b` has those of `a`."""
+    return {factor.expr for factor in other.factors} <= {factor.expr for factor in term.factors}
