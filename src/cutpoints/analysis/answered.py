@@ -1,9 +1,11 @@
 """The respondents who answered a question, beside what the model says of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 
 import numpy as np
 
+from cutpoints.analysis.averages import defined_rows
 from cutpoints.errors import ModelError
 from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.cuts import CutLayout
@@ -11,6 +13,9 @@ from cutpoints.estimation.estimate import Estimate
 from cutpoints.estimation.predictor import Predictor
 from cutpoints.likelihood.columns import Rows
 from cutpoints.likelihood.links import Array
+
+MAX_PEOPLE = 50_000_000
+MAX_TABULATED_LEVELS = 120
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Answered:
     low: Array
     high: Array
     weights: Array | None
+    is_counts: bool
 
     @classmethod
     def of(cls, estimate: Estimate, question: str | None = None) -> "Answered":
@@ -36,8 +42,10 @@ class Answered:
         predictor, layout = estimate.predictor(None, question), spec.structure.layout(question)
         lowest, highest = spec.ranges(question)
         edges = layout.edges(lowest, highest)
-        everyone = np.arange(len(lowest))
-        whole = cls(question, layout, predictor, everyone, *edges, spec.sample.term_weights)
+        everyone, sample = np.arange(len(lowest)), spec.sample
+        whole = cls(
+            question, layout, predictor, everyone, *edges, sample.term_weights, sample.is_counts
+        )
         return whole if lowest.min() >= 0 else whole.take(np.flatnonzero(lowest >= 0))
 
     def __len__(self) -> int:
@@ -53,6 +61,7 @@ class Answered:
             self.low[rows],
             self.high[rows],
             None if self.weights is None else self.weights[rows],
+            self.is_counts,
         )
 
     def log_probability(self, theta: Array) -> Array:
@@ -63,13 +72,53 @@ class Answered:
             )
         return self.predictor.equation.log_probability(theta, self.low, self.high)
 
-    def check_single(self, what: str) -> None:
-        """Refuse answers that are ranges."""
-        if ranges := int((self.high - self.low > 1).sum()):
+    @classmethod
+    def for_table(cls, estimate: Estimate, question: str | None, what: str) -> "Answered":
+        """Return the rows with a prediction, if their answers can be counted in a table."""
+        answered = cls.of(estimate, question)
+        if ranges := int((answered.high - answered.low > 1).sum()):
             raise ModelError(
                 f"{what} needs one answer for each person, and {ranges:,} rows give a range. "
                 "Check this model with its residuals."
             )
+        if (levels := len(answered.layout.levels)) > MAX_TABULATED_LEVELS:
+            raise ModelError(
+                f"{what} counts each answer, and '{answered.question}' has {levels:,}; the limit "
+                f"is {MAX_TABULATED_LEVELS}. Check this model with its residuals."
+            )
+        defined = defined_rows(estimate, answered.predictor)
+        return answered if defined.all() else answered.take(np.flatnonzero(defined))
+
+    @property
+    def nobs(self) -> int:
+        """The number of people."""
+        return int(self.weights.sum()) if self.is_counts and self.weights is not None else len(self)
+
+    def people(self, most: int | None = None) -> "Answered":
+        """Return a row for each person that counts stand for, or for `most` evenly spread ones."""
+        if not self.is_counts or self.weights is None:
+            return self
+        count = min(self.nobs, most or self.nobs)
+        if count > MAX_PEOPLE:
+            raise ModelError(
+                f"The counts stand for {count:,} people, and a value for each person is limited "
+                f"to {MAX_PEOPLE:,}. The pictures and the exact tables have no such limit."
+            )
+        places = (np.arange(count) + 0.5) * (self.nobs / count)
+        rows = np.searchsorted(np.cumsum(self.weights), places)
+        return replace(self.take(rows), weights=None, is_counts=False)
+
+    def members(self, classes: Array, count: int) -> list["Answered"]:
+        """Split the rows by their class, from 0 to `count` - 1; -1 is none."""
+        order = np.argsort(classes.astype(np.int16), kind="stable")
+        ends = np.cumsum(np.bincount(classes + 1, minlength=count + 1))
+        return [self.take(rows) for rows in np.split(order, ends[:-1])[1:]]
+
+
+def check_repeats(repeats: object, fewest: int = 1) -> None:
+    """Refuse a number of simulations that is not whole, too small to serve, or endless."""
+    if not isinstance(repeats, Integral) or not fewest <= int(repeats) <= 100_000:
+        raise ModelError(f"repeats={repeats!r} must be a whole number from {fewest} to 100,000.")
 
 
 def given_own_groups(estimate: Estimate) -> Estimate:

@@ -7,11 +7,14 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.answered import Answered, given_own_groups
+from cutpoints.analysis.answered import Answered
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import ModelError, listing
+from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.draws import Draws
+from cutpoints.estimation.predictor import normal_nodes
 from cutpoints.inference.psis import FEWEST_DRAWS, highest_reliable_k, leave_one_out
+from cutpoints.likelihood.columns import Rows
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, slices
 
@@ -86,21 +89,34 @@ class RespondentTerms:
     """The log-likelihood of each respondent's answers to all questions, for every draw."""
 
     def __init__(self, draws: Draws) -> None:
-        known = cast(Draws, given_own_groups(draws))
+        known = cast(Draws, seen_from(draws, None))
         self._theta, self._length = known.flat, len(draws.spec.sample)
         self._questions = [Answered.of(known, name) for name in draws.spec.request.questions]
 
+    @property
+    def draws(self) -> int:
+        """The number of draws; with very many groups, only some have their effects drawn."""
+        return len(self._theta)
+
     def __call__(self, respondents: Array) -> Array:
         """Return (respondent, draw)."""
-        terms = np.zeros((len(respondents), len(self._theta)))
+        parts: list[tuple[Rows, Answered]] = []
         for answered in self._questions:
             places = np.searchsorted(answered.respondents[:-1], respondents)
             present = answered.respondents[places] == respondents
             if present.any():
-                part = answered.take(places[present])
-                rows = slice(None) if present.all() else present
-                for draws in slices(len(self._theta), _CELLS_IN_CACHE // len(part)):
-                    terms[rows, draws] += part.log_probability(self._theta[draws]).T
+                parts.append(
+                    (slice(None) if present.all() else present, answered.take(places[present]))
+                )
+        shared = [(rows, part) for rows, part in parts if part.predictor.unknown]
+        terms = np.zeros((len(respondents), len(self._theta)))
+        for draws in slices(len(self._theta), _CELLS_IN_CACHE // len(respondents)):
+            theta = self._theta[draws]
+            for rows, part in parts:
+                if not part.predictor.unknown:
+                    terms[rows, draws] += part.log_probability(theta).T
+            if shared:
+                terms[:, draws] += _over_own_effect(shared, theta, len(respondents)).T
         return terms
 
     def chunks(self, respondents: Array) -> list[Array]:
@@ -121,14 +137,32 @@ class RespondentTerms:
         return examples, kinds
 
 
+def _over_own_effect(parts: list[tuple[Rows, Answered]], theta: Array, length: int) -> Array:
+    """Average over the effect that one person's self-assessments share, as it leaves with them."""
+    bounds = []
+    for rows, part in parts:
+        equation = part.predictor.equation
+        ratio = part.predictor.group_sd(theta) * equation.precision(theta)
+        bounds.append((rows, *equation.limits(theta, part.low, part.high), ratio))
+    link, total = parts[0][1].predictor.link, np.full((len(theta), length), -np.inf)
+    # Each further answer narrows the integrand.
+    sharpness = max(np.max(ratio) for *_, ratio in bounds) * np.sqrt(len(parts)) / 2
+    for node, weight in normal_nodes(sharpness):
+        joint = np.full_like(total, np.log(weight))
+        for rows, lower, upper, ratio in bounds:
+            joint[:, rows] += link.log_interval(lower - node * ratio, upper - node * ratio)
+        np.logaddexp(total, joint, out=total)
+    return total
+
+
 def loo(draws: Draws) -> Loo:
     """Cross-validate a posterior, leaving out all of one respondent's answers at a time."""
-    if draws.evaluations < FEWEST_DRAWS:
+    terms, sample = RespondentTerms(draws), draws.spec.sample
+    if terms.draws < FEWEST_DRAWS:
         raise ModelError(
             f"Cross-validation needs at least {FEWEST_DRAWS} draws, and this posterior has "
-            f"{draws.evaluations}. Sample again with more."
+            f"{terms.draws}. Sample again with more."
         )
-    terms, sample = RespondentTerms(draws), draws.spec.sample
     examples, kinds = terms.distinct()
     pieces = in_order(lambda rows: np.array(leave_one_out(terms(rows))), terms.chunks(examples))
     elpd, lpd, pareto_k = np.concatenate(list(pieces), axis=1)[:, kinds]
@@ -144,7 +178,7 @@ def loo(draws: Draws) -> Loo:
         None
         if sample.weights is None
         else pd.Series(counts.astype(int), sample.index, name="count"),
-        highest_reliable_k(draws.evaluations),
-        bool(draws.spec.request.multilevel),
+        highest_reliable_k(terms.draws),
+        bool(draws.spec.request.groups),
         draws.caution,
     )

@@ -227,6 +227,48 @@ def legend_below(
     )
 
 
+def legend_beside(
+    ax: Axes, handles: Sequence[Any], labels: Sequence[object], heading: str = ""
+) -> Legend:
+    """Add a legend to the right of a panel."""
+    return legend(
+        ax,
+        handles,
+        [wrap(label, 1.3, lines=3) for label in labels],
+        title=wrap(heading, 1.5, lines=3),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        handlelength=1.2,
+        alignment="left",
+    )
+
+
+def label_classes(ax: Axes, labels: Sequence[object], inches: float) -> None:
+    """Label the places 0, 1, ... along x: wrapped if that fits, else slanted, else only some."""
+    places = range(0, len(labels), math.ceil(len(labels) * 1.1 * LINE_HEIGHT / max(inches, 1)))
+    room = inches / len(places)
+    texts = [wrap(labels[place], room, lines=3) for place in places]
+    whole = all(
+        len(word) <= max(8, room / text_width("n")) for x in labels for word in str(x).split()
+    )
+    if whole and max(map(text_width, texts)) <= room:
+        ax.set_xticks(places, texts)
+    else:
+        texts = [str(labels[place]) for place in places]
+        texts = [text if len(text) <= 28 else f"{text[:13]}…{text[-13:]}" for text in texts]
+        ax.set_xticks(places, texts, rotation=45, ha="right", rotation_mode="anchor")
+    ax.set_xlim(-0.5, len(labels) - 0.5)
+
+
+def percent_axis(ax: Axes) -> None:
+    """Write the y axis, which holds shares, in percent."""
+    ax.yaxis.set_major_formatter(_as_percent)
+
+
+def _as_percent(share: float, _: int) -> str:
+    return f"{100 * share:.4g}%"
+
+
 def footnote(ax: Axes, text: str, inches: float, below: Artist | None = None) -> Text:
     """Add small print under an artist, by default the x label."""
     return ax.annotate(
@@ -245,14 +287,14 @@ def footnote(ax: Axes, text: str, inches: float, below: Artist | None = None) ->
 
 def caption(axes: Axes | np.ndarray, *sentences: str | None) -> None:
     """Add small print under all the panels of a picture."""
-    last = np.asarray(axes, dtype=object).flat[-1]
-    text, figure = " ".join(filter(None, sentences)), last.figure
-    if isinstance(figure, _Sheet) and len(figure.axes) == np.size(axes):
+    every = np.asarray(axes, dtype=object).ravel()
+    text, figure = " ".join(filter(None, sentences)), every[-1].figure
+    if isinstance(figure, _Sheet) and len(figure.axes) == len(every):
         wrapped = wrap(text, figure.get_figwidth() - 0.3, lines=8, size=FONT_SIZE - 1)
         figure.supxlabel(wrapped, fontsize=FONT_SIZE - 1, color=MUTED)
         figure.set_figheight(figure.get_figheight() + LINE_HEIGHT * (wrapped.count("\n") + 1))
     else:
-        footnote(last, text, width_of(last))
+        footnote(every[-1], text, width_of(every[-1]))
 
 
 def as_svg(figure: Figure) -> str:

@@ -1,0 +1,243 @@
+"""Two people compared: their latent means, their latent values and their answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.predictions import with_unused
+from cutpoints.data.frames import column, column_name
+from cutpoints.data.predictors import as_rows
+from cutpoints.display import Block, Heading, Printable, percent
+from cutpoints.errors import DataError, ModelError, listing
+from cutpoints.estimation.conditional import seen_from
+from cutpoints.estimation.estimate import Estimate, Quantity, Range, Summary
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.predictor import Predictor, normal_nodes
+from cutpoints.inference.covariance import difference_jacobian
+from cutpoints.likelihood.links import CAUCHIT, PROBIT, Array, Link
+
+_CHANCES = ("latent_higher", "answer_at_least", "answer_higher", "answer_equal")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Versus(Printable):
+    """The probabilities that person A is above person B, in five different senses.
+
+    Attributes
+    ----------
+    mean_higher
+        People like A have a higher latent mean than people like B.
+    latent_higher
+        One person like A has a higher latent value than one like B.
+    answer_at_least, answer_higher, answer_equal
+        A's answer is at least as high as B's, higher, or the same.
+    probabilities
+        Each answer's probability, in a column for each person.
+    """
+
+    mean_higher: float
+    latent_higher: float
+    answer_at_least: float
+    answer_higher: float
+    answer_equal: float
+    probabilities: pd.DataFrame
+    question: str
+    people: tuple[str, str]
+    level: float
+    approximate: bool
+    _draws: int
+    caution: str | None
+    _table: pd.DataFrame
+
+    def tidy(self) -> pd.DataFrame:
+        """Return the probabilities and the difference in latent means, with intervals.
+
+        `mean_higher` is itself a statement of uncertainty, so it has no interval.
+        """
+        return self._table.copy()
+
+    @property
+    def same_mean(self) -> bool:
+        """Whether the two have the same latent mean whatever the parameters."""
+        return not self._table.loc["mean_difference"].any(skipna=False)
+
+    def blocks(self) -> Sequence[Block]:
+        def chance(name: str) -> str:
+            value, _, low, high = self._table.loc[name]
+            return f"{percent(value)} ({percent(low)} to {percent(high)})"
+
+        if self.same_mean:
+            mean = "the model gives both the same latent mean."
+        elif np.isnan(self.mean_higher):
+            mean = "separation makes the difference infinite, so it has no probability."
+        else:
+            source = f"{round(self.mean_higher * self._draws):,} of {self._draws:,} draws"
+            mean = (
+                "people like A have a higher latent mean than people like B with probability "
+                f"{percent(self.mean_higher)} "
+                f"({'by the normal approximation' if self.approximate else source}). "
+                "This is about the average of each kind, and more data push it towards 0% or 100%."
+            )
+        return [
+            Heading(f"A versus B on '{self.question}'"),
+            f"A has {self.people[0]}. B has {self.people[1]}.",
+            f"Latent mean: {mean}",
+            "Latent value: one person like A has a higher latent value than one person like B "
+            f"with probability {chance('latent_higher')}. This includes how individuals differ.",
+            f"Answer: A's is at least as high as B's with probability {chance('answer_at_least')}. "
+            f"It is higher with probability {chance('answer_higher')}, and the same with "
+            f"probability {chance('answer_equal')}.",
+            f"The ranges are {100 * self.level:g}% intervals.",
+            *filter(None, [self.caution]),
+        ]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two people as the two rows of a predictor."""
+
+    estimate: Estimate
+    predictor: Predictor
+    question: str
+    people: tuple[str, str]
+    approximate: bool
+
+    @classmethod
+    def of(
+        cls, estimate: Estimate, a: Any, b: Any, question: str | None, groups: str | None
+    ) -> "Pair":
+        """Read two people, each a mapping, a Series or a table of one row."""
+        request = estimate.spec.request
+        question = request.answers[0] if question is None else question
+        needed = estimate.predictor_names(question)
+        groupings = [name for group in request.groups for name in group.factors]
+        people = [_person(a, "A", needed, groupings), _person(b, "B", needed, groupings)]
+        frame = pd.DataFrame(people, index=range(2))
+        approximate, estimate = isinstance(estimate, Maximum), seen_from(estimate, groups, frame)
+        predictor = estimate.predictor(frame, question)
+        if np.isnan(predictor.equation.mean(estimate.theta)).any():
+            raise DataError(f"Both people need a value, not a missing code, for {listing(needed)}.")
+        if predictor.equation.crossed(estimate.theta).any():
+            raise ModelError(
+                "The linear thresholds cross for one of these people, who therefore has no "
+                "probabilities. Choose people nearer to the data, or use form='exponential'."
+            )
+        described = _described(people[0]), _described(people[1])
+        return cls(estimate, predictor, question, described, approximate)
+
+    def difference(self, theta: Array) -> Array:
+        """Return A's latent mean less B's, in the user's units."""
+        means = self.predictor.equation.mean(theta)
+        return (means[..., 0] - means[..., 1]) * self.estimate.structure.latent_units(theta)[1]
+
+    def chances(self, theta: Array) -> Array:
+        """Return the probabilities named in `_CHANCES`, along the last axis."""
+        first, second = np.moveaxis(self.predictor.probabilities(theta), -1, 0)
+        equal = (first * second).sum(axis=-1)
+        higher = (first[..., 1:] * np.cumsum(second, axis=-1)[..., :-1]).sum(axis=-1)
+        chances = [self._latent_higher(theta), higher + equal, higher, equal]
+        return np.clip(np.stack(chances, axis=-1), 0, 1)  # Sums can round past one.
+
+    def summarise(self, quantity: Quantity, level: float, within: Range) -> Summary:
+        """Summarise a quantity, varying only the group effects that these two have."""
+
+        def jacobian(theta: Array) -> Array:
+            reach = np.ravel(abs(self.predictor.row_gradients(theta, 0, 1)).sum(axis=0))
+            used = np.flatnonzero(
+                (reach > 0) | (np.arange(len(theta)) < self.estimate.structure.size)
+            )
+
+            def of_used(values: Array) -> Array:
+                whole = np.tile(theta, (len(values), 1))
+                whole[:, used] = values
+                return quantity(whole).reshape(len(values), -1)
+
+            slopes = np.zeros((np.size(quantity(theta)), len(theta)))
+            slopes[:, used] = difference_jacobian(of_used, theta[used]).T
+            return slopes
+
+        return self.estimate.summarise(quantity, level, jacobian=jacobian, within=within)
+
+    @np.errstate(all="ignore")
+    def _latent_higher(self, theta: Array) -> Array:
+        equation, link = self.predictor.equation, self.predictor.link
+        means, scales = equation.mean(theta), equation.scale(theta)
+        gap, wide, narrow = means[..., :1] - means[..., 1:], scales[..., :1], scales[..., 1:]
+        # Integrating over the narrower error keeps the integrand smooth.
+        swapped = wide < narrow
+        gap = np.where(swapped, -gap, gap)
+        wide, narrow = np.maximum(wide, narrow), np.minimum(wide, narrow)
+        errors, weights = _error_nodes(link)
+        if link is CAUCHIT:  # A difference of Cauchy errors is Cauchy, with the scales added.
+            wide, errors, weights = wide + narrow, np.zeros(1), np.ones(1)
+        z = (gap - narrow * errors) / wide
+        ratio = np.linalg.norm(self.predictor.group_sd(theta), axis=-1, keepdims=True) / wide
+        nodes = normal_nodes(ratio) if self.predictor.unknown else [(0.0, 1.0)]
+        above = sum(share * (link.mirror.cdf(z + ratio * node) @ weights) for node, share in nodes)
+        return np.where(swapped[..., 0], 1 - above, above)
+
+
+def versus(pair: Pair, level: float = 0.95) -> Versus:
+    """Compare the first person of a pair with the second."""
+    estimate, layout = pair.estimate, pair.estimate.structure.layout(pair.question)
+    table = pair.summarise(pair.chances, level, "probability").frame(pd.Index(_CHANCES))
+    difference = pair.summarise(pair.difference, level, "latent")
+    if not np.isfinite(difference.estimate):
+        mean_higher = np.nan
+    elif isinstance(estimate, Maximum) and difference.se > 0:
+        mean_higher = float(PROBIT.cdf(difference.estimate / difference.se))
+    else:
+        mean_higher = float(estimate.chance_positive(pair.difference))
+    table.loc["mean_higher", "estimate"] = mean_higher
+    table.loc["mean_difference"] = np.ravel(difference)
+    table = table.loc[["mean_higher", *_CHANCES, "mean_difference"]].rename_axis("quantity")
+    shares = with_unused(layout, estimate.expected(pair.predictor.probabilities))
+    return Versus(
+        **{name: float(table.loc[name, "estimate"]) for name in table.index[:-1]},
+        probabilities=pd.DataFrame(shares, pd.Index(layout.levels, name="answer"), ["A", "B"]),
+        question=pair.question,
+        people=pair.people,
+        level=level,
+        approximate=pair.approximate,
+        _draws=estimate.evaluations,
+        caution=estimate.caution,
+        _table=table,
+    )
+
+
+def setting(name: str, value: object) -> str:
+    """Write a predictor's value."""
+    return f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}"
+
+
+def _person(given: Any, name: str, needed: list[str], groupings: list[str]) -> dict[str, Any]:
+    frame = as_rows(given)
+    if len(frame) != 1:
+        raise DataError(
+            f"Person {name} has {len(frame):,} rows. Give one value for each predictor, such as "
+            "{'age': 30, 'gender': 'male'}."
+        )
+    present = [key for key in (*needed, *groupings) if column_name(frame, key) is not None]
+    values = {key: column(frame, key).iloc[0] for key in present}
+    if absent := [key for key in needed if pd.isna(values.get(key))]:
+        raise DataError(f"Person {name} has no value for {listing(absent)}, which the model needs.")
+    return values
+
+
+def _described(person: dict[str, Any]) -> str:
+    return ", ".join(setting(*item) for item in person.items()) or "no predictors"
+
+
+@cache
+def _error_nodes(link: Link) -> tuple[Array, Array]:
+    """Return errors and weights that average over F: the tanh-sinh rule on its quantiles."""
+    steps = np.arange(1, 40) / 12
+    tail = 1 / (1 + np.exp(np.pi * np.sinh(steps)))
+    side = np.cosh(steps) * tail * (1 - tail)
+    errors = np.r_[link.quantile(tail), link.quantile(np.array([0.5])), -link.mirror.quantile(tail)]
+    weights = np.r_[side, 0.25, side]
+    return errors, weights / weights.sum()

@@ -1,0 +1,92 @@
+"""Observed answers beside simulated ones: their shares, and person by person."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+
+from cutpoints.analysis.classification import Classification
+from cutpoints.analysis.predictive_check import PredictiveCheck
+from cutpoints.plot import canvas
+
+_MOST_PANELS = 12
+_MOST_WRITTEN = 12
+_BAR = "#c9d9e6"
+_MISS = "#d55e00"
+_BLUES = LinearSegmentedColormap.from_list("blues", ["#ffffff", "#77b1d7", "#0f3b68"])
+
+
+def share_bars(check: PredictiveCheck, ax: Any) -> Any:
+    """Draw the observed shares as bars, and the simulated ones as points with ranges."""
+    table, note = check.tidy(), None
+    misfit = (table["z"] ** 2).groupby("group", sort=False).sum()
+    names = list(misfit.index[misfit.index.isin(misfit.nlargest(_MOST_PANELS).index)])
+    if len(names) < len(misfit):
+        note = f"These {len(names)} of the {len(misfit):,} groups fit worst."
+    columns = 2 if len(names) == 4 else min(len(names), 3)
+    size = (6.8, 3.8) if len(names) == 1 else ({2: 4.0, 3: 3.2}[columns], 2.8)
+    with canvas.panels(ax, len(names), columns=columns, size=size, sharey=True) as axes:
+        for place, (panel, name) in enumerate(zip(axes, names, strict=True)):
+            part = table.xs(name, level="group")
+            x, marker = np.arange(len(part)), 4.5 if len(part) <= 15 else 2
+            bars = panel.bar(x, part["observed"], 0.75, color=_BAR)
+            colours = np.where(part["outside"], _MISS, canvas.INK)
+            panel.vlines(x, part["low"], part["high"], colors=colours, linewidth=1.3)
+            points = [
+                panel.plot(x[rows], part["expected"][rows], shape, color=colour, ms=marker)[0]
+                for rows, shape, colour in (
+                    (~part["outside"], "o", canvas.INK),
+                    (part["outside"], "D", _MISS),
+                )
+            ]
+            canvas.label_classes(panel, list(part.index), size[0] - 1.3)
+            canvas.percent_axis(panel)
+            panel.grid(axis="y")
+            if place % columns == 0:
+                panel.set_ylabel("Share of people")
+            if place >= len(names) - columns:
+                panel.set_xlabel(canvas.wrap(check.question, size[0] - 1))
+            title = f"{check.by[0]}: {name}" if len(check.by) == 1 else name
+            canvas.title(panel, title if check.by else "Predictive check", size[0] - 1)
+        keys = ["Observed", "Simulated", "Simulated, out of range"][: 2 + table["outside"].any()]
+        canvas.legend_beside(axes[columns - 1], [bars, *points][: len(keys)], keys)
+        ranges = f"Lines hold {100 * check.level:g}% of the simulated surveys."
+        canvas.caption(axes, check.verdict, ranges, note, check.caution)
+    return axes[0] if len(names) == 1 else axes
+
+
+def classification_grid(result: Classification, ax: Axes | None) -> Axes:
+    """Draw, for the people who gave each answer, the shares of their simulated answers."""
+    table = result.table
+    shares = table.div(table.sum(axis=1), axis=0).to_numpy()
+    count, top = len(table), np.nanmax(shares)
+    with canvas.one_panel(ax, (6.0, 5.0)) as ax:
+        ax.imshow(
+            shares,
+            cmap=_BLUES,
+            vmin=0,
+            vmax=top,
+            origin="lower",
+            aspect="auto",
+            interpolation="none",
+        )
+        if count <= _MOST_WRITTEN:
+            for row, place in zip(*np.nonzero(np.isfinite(shares)), strict=True):
+                share = shares[row, place]
+                canvas.write_on(ax, place, row, f"{share:.0%}", _BLUES(share / top))
+            steps = np.arange(count)
+            ax.bar(steps, 1, 1, steps - 0.5, fill=False, ec=canvas.INK, lw=1.1, clip_on=False)
+        canvas.label_classes(ax, list(table.columns), canvas.width_of(ax) - 1.6)
+        ticks = ax.get_xticks().astype(int)
+        ax.set_yticks(ticks, [canvas.wrap(label, 1.3, lines=2) for label in table.index[ticks]])
+        ax.set(xlabel="Simulated answer", ylabel="Observed answer", ylim=(-0.5, count - 0.5))
+        ax.tick_params(length=0)
+        ax.spines[:].set_visible(False)
+        canvas.title(ax, f"Observed and simulated answers to '{result.question}'")
+        accuracy = (
+            f"Each row adds up to 100%. The answers agree for {result.accuracy:.1%} "
+            f"of people, against {result.baseline:.1%} with no predictors."
+        )
+        canvas.caption(ax, accuracy, result.description, result.caution)
+    return ax

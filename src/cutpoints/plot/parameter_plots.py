@@ -1,0 +1,185 @@
+"""Parameters with their intervals, and the draws of a posterior."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from cutpoints.analysis.smoothing import density
+from cutpoints.data.groups import column_names
+from cutpoints.display import number
+from cutpoints.errors import ModelError, suggestion
+from cutpoints.estimation.draws import Draws
+from cutpoints.estimation.estimate import Estimate, check_level
+from cutpoints.estimation.structure import Structure
+from cutpoints.inference.diagnostics import autocorrelation
+from cutpoints.likelihood.links import Array
+from cutpoints.plot import canvas
+
+Names = str | Sequence[str] | None
+
+_MOST_ROWS = 250
+_MOST_PANELS = 12
+_MOST_NAMED_PANELS = 60
+_MOST_CHAINS = 8
+_TRACE_POINTS = 250
+_PANEL = (3.1, 1.9)
+_INFINITE = "#d55e00"
+
+
+def coefficient_rows(estimate: Estimate, parameters: Names, level: float, ax: Axes | None) -> Axes:
+    """Draw a row for each parameter: its estimate, and its interval as a line and in figures."""
+    structure = estimate.structure
+    if parameters is not None:
+        chosen = _named(structure, parameters)
+    else:
+        kinds = (("coef", "scale"), ("threshold", "vignette"), ("cutpoint",))
+        chosen = next(
+            rows for each in kinds if len(rows := np.flatnonzero(structure.of_kind(*each)))
+        )
+    notes = [f"Lines are {100 * level:g}% intervals."]
+    if len(chosen) > _MOST_ROWS:
+        notes.append(f"The first {_MOST_ROWS} of {len(chosen):,} parameters.")
+        chosen = chosen[:_MOST_ROWS]
+    value, _, low, high = (part[chosen] for part in estimate.reported(level))
+    rows, finite = np.arange(len(chosen)), np.isfinite(value)
+    labels = [canvas.wrap(label, 2.6, lines=2) for label in structure.labels[chosen]]
+    with canvas.one_panel(ax, (5.4 + max(map(canvas.text_width, labels)), 4)) as ax:
+        ax.axvline(0, color=canvas.MUTED, linewidth=0.8)
+        ax.hlines(rows[finite], low[finite], high[finite], color=canvas.ACCENT, linewidth=1.5)
+        ax.plot(value[finite], rows[finite], "o", color=canvas.ACCENT, markersize=4.5)
+        for sign, edge, marker in ((-1, 0.015, "<"), (1, 0.985, ">")):
+            if len(away := rows[value == sign * np.inf]):
+                at_edge: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "scalex": False}
+                ax.plot(np.full(len(away), edge), away, marker, color=_INFINITE, ms=7, **at_edge)
+        if np.isinf(value).any():
+            notes.append("An arrowhead marks an estimate that separation makes infinite.")
+        ax.set_yticks(rows, labels)
+        ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel="Estimate")
+        ax.tick_params(axis="y", length=0)
+        ax.spines["left"].set_visible(False)
+        ax.grid(axis="x")
+        for row, *figures in zip(rows.tolist(), value, low, high, strict=True):
+            middle, start, end = map(number, figures)
+            text = middle + f"  ({start}, {end})" * bool(start)
+            ax.text(
+                1.02,
+                row,
+                text,
+                transform=ax.get_yaxis_transform(),
+                va="center_baseline",
+                fontsize=canvas.FONT_SIZE - 1,
+                color=canvas.MUTED,
+            )
+        if structure.of_kind("coef")[chosen].all():
+            ax.set_xlabel("Coefficient (positive: higher answers)")
+        canvas.title(ax, f"Model of '{structure.request.answers[0]}'")
+        pitch = 0.32 if len(rows) <= 15 or any("\n" in label for label in labels) else 0.17
+        canvas.set_panel_height(ax, 0.4 + pitch * len(rows))
+        canvas.caption(ax, *notes, estimate.caution)
+    return ax
+
+
+def traces(draws: Draws, parameters: Names, ax: Any) -> Any:
+    """Draw each chain's path."""
+    length = draws.natural.shape[1]
+    steps = np.arange(0, length, stride := -(-length // _TRACE_POINTS))
+
+    def draw(panel: Axes, chains: Array, colours: list[str]) -> None:
+        for chain, colour in zip(chains, colours, strict=False):
+            panel.plot(steps, chain[steps], color=colour, linewidth=0.6, alpha=0.75)
+        panel.margins(x=0)
+
+    note = "Chains that mix well overlap and show no trend."
+    note += f" One draw in {stride} is shown." * (stride > 1)
+    return _by_parameter(draws, parameters, draw, "Draw", note, ax)
+
+
+def densities(draws: Draws, parameters: Names, level: float, ax: Any) -> Any:
+    """Draw each chain's density over that of all the draws."""
+    check_level(level)
+
+    def draw(panel: Axes, chains: Array, colours: list[str]) -> None:
+        x, height = density(chains.ravel(), 100)
+        low, high = np.quantile(chains, [(1 - level) / 2, (1 + level) / 2])
+        inside = np.r_[low, x[(x > low) & (x < high)], high]
+        panel.fill_between(inside, np.interp(inside, x, height), color=canvas.FAINT, linewidth=0)
+        for chain, colour in zip(chains, colours, strict=False):
+            panel.plot(*density(chain, 70), color=colour, linewidth=1)
+        panel.set_yticks([])
+        panel.set_ylim(bottom=0)
+        panel.spines["left"].set_visible(False)
+        panel.xaxis.set_major_locator(MaxNLocator(5))
+
+    note = f"The shaded part holds {100 * level:g}% of all draws. The chains should agree."
+    return _by_parameter(draws, parameters, draw, "", note, ax)
+
+
+def autocorrelations(draws: Draws, parameters: Names, lags: int, ax: Any) -> Any:
+    """Draw each chain's autocorrelation."""
+
+    def draw(panel: Axes, chains: Array, colours: list[str]) -> None:
+        bound = 1.96 / np.sqrt(chains.shape[1])
+        panel.axhspan(-bound, bound, color=canvas.FAINT, linewidth=0)
+        with np.errstate(invalid="ignore"):  # A chain that never moved has none.
+            lines = autocorrelation(chains[: len(colours)], lags)
+        for line, colour in zip(lines, colours, strict=True):
+            panel.plot(line, color=colour, linewidth=1)
+        panel.set_ylim(np.nanmin(lines, initial=-0.15) - 0.05, 1.02)
+        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        panel.margins(x=0)
+
+    note = "The sooner the autocorrelation falls into the band, the more each draw is worth."
+    return _by_parameter(draws, parameters, draw, "Lag", note, ax)
+
+
+def _by_parameter(
+    draws: Draws,
+    parameters: Names,
+    draw: Callable[[Axes, Array, list[str]], None],
+    along: str,
+    note: str,
+    ax: Any,
+) -> Any:
+    structure, chains = draws.structure, len(draws.natural)
+    chosen = (
+        np.arange(len(structure.labels)) if parameters is None else _named(structure, parameters)
+    )
+    most = _MOST_PANELS if parameters is None else _MOST_NAMED_PANELS
+    if len(chosen) > most:
+        note += f" These {most} of the {len(chosen):,} parameters have the fewest effective draws."
+        chosen = np.sort(chosen[np.argsort(draws.diagnostics.ess_bulk[chosen])[:most]])
+    colours = canvas.group_colours(min(chains, _MOST_CHAINS))
+    key = "Each colour is a chain" + f"; the first {len(colours)} are shown" * (
+        chains > len(colours)
+    )
+    columns, size = 2 if len(chosen) == 4 else 3, _PANEL if len(chosen) > 1 else (5.5, 3.0)
+    with canvas.panels(ax, len(chosen), columns=columns, size=size) as axes:
+        for panel, place in zip(axes, chosen, strict=True):
+            draw(panel, draws.natural[..., place], colours)
+            canvas.title(panel, structure.labels[place], size[0] - 0.6)
+        for panel in axes[-columns:]:
+            panel.set_xlabel(along)
+        canvas.caption(axes, f"{key}.", note, draws.caution)
+    return axes[0] if len(axes) == 1 else axes
+
+
+def _named(structure: Structure, names: Any) -> Array:
+    """Find parameters by label, or else by their term or kind."""
+    found: list[int] = []
+    for name in column_names(names):
+        by_label = [k for k, each in enumerate(structure.parameters) if each.label == name]
+        wanted = "cutpoint" if name == "cutpoints" else name
+        places = by_label or [
+            k for k, each in enumerate(structure.parameters) if wanted in (each.term, each.kind)
+        ]
+        if not places:
+            raise ModelError(
+                f"The model has no parameter '{name}'. {suggestion(name, structure.labels)}"
+            )
+        found += places
+    if not found:
+        raise ModelError("parameters= names none. Name one or more, or leave it out.")
+    return np.array(list(dict.fromkeys(found)))

@@ -1,0 +1,109 @@
+"""Two people in three panels: their latent means, their latent values and their answers."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from cutpoints.analysis.effect_grid import pooled_probabilities
+from cutpoints.analysis.smoothing import density
+from cutpoints.analysis.versus import Pair, Versus, versus
+from cutpoints.display import percent
+from cutpoints.estimation.draws import Draws
+from cutpoints.estimation.predictor import normal_nodes
+from cutpoints.plot import canvas
+
+_WIDTH = 3.2
+_MOST_CUTS = 10
+_COLOURS = canvas.group_colours(2)
+
+
+def two_people(pair: Pair, level: float, ax: Any) -> np.ndarray:
+    """Draw each sense in which A may be above B, under its probability."""
+    result = versus(pair, level)
+    with canvas.panels(ax, 3, size=(_WIDTH, 3.3)) as axes:
+        _means(axes[0], pair, result)
+        _values(axes[1], pair, result)
+        _answers(axes[2], pair, result)
+        for panel in axes[:2]:
+            panel.set_yticks([])
+            panel.set_ylim(bottom=0)
+            panel.spines["left"].set_visible(False)
+        canvas.caption(
+            axes,
+            f"A: {pair.people[0]}. B: {pair.people[1]}.",
+            "The left panel uses the normal approximation." if result.approximate else None,
+            f"Lines on the bars are {100 * level:g}% intervals.",
+            result.caution,
+        )
+    return axes
+
+
+def _means(ax: Axes, pair: Pair, result: Versus) -> None:
+    centre, se, *_ = result.tidy().loc["mean_difference"]
+    ax.set_xlabel("A's latent mean less B's")
+    ax.axvline(0, color=canvas.INK, linewidth=0.8)
+    if not se > 0:
+        state = "the same" if result.same_mean else f"{abs(centre):.3g} apart"
+        canvas.title(
+            ax,
+            f"Their latent means are {state if np.isfinite(centre) else 'infinitely far apart'}",
+            _WIDTH - 0.6,
+        )
+        return
+    if isinstance(pair.estimate, Draws):
+        x, height = density(pair.estimate.values(pair.difference))
+    else:
+        z = np.linspace(-3.8, 3.8, 160)
+        x, height = centre + se * z, np.exp(-z * z / 2) / (se * np.sqrt(2 * np.pi))
+    for side, colour in zip((x >= 0, x <= 0), _COLOURS, strict=True):
+        ax.fill_between(x, height, where=side, color=colour, alpha=0.35, linewidth=0)
+    ax.plot(x, height, color=canvas.INK, linewidth=1.2)
+    _title(ax, "A's latent mean is higher", result.mean_higher)
+
+
+def _values(ax: Axes, pair: Pair, result: Versus) -> None:
+    estimate, predictor = pair.estimate, pair.predictor
+    theta, equation, link = estimate.theta, predictor.equation, predictor.link
+    means, scales, sds = equation.mean(theta), equation.scale(theta), predictor.group_sd(theta)
+    tail = 0.06 if np.isinf(link.variance) else 0.003
+    left, right = link.quantile(np.array([tail, 1 - tail]))
+    cuts = equation.cuts(theta)
+    start, stop = (means + left * scales - 2 * sds).min(), (means + right * scales + 2 * sds).max()
+    x = np.linspace(start, stop, 160)
+    shown = estimate.structure.latent(theta, x)
+    shared = np.array_equal(cuts[:, 0], cuts[:, 1])
+    for person, colour in enumerate(_COLOURS):
+        z, ratio = (x - means[person]) / scales[person], sds[person] / scales[person]
+        nodes = normal_nodes(ratio) if predictor.unknown else [(0.0, 1.0)]
+        height = (
+            sum(w * np.exp(link.log_pdf(z - ratio * node)) for node, w in nodes) / scales[person]
+        )
+        ax.fill_between(shown, height, color=colour, alpha=0.15, linewidth=0)
+        ax.plot(shown, height, color=colour, linewidth=1.6, linestyle=("-", "--")[person])
+        if len(cuts) <= _MOST_CUTS and not (shared and person):
+            for cut in estimate.structure.latent(theta, cuts[:, person]):
+                ax.axvline(cut, color=canvas.MUTED if shared else colour, lw=0.8, linestyle=":")
+    ax.set_xlim(shown[0], shown[-1])
+    ax.set_xlabel("Latent value" + " (dotted: cut points)" * (len(cuts) <= _MOST_CUTS))
+    _title(ax, "A's latent value is higher", result.latent_higher)
+
+
+def _answers(ax: Axes, pair: Pair, result: Versus) -> None:
+    labels, summary = pooled_probabilities(
+        pair.estimate, pair.predictor, pair.question, result.level
+    )
+    bars = []
+    for person, colour in enumerate(_COLOURS):
+        x = np.arange(len(labels)) + 0.4 * person - 0.2
+        bars.append(ax.bar(x, summary.estimate[:, person], 0.38, color=colour, alpha=0.8))
+        ax.vlines(x, summary.low[:, person], summary.high[:, person], color=canvas.INK, lw=1)
+    canvas.label_classes(ax, labels, _WIDTH - 0.6)
+    canvas.percent_axis(ax)
+    ax.set_xlabel(canvas.wrap(pair.question, _WIDTH - 0.6))
+    canvas.legend_beside(ax, bars, ["A", "B"])
+    _title(ax, "A's answer is at least as high", result.answer_at_least)
+
+
+def _title(ax: Axes, claim: str, chance: float) -> None:
+    canvas.title(ax, claim).set_text(f"{claim}\nwith probability {percent(chance)}")
