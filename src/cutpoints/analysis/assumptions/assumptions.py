@@ -16,6 +16,7 @@ from cutpoints.analysis.assumptions.score_tests import (
 )
 from cutpoints.analysis.assumptions.verdict import verdict
 from cutpoints.display import Block, Heading, Printable
+from cutpoints.errors import listing
 from cutpoints.estimation.fitting import crossing_notes
 from cutpoints.estimation.maximum import Maximum
 
@@ -87,6 +88,12 @@ def assess_assumptions(maximum: Maximum, options: Options) -> AssumptionTests:
         paragraphs.append(
             "RC also rejects if some vignettes are rated with more noise than others. To rule "
             "that out, test a fit with vignette_scale='each'."
+        )
+    unplaced = [str(term) for term in request.mean if term not in request.thresholds]
+    if own.rejects("VE") and unplaced:
+        paragraphs.append(
+            "VE also rejects if a predictor moves the cut points but is not among their "
+            f"covariates. To rule that out, add {listing(unplaced)} to thresholds=."
         )
     if crossing_notes(maximum.spec, maximum.theta):
         paragraphs.append(
