@@ -29,6 +29,7 @@ from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.estimation.fitting import refit
 from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.multilevel import NODE_LADDER
 from cutpoints.estimation.spec import Spec
 
 _TITLE = "Comparison of models"
@@ -127,11 +128,12 @@ def _test(small: Maximum, large: Maximum, nested: Nesting) -> Row:
             return Row(note=f"No Wald test fits this difference, and {reason}.")
         return wald_row(restriction_test(large, nested.restrictions, nested.null), large)
     notes = []
-    if small.spec.request.multilevel and small.quadrature != large.quadrature:
+    nodes = {small.quadrature or 0, large.quadrature or 0} - {0}
+    if len(nodes) > 1 and min(nodes) < NODE_LADDER[0]:  # Rough integrals must err alike.
         small = refit(large, small.spec)
         notes.append("For the test, the smaller model was refitted with this one's quadrature.")
     row = ratio_row(ratio_test(large, small))
-    if nested.variances == 1 and row.df:
+    if nested.variances == 1 and row.df is not None:
         # The estimate of a variance that is truly zero sits on its boundary half of the time.
         fewer = special.chdtrc(row.df - 1, row.statistic) if row.df > 1 else row.statistic < 1e-8
         row = row._replace(p_value=float(row.p_value + fewer) / 2)

@@ -1,7 +1,7 @@
 """Profile likelihood intervals for any reported parameter."""
 
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,12 @@ from cutpoints.errors import ModelError, listing, suggestion
 from cutpoints.estimation.estimate import check_level
 from cutpoints.estimation.fitting import objective
 from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.multilevel import integrated, with_spreads
 from cutpoints.estimation.structure import Structure
+from cutpoints.inference.newton import SecantUpdates
+from cutpoints.inference.target import SmoothLikelihood
+from cutpoints.likelihood.groups.integral import Integrated
+from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import one_blas_thread
 
@@ -63,32 +68,40 @@ def _chosen(structure: Structure, terms: Iterable[str] | str | None) -> Array:
 
 
 def _limits(maximum: Maximum, places: Array, root: float) -> Array:
-    spec, structure, peak = maximum.spec, maximum.structure, maximum.peak
+    structure, peak = maximum.structure, maximum.peak
     # At an arbitrary point, no derivative is zero by accident.
     anywhere = structure.jacobian(np.random.default_rng(0).uniform(0.01, 0.02, structure.size))
 
-    @cache
-    def setting(separated: bool) -> tuple:
-        # A limit has let go of the very answers that bound an infinite parameter on one side.
-        likelihood = spec.likelihood.collapsed() if separated else objective(maximum)
-        theta = spec.start() if separated else off_zero(structure, maximum.theta)
-        basis = structure.basis if separated else peak.basis
-        return likelihood, basis, Foothold(theta, likelihood.derivatives(theta))
-
-    limits = np.full((len(places), 2), np.nan)
+    setting = cache(partial(_setting, maximum))
+    limits = np.empty((len(places), 2))
     for row, place in enumerate(places):
         parameter = Reported(structure, place, anywhere[[place]].nonzero()[1])
         sign = 0 if peak.signs is None else peak.signs[place]
         estimate = sign * np.inf if sign else maximum.point.estimate[place]
         if np.isnan(estimate):
             limits[row] = parameter.range
-        elif sign and spec.request.multilevel:
-            limits[row, int(sign > 0)] = estimate
-        else:
-            likelihood, basis, start = setting(bool(sign))
-            profile = Profile(parameter, likelihood, basis, peak.value, drifts=bool(sign))
-            limits[row] = [profile.limit(start, estimate, side, root) for side in (-1, 1)]
+            continue
+        likelihood, basis, start = setting(bool(sign))
+        for column, side in enumerate((-1, 1)):
+            derivatives: Callable[[Array], Derivatives] = likelihood.derivatives
+            if isinstance(likelihood, Integrated):  # Its Hessian costs a pass for each parameter.
+                derivatives = SecantUpdates(likelihood.value_and_gradient, start.at.information)
+            profile = Profile(parameter, derivatives, likelihood.total_weight, basis, peak.value)
+            limits[row, column] = profile.limit(start, estimate, side, root)
     return limits
+
+
+def _setting(maximum: Maximum, separated: bool) -> tuple[SmoothLikelihood, Array | None, Foothold]:
+    """Return the likelihood to follow, the directions in which it is free, and where to start."""
+    spec, likelihood = maximum.spec, objective(maximum)
+    basis, theta = maximum.peak.basis, off_zero(spec.structure, maximum.theta)
+    # A limit has let go of the very answers that bound an infinite parameter on one side.
+    if separated and spec.request.multilevel:
+        likelihood = integrated(spec, nodes=maximum.quadrature or 1)
+        basis, theta = spec.structure.basis, with_spreads(spec, spec.start())
+    elif separated:
+        likelihood, basis, theta = spec.likelihood.collapsed(), spec.structure.basis, spec.start()
+    return likelihood, basis, Foothold(theta, likelihood.derivatives(theta))
 
 
 def _verdict(table: pd.DataFrame, structure: Structure, places: Array) -> str:

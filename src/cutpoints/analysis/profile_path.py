@@ -6,6 +6,7 @@ point of the profile, the spring's pull is the profile's slope, and a banded inf
 stays banded.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +16,6 @@ import numpy as np
 from cutpoints.estimation.structure import Structure
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.inference.newton import maximise, newton_step
-from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.likelihood.information import BandedInformation, Information, empty_information
 from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
@@ -93,14 +93,14 @@ class _Point(NamedTuple):
 class Profile:
     """The likelihood, maximised within `basis` at each value of a parameter.
 
-    `top` is its maximum. With `drifts`, other parameters may have no finite maximum.
+    It is a sum of about `terms` log probabilities, and `top` is its maximum.
     """
 
     parameter: Reported
-    likelihood: SmoothLikelihood
+    derivatives: Callable[[Array], Derivatives]
+    terms: float
     basis: Array | None
     top: float
-    drifts: bool = False
 
     @np.errstate(all="ignore")
     def limit(self, start: Foothold, estimate: float, side: int, root: float) -> float:
@@ -171,7 +171,7 @@ class Profile:
         def sprung(theta: Array) -> Derivatives:
             nonlocal last
             if not np.array_equal(theta, last.theta):
-                last = Foothold(theta, self.likelihood.derivatives(theta))
+                last = Foothold(theta, self.derivatives(theta))
             stretch, slopes = parameter.value(theta) - anchor, parameter.slopes(theta)
             gradient = np.zeros(len(theta))
             gradient[parameter.involved] = -stiffness * stretch * slopes
@@ -181,10 +181,7 @@ class Profile:
             return last.at.plus(Derivatives(-stiffness * stretch**2 / 2, gradient, information))
 
         theta = off_zero(parameter.structure, start.theta)
-        enough = 1e-10 if self.drifts else 1e-8
-        peak = maximise(
-            sprung, theta, self.likelihood.total_weight, basis=self.basis, enough=enough
-        )
+        peak = maximise(sprung, theta, self.terms, basis=self.basis, enough=1e-8)
         if not peak.converged:
             return None
         value = parameter.value(peak.theta)
