@@ -22,7 +22,7 @@ ERRORS = {
 
 def survey(rows=600, seed=0):
     """North is truly higher, but sets its cut points so high that it answers lower."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(seed + 100)
     frame = pd.DataFrame({"x": random.normal(2, 1, rows), "z": random.normal(1, 1, rows)})
     frame["g"] = random.choice(["east", "north"], rows)
     data = cp.simulate(
@@ -269,3 +269,30 @@ def test_a_models_ranks_put_its_vignettes_in_order(fit):
 def test_bad_requests_are_explained(fit, call, message):
     with pytest.raises(cp.CutpointsError, match=message):
         call(fit)
+
+
+def test_a_group_at_the_top_of_the_scale_still_has_intervals():
+    data = survey()
+    data.loc[data["g"] == "north", "answer"] = 4
+    with pytest.warns(cp.CutpointsWarning, match="Separation"):
+        fit = chopit(data).fit()
+
+    assert np.isfinite(fit.adjusted_shares(["g", "n"]).table).all(axis=None)
+
+
+def test_multilevel_respondents_keep_their_groups_effects():
+    data = survey()
+    data["answer"] = data["answer"].where(data["town"] >= 5, data["answer"].clip(lower=3))
+    fit = chopit(data, "answer ~ x + g + (1 | town)").fit()
+    mean, cuts = fit.latent_mean(groups="known")["estimate"], fit.thresholds()
+    edges = (
+        np.pad(cuts, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf)) - mean.to_numpy()[:, None]
+    )
+    rows, answers = np.arange(len(data)), data["answer"].to_numpy(int)
+
+    wanted = mean + stats.truncnorm.mean(edges[rows, answers - 1], edges[rows, answers])
+    assert fit.params["sd(town)"] > 0.1
+    np.testing.assert_allclose(fit.latent_level()["estimate"], wanted, atol=1e-8)
+    np.testing.assert_allclose(
+        fit.adjusted_shares("g").own, fit.predict(groups="known").groupby(data["g"]).mean()
+    )

@@ -167,8 +167,8 @@ def scenarios(
     known = threshold_variables(estimate, "Adjusting for reporting style")
     request, sample = estimate.spec.request, estimate.spec.sample
     question = request.answers[0] if question is None else question
-    if request.groups:
-        estimate = seen_from(estimate, "known")
+    # Respondents keep their own groups' effects, which are part of any real difference.
+    estimate = seen_from(estimate, None)
     own = estimate.predictor(question=question)
     usable = defined_rows(estimate, own)
     grouping = Grouping.of(estimate.spec, by, usable)
@@ -194,7 +194,7 @@ def scenarios(
         usable &= defined_rows(estimate, swapped)
         kept = [name for name in known if column_name(pd.DataFrame([profile]), name) is None]
         how = f"Everyone gets the cut points of {whose}"
-        how += f", for their own {', '.join(kept)}." if kept else "."
+        how += f", keeping their own values of {', '.join(kept)}." if kept else "."
     else:
         how = f"Everyone is rated on the cut points of each respondent in {whose}, on average."
 

@@ -142,7 +142,8 @@ class _Scored(Average):
     scores: Array
 
     def __call__(self, theta: Array) -> Array:
-        return super().__call__(theta) @ self.scores
+        # Rounding can take a sum of shares just past one, where it would have no interval.
+        return np.minimum(super().__call__(theta) @ self.scores, self.scores.max(axis=0))
 
     def jacobian(self, theta: Array) -> Array:
         return self.scores.T @ super().jacobian(theta)

@@ -1,0 +1,136 @@
+"""The cut points of a few people or groups, on one latent scale with the vignettes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.adjusted.people import cuts_predictor, expected_cuts
+from cutpoints.analysis.adjusted.scenarios import (
+    Grouping,
+    assumption,
+    spread_evenly,
+    threshold_variables,
+    with_profile,
+)
+from cutpoints.analysis.averages import Average
+from cutpoints.analysis.centre import find_centre
+from cutpoints.data.frames import question_text
+from cutpoints.data.groups import By
+from cutpoints.errors import ModelError
+from cutpoints.estimation.estimate import Estimate
+from cutpoints.likelihood.links import Array
+
+_MOST_RULERS = 60
+_MOST_ROWS_PER_DRAW = 2_000
+_OFF_THE_SCALE = 25.0  # Errors this far from the middle cut point mean that it went to a limit.
+
+
+@dataclass(frozen=True)
+class Rulers:
+    """Cut points as (ruler, cut), infinite where they lie at a limit, and a level to read off."""
+
+    names: list[str]
+    by: str | None
+    cuts: Array
+    levels: list
+    centre: float
+    vignettes: dict[str, float]
+    latent: float
+    question: str
+    notes: str
+
+    @property
+    def answers(self) -> list:
+        """The answer that each ruler gives to the marked level."""
+        return [self.levels[place] for place in (self.cuts < self.latent).sum(axis=1)]
+
+
+def rulers(
+    estimate: Estimate, people: Sequence[Any], by: By | None, latent: float | None
+) -> Rulers:
+    """Average the cut points of each profile or group over the respondents."""
+    known = threshold_variables(estimate, "A picture of people's own cut points")
+    spec, structure = estimate.spec, estimate.structure
+    if latent is not None and not (isinstance(latent, Real) and np.isfinite(latent)):
+        raise ModelError(f"latent={latent!r} must be a number on the scale of the cut points.")
+    weights = np.ones(len(spec.sample)) if spec.sample.weights is None else spec.sample.weights
+    if people:
+        profiles = _profiles(people, by)
+        names, heading = ["\n".join(f"{k} = {v}" for k, v in p.items()) for p in profiles], None
+        predictors = [cuts_predictor(estimate, with_profile(estimate, p), None) for p in profiles]
+        averages = [Average.of(predictor, weights) for predictor in predictors]
+        partial = any(len(profile) < len(known) for profile in profiles)
+        how = "Covariates that are not named are averaged over the respondents." * partial
+    else:
+        grouping = Grouping.of(spec, known[0] if by is None else by)
+        names, heading = list(grouping.labels), str(grouping.labels.name)
+        everyone = cuts_predictor(estimate, spec.sample.frame, None)
+        members = (np.flatnonzero(grouping.codes == k) for k in range(len(names)))
+        averages = [Average.of(everyone.take(rows), weights[rows]) for rows in members]
+        how = "Each group's cut points are the average of its respondents'."
+    if len(names) > _MOST_RULERS:
+        raise ModelError(
+            f"That would be {len(names)} rows of cut points, and one picture holds {_MOST_RULERS}. "
+            "Group by columns with fewer values."
+        )
+    cuts = np.array([_mean_cuts(estimate, average) for average in averages])
+    if (np.diff(cuts) < 0).any():
+        raise ModelError(
+            "The linear thresholds cross for these people, so they do not divide the scale. "
+            "Choose others, or use form='exponential'."
+        )
+    away = (cuts - np.median(cuts)) / structure.latent_units(estimate.theta)[1]
+    far = _OFF_THE_SCALE if structure.link.log_concave else _OFF_THE_SCALE**4
+    cuts = np.where(np.abs(away) > far, np.copysign(np.inf, away), cuts)
+    means = estimate.point.estimate[structure.of_kind("vignette")]
+    levels = structure.layout().kept_levels
+    notes = [how, None if spec.request.vignettes else assumption(estimate), estimate.caution]
+    return Rulers(
+        names,
+        heading,
+        cuts,
+        levels,
+        find_centre(levels),
+        {
+            name: mean
+            for name, mean in zip(spec.request.vignettes, means, strict=True)
+            if np.isfinite(mean)
+        },
+        _most_disputed(cuts) if latent is None else float(latent),
+        question_text(spec.sample.source, spec.request.answers[0]),
+        " ".join(filter(None, notes)),
+    )
+
+
+def _profiles(people: Sequence[Any], by: By | None) -> list[dict]:
+    if by is not None or not all(isinstance(each, Mapping | pd.Series) for each in people):
+        raise ModelError(
+            "Give either people, each as a dict like {'country': 'Mexico', 'age': 40}, or the "
+            "grouping columns as by=."
+        )
+    return [dict(each) for each in people]
+
+
+def _mean_cuts(estimate: Estimate, average: Average) -> Array:
+    average = average.merged()
+    if estimate.evaluations > 1 and average.predictor.length > _MOST_ROWS_PER_DRAW:
+        keys = average.predictor.equation.cuts(estimate.theta).sum(axis=0)
+        points = (np.arange(_MOST_ROWS_PER_DRAW) + 0.5) / _MOST_ROWS_PER_DRAW
+        average = Average.of(average.predictor.take(spread_evenly(keys, average.weights, points)))
+    return expected_cuts(estimate, average.predictor) @ average.weights
+
+
+def _most_disputed(cuts: Array) -> float:
+    """Return the middle of the stretch that gets the most different answers; the widest such."""
+    edges = np.unique(cuts[np.isfinite(cuts)])
+    if len(edges) < 2:
+        return float(edges.sum()) + 0.5
+    middles = (edges[1:] + edges[:-1]) / 2
+    answers = (cuts[:, :, None] < middles).sum(axis=1)
+    # A stretch too narrow to see would make a poor example.
+    spread = answers.std(axis=0) * np.minimum(np.diff(edges) / np.ptp(edges), 0.03)
+    return float(middles[np.lexsort((np.diff(edges), spread.round(12)))[-1]])
