@@ -41,7 +41,7 @@ def test_group_spread_is_half_normal_and_lkj(width):
 
     def spreads_and_correlations(u):
         root = lower_triangle(u, width)
-        np.fill_diagonal(root, np.exp(root.diagonal()))
+        root = np.exp(root.diagonal())[:, None] * (np.tril(root, -1) + np.eye(width))
         sd = np.linalg.norm(root, axis=1)
         return np.append(sd, (root @ root.T / np.outer(sd, sd))[upper])
 

@@ -37,7 +37,7 @@ def test_blocks_of_one_answer(kind):
 
 
 def test_sparse_dummies_give_the_fit_of_dense_ones():
-    data = survey(3_000).assign(town=lambda d: (d.index % 50).astype(str).str.zfill(2) + "x")
+    data = survey(3_000).assign(town=lambda d: "t" + (d.index % 50).astype(str).str.zfill(2))
     dummies = pd.get_dummies(data["town"], prefix="in", drop_first=True, dtype=float)
     by_hand = cp.Ordinal(f"answer ~ x + {' + '.join(dummies)}", data.join(dummies), scale="~ sex")
     by_factor = cp.Ordinal("answer ~ x + town", data, scale="~ sex")

@@ -78,7 +78,8 @@ def simulate(
     link = link or ("probit" if vignettes else "logit")
     check_choice("link", link, LINKS)
     check_choice("form", form, FORMS)
-    rng = np.random.default_rng(chosen_seed(seed))
+    # A stream of its own: users often draw their predictors from NumPy with the same seed.
+    rng = np.random.default_rng(np.random.SeedSequence(chosen_seed(seed), spawn_key=(7,)))
     coef, scale, thresholds = coef or {}, scale or {}, thresholds or {}
     if isinstance(data, Integral):
         names = variables(_terms([*coef, *scale, *thresholds], ()), ())

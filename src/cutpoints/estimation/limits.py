@@ -9,7 +9,7 @@ from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimation.starts import climb
 from cutpoints.estimation.structure import Structure
 from cutpoints.inference.covariance import Covariance, inverse
-from cutpoints.inference.newton import Peak
+from cutpoints.inference.newton import Peak, follow_ridge
 from cutpoints.inference.separation import Separation, find_separation
 from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.likelihood.columns import Matrix
@@ -22,7 +22,7 @@ WAYS_OUT = (
     "(--bias-reduction), or sample the posterior (--bayes)."
 )
 # A direction is flat once it keeps less than this share of its information at the start.
-_FLAT = 1e-7
+_FLAT = 1e-5
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,11 @@ def find_peak(structure: Structure, likelihood: Likelihood, start: Array) -> Pea
         allowed = np.eye(structure.size) if basis is None else basis
         basis = allowed @ linalg.null_space(unbounded.T @ allowed)
         peak = climb(likelihood, start, basis)
+    if reference is not None and not peak.converged and np.isfinite(peak.value):
+        peak = follow_ridge(likelihood.derivatives, peak, likelihood.total_weight, basis)
     theta, curved = peak.theta, basis
     if reference is not None and np.isfinite(peak.value):
-        curved, flat = _split_flat(peak, reference, basis)
+        curved, flat = _split_flat(structure, peak, reference, basis)
         if flat.shape[1]:
             _refuse_crossing(structure, flat)
             drift = np.sign(structure.natural(theta) - structure.natural(start))
@@ -172,13 +174,24 @@ def _separation_signs(structure: Structure, separation: Separation, start: Array
     return signs
 
 
-def _split_flat(peak: Peak, reference: Array, basis: Array | None) -> tuple[Array, Array]:
+def _split_flat(
+    structure: Structure, peak: Peak, reference: Array, basis: Array | None
+) -> tuple[Array, Array]:
     """Split the free directions into those that curve and those that have gone flat."""
     basis = np.eye(len(reference)) if basis is None else basis
     observed = basis.T @ peak.information.dense() @ basis
     values, vectors = linalg.eigh(observed, basis.T @ reference @ basis)
-    flat = np.abs(values) < _FLAT
-    return basis @ vectors[:, ~flat], basis @ vectors[:, flat]
+    directions = basis @ vectors
+    # The programme has settled the mean. There, little information only means an outlier.
+    suspect = structure.of_kind("threshold", "scale", "vignette_scale")
+    if structure.layout().form != "linear":
+        first_cuts = [layout.start for layout in structure.cuts.values()]
+        suspect |= structure.of_kind("cutpoint") & ~np.isin(structure.positions, first_cuts)
+    sizes = np.abs(directions[structure.positions])
+    flat = (np.abs(values) < _FLAT) & (
+        sizes[suspect].max(axis=0, initial=0) > 1e-3 * sizes.max(axis=0)
+    )
+    return directions[:, ~flat], directions[:, flat]
 
 
 def _refuse_crossing(structure: Structure, flat: Array) -> None:

@@ -240,13 +240,16 @@ class Structure:
         blocks = [layout.basis()[0] for layout in self.cuts.values()]
         basis = linalg.block_diag(*blocks, np.eye(self.size - self.where["coef"].start))
         positive = [cuts.table[1:, 0] for cuts in self.cuts.values() if cuts.form == "linear"]
-        positive += [
-            part.start + group.diagonal
-            for group, part in zip(self.groups, self.group_where, strict=True)
-        ]
-        return Coordinates(
-            basis, np.flatnonzero(np.isin(self.free, np.concatenate([[], *positive])))
-        )
+        relative, anchor = [], []
+        for group, part in zip(self.groups, self.group_where, strict=True):
+            row, column = np.tril_indices(group.width)
+            positive.append(part.start + group.diagonal)
+            relative.append(part.start + np.flatnonzero(row > column))
+            anchor.append(part.start + group.diagonal[row[row > column]])
+        places = (np.concatenate([[], *lists]) for lists in (positive, relative, anchor))
+        # Under a set spacing, some gaps only repeat others.
+        free = [np.searchsorted(self.free, at[np.isin(at, self.free)]) for at in places]
+        return Coordinates(basis, *free)
 
     @property
     def basis(self) -> Array | None:

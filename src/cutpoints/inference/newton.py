@@ -17,6 +17,9 @@ _MOST_HALVINGS = 40
 # This close to the top, a step may lose a little. That lets it cut the corners of a curved
 # ridge, and keeps rounding in the log-likelihood from rejecting the last steps.
 _NEAR_THE_TOP = 0.5
+_STEEP = 1.0
+_LEVEL = 1e-3
+_MOST_RIDGE_STEPS = 100
 
 
 class Peak(NamedTuple):
@@ -35,7 +38,7 @@ def maximise(
     terms: float,
     *,
     basis: Array | None = None,
-    iterations: int = 300,
+    iterations: int = 60,
     enough: float = 0.0,
 ) -> Peak:
     """Maximise a sum of about `terms` log probabilities.
@@ -45,7 +48,7 @@ def maximise(
     """
     # At `tight` the information has seven correct digits. A parameter on its way to infinity
     # gains only a constant factor a step, so two steps below `loose` also end the search.
-    tight, loose = max(enough, 1e-14 * terms), max(1e-9, 1e-13 * terms)
+    tight, loose = max(enough, 1e-14 * terms), _loose(terms)
     theta, here, previous = start, derivatives(start), np.inf
     best = here.value
     for _ in range(iterations if _is_finite(here) else 0):
@@ -68,6 +71,42 @@ def maximise(
             break
         theta, here, best = theta + step, trial, max(best, trial.value)
     return Peak(theta, here.value, here.information, False, False)
+
+
+def follow_ridge(
+    derivatives: Callable[[Array], Derivatives], peak: Peak, terms: float, basis: Array | None
+) -> Peak:
+    """Carry on along a ridge that is too curved and too flat for straight steps.
+
+    A group that never gives the lowest answer makes one under exponential thresholds: its
+    first cut point falls while the exp of its next gap makes up for it. Here each step is
+    first brought back to the crest, across the steep directions, and only then judged.
+    """
+    free = np.eye(len(peak.theta)) if basis is None else basis
+
+    def to_crest(theta: Array, information: Information) -> Peak:
+        values, vectors = np.linalg.eigh(free.T @ information.dense() @ free)
+        steep = free @ vectors[:, np.abs(values) > _STEEP]
+        return maximise(derivatives, theta, terms, basis=steep, iterations=12)
+
+    peak, reach, gain = to_crest(peak.theta, peak.information), 1.0, np.inf
+    for _ in range(_MOST_RIDGE_STEPS):
+        here = derivatives(peak.theta)
+        step = newton_step(here, basis)
+        decrement = here.gradient @ step
+        # Where long steps gain next to nothing, the ridge is level and its end is infinity.
+        if decrement < 10 * _loose(terms) or (max(decrement, gain) < _LEVEL and reach > 10):
+            return Peak(peak.theta, here.value, here.information, True, True)
+        step *= min(1, reach / np.abs(step).max())
+        for _ in range(12):
+            trial = to_crest(peak.theta + step, here.information)
+            if trial.value > here.value:
+                break
+            step /= 2
+        else:
+            break
+        peak, reach, gain = trial, max(1.0, 2 * np.abs(step).max()), trial.value - here.value
+    return peak._replace(converged=bool(decrement < _LEVEL))
 
 
 class SecantUpdates:
@@ -117,6 +156,10 @@ def newton_step(at: Derivatives, basis: Array | None = None) -> Array:
     return _solve(at.information.dense(), at.gradient)
 
 
+def _loose(terms: float) -> float:
+    return max(1e-9, 1e-13 * terms)
+
+
 def _is_finite(at: Derivatives) -> bool:
     return bool(np.isfinite(at.value) and np.isfinite(at.gradient).all())
 
@@ -124,12 +167,15 @@ def _is_finite(at: Derivatives) -> bool:
 def _solve(matrix: Array, vector: Array) -> Array:
     if not len(vector):
         return vector
-    ridge = _RIDGE * np.abs(matrix.diagonal()).max() + np.finfo(float).tiny
-    _, solution, failed = linalg.lapack.dposv(matrix + ridge * np.eye(len(vector)), vector)
-    if not failed:
-        return solution
-    values, vectors = np.linalg.eigh(matrix)
-    return vectors @ (vectors.T @ vector / (np.abs(values) + 10 * ridge))
+    # On a unit diagonal, so that one very steep direction does not damp the rest.
+    diagonal = np.abs(matrix.diagonal())
+    unit = 1 / np.sqrt(diagonal + _RIDGE * diagonal.max() + np.finfo(float).tiny)
+    matrix, vector = matrix * np.outer(unit, unit), vector * unit
+    _, solution, failed = linalg.lapack.dposv(matrix + _RIDGE * np.eye(len(vector)), vector)
+    if failed:
+        values, vectors = np.linalg.eigh(matrix)
+        solution = vectors @ (vectors.T @ vector / (np.abs(values) + 10 * _RIDGE))
+    return solution * unit
 
 
 def _solve_banded(information: BandedInformation, gradient: Array) -> Array:

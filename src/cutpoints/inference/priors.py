@@ -107,7 +107,8 @@ class Analytic:
 class GroupSpread:
     """Half-normal(1) standard deviations and LKJ(2) correlations for the covariance L L'.
 
-    `u[places]` is the lower triangle of L by rows, with the logs of its diagonal.
+    `u[places]` is the lower triangle of L by rows: the log of each diagonal entry, and the
+    other entries divided by their row's.
     """
 
     places: Array
@@ -124,14 +125,15 @@ class GroupSpread:
     def _terms(self, u: Array) -> tuple[Array, Array]:
         row, column = np.tril_indices(self.width)
         diagonal, entries = row == column, u[..., self.places]
-        root = np.where(diagonal, np.exp(entries * diagonal), entries)
-        variances = (root * root) @ (row[:, None] == np.arange(self.width))
-        # LKJ(2) on a Cholesky factor, times the Jacobian from (sd, correlation) to L.
-        powers = np.where(diagonal & (row > 0), self.width - row + 3, diagonal)
-        sd_powers = np.where(np.arange(self.width) > 0, self.width + 2, 0)
-        value = entries @ powers - 0.5 * (variances.sum(axis=-1) + np.log(variances) @ sd_powers)
-        by_root = -root * (1 + (sd_powers / variances)[..., row])
-        return value, powers + by_root * np.where(diagonal, root, 1)
+        logs, ratios = entries[..., diagonal], np.where(diagonal, 0, entries)
+        lengths = 1 + (ratios * ratios) @ (row[:, None] == np.arange(self.width))
+        squares = np.exp(2 * logs)
+        # LKJ(2) on a Cholesky factor, with the Jacobian from (sd, correlations) to these.
+        power = self.width + 2
+        value = (logs - (squares * lengths + power * np.log(lengths)) / 2).sum(axis=-1)
+        gradient = -ratios * (squares + power / lengths)[..., row]
+        gradient[..., diagonal] = 1 - squares * lengths
+        return value, gradient
 
 
 @dataclass(frozen=True)

@@ -17,32 +17,44 @@ from cutpoints.likelihood.links import Array
 
 @dataclass(frozen=True)
 class Coordinates:
-    """theta = basis @ phi, where phi is u with its `positive` entries exponentiated."""
+    """theta = basis @ phi, where phi is u except in two sets of entries.
+
+    The `positive` ones are exp(u). Each `relative` one is u times the phi of its `anchor`,
+    which is a positive one: a covariance root's row then shrinks as a whole, with no funnel.
+    """
 
     basis: Array
     positive: Array
+    relative: Array
+    anchor: Array
 
     def theta(self, u: Array) -> Array:
         """Return the parameters."""
-        phi = u.copy()
-        phi[..., self.positive] = np.exp(u[..., self.positive])
-        return phi @ self.basis.T
+        return self._phi(u) @ self.basis.T
 
     def unconstrained(self, theta: Array) -> Array:
         """Return the coordinates of one parameter vector."""
         u = np.linalg.solve(self.basis.T @ self.basis, self.basis.T @ theta)
         u[self.positive] = np.log(np.maximum(u[self.positive], 1e-3))
+        u[self.relative] /= np.exp(u[self.anchor])
         return u
 
-    def stretch(self, u: Array) -> Array:
-        """Return d phi / d u."""
-        stretch = np.ones_like(u)
-        stretch[self.positive] = np.exp(u[self.positive])
-        return stretch
-
     def pull(self, u: Array, gradient: Array) -> Array:
-        """Turn a gradient in theta into one in u."""
-        return gradient @ self.basis * self.stretch(u)
+        """Turn gradients in theta into gradients in u. Either argument may be a batch."""
+        phi = self._phi(u)
+        by_u = gradient @ self.basis + np.zeros_like(u)
+        by_u[..., self.positive] *= phi[..., self.positive]
+        if len(self.relative):
+            np.add.at(by_u.T, self.anchor, (by_u[..., self.relative] * phi[..., self.relative]).T)
+            by_u[..., self.relative] *= phi[..., self.anchor]
+        return by_u
+
+    def _phi(self, u: Array) -> Array:
+        phi = u.copy()
+        phi[..., self.positive] = np.exp(u[..., self.positive])
+        if len(self.relative):
+            phi[..., self.relative] *= phi[..., self.anchor]
+        return phi
 
 
 class Mode(NamedTuple):
@@ -100,17 +112,14 @@ def find_mode(
     @np.errstate(all="ignore")
     def derivatives(u: Array) -> Derivatives:
         value, gradient, information = likelihood.derivatives(coordinates.theta(u))
-        jacobian = coordinates.basis * coordinates.stretch(u)
-        gradient = gradient @ jacobian
-        matrix = jacobian.T @ information.dense() @ jacobian - difference_jacobian(
-            prior.gradient, u
-        )
-        matrix[coordinates.positive, coordinates.positive] -= gradient[coordinates.positive]
-        return Derivatives(
-            value + float(prior.value(u)),
-            gradient + prior.gradient(u),
-            DenseInformation((matrix + matrix.T) / 2),
-        )
+
+        def slope(points: Array) -> Array:
+            return coordinates.pull(points, gradient) + prior.gradient(points)
+
+        jacobian = coordinates.pull(u, np.eye(len(gradient)))
+        matrix = jacobian.T @ information.dense() @ jacobian - difference_jacobian(slope, u)
+        symmetric = DenseInformation((matrix + matrix.T) / 2)
+        return Derivatives(value + float(prior.value(u)), slope(u), symmetric)
 
     peak = maximise(
         derivatives, coordinates.unconstrained(start), likelihood.total_weight, enough=enough
