@@ -1,6 +1,9 @@
 """Score tests of response consistency and vignette equivalence."""
 
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -225,6 +228,13 @@ def test_a_linear_first_cut_does_not_mislead_the_verdict(options):
     assert "Greene's VE test rejects, but" in result.verdict
 
 
+def test_outer_products_with_rare_answers_do_not_mislead_the_verdict():
+    fit = chopit(survey(vignettes={"v1": -2, "v2": 0, "v3": 2.5}, vignette_scale=0.8)).fit()
+    result = fit.test_assumptions("opg", p_values="chi2")
+    assert result.own_model.loc["RC", "p_value"] < 1e-4
+    assert "consistency is not rejected" in result.verdict
+
+
 def test_a_predictor_left_out_of_the_thresholds_is_named():
     verdict = chopit(survey(2000), thresholds="~ w").fit().test_assumptions().verdict
     assert "equivalence is rejected" in verdict and "add 'd' to thresholds=" in verdict
@@ -256,3 +266,13 @@ def test_refusals_say_why():
     with pytest.raises(cp.CutpointsError, match="more sampling units"):
         clustered.test_assumptions("opg")
     assert clustered.test_assumptions().own_model["p_value"].between(0, 1).all()
+
+
+@pytest.mark.slow
+def test_the_monte_carlo_script_runs():
+    command = [sys.executable, "-m", "simulations.vignettes", "--share", "0.001"]
+    command += ["--study", "designs", "--study", "recovery"]
+    root = Path(__file__).parents[2]
+    output = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stdout
+    assert "| Informative weights, 100 clusters | 1,000 | 2 |" in output
+    assert "| `sample()` | 1 |" in output

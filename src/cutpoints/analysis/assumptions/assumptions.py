@@ -1,7 +1,7 @@
 """Response consistency and vignette equivalence, tested against two null models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -23,7 +23,7 @@ from cutpoints.estimation.maximum import Maximum
 _TITLES = {
     "own_model": "Against your own model",
     "greene": "Greene, Harris, Knott and Rice: against the amended form at vignette scale 1",
-    "relaxed": "Against the refit on which the verdict rests",
+    "verdict": "The tests on which the verdict rests",
 }
 
 
@@ -35,7 +35,6 @@ class AssumptionTests(Printable):
     """
 
     _tests: dict[str, ScoreTests]
-    _options: Options
     _paragraphs: tuple[str, ...]
 
     @property
@@ -69,7 +68,7 @@ class AssumptionTests(Printable):
         for name, tests in self._tests.items():
             table = tests.table.copy()
             table.insert(2, "nominal_df", tests.nominal_df)
-            blocks += [Heading(_TITLES[name]), table, _footnote(tests, self._options)]
+            blocks += [Heading(_TITLES[name]), table, _footnote(tests)]
         return blocks
 
 
@@ -80,17 +79,20 @@ def assess_assumptions(maximum: Maximum, options: Options) -> AssumptionTests:
     same = all(getattr(request, name) == value for name, value in GREENE.items())
     tests = {"own_model": own, "greene": own if same else varied_tests(maximum, options, **GREENE)}
     changes = freed_of_artefacts(maximum)
-    if changes and (own.obstacle or any(map(own.rejects, TESTS))):
-        tests["relaxed"] = varied_tests(maximum, options, **changes)
-    remedy = " and ".join(f"{name}='{value}'" for name, value in changes.items())
-    paragraphs = verdict(own, tests["greene"], tests.get("relaxed"), remedy, _scales(maximum))
-    if own.rejects("RC") and request.vignette_scale == "common" and len(request.vignettes) > 1:
+    steadier = {"information": "expected"} if options.information == "opg" else {}
+    if steadier or (changes and (own.obstacle or any(map(own.rejects, TESTS)))):
+        expected = replace(options, information="expected")
+        tests["verdict"] = varied_tests(maximum, expected, **changes)
+    remedy = " and ".join(f"{name}='{value}'" for name, value in (changes | steadier).items())
+    paragraphs = verdict(own, tests["greene"], tests.get("verdict"), remedy, _scales(maximum))
+    trusted = tests.get("verdict", own)
+    if trusted.rejects("RC") and request.vignette_scale != "each" and len(request.vignettes) > 1:
         paragraphs.append(
             "RC also rejects if some vignettes are rated with more noise than others. To rule "
             "that out, test a fit with vignette_scale='each'."
         )
     unplaced = [str(term) for term in request.mean if term not in request.thresholds]
-    if own.rejects("VE") and unplaced:
+    if trusted.rejects("VE") and unplaced:
         paragraphs.append(
             "VE also rejects if a predictor moves the cut points but is not among their "
             f"covariates. To rule that out, add {listing(unplaced)} to thresholds=."
@@ -100,7 +102,7 @@ def assess_assumptions(maximum: Maximum, options: Options) -> AssumptionTests:
             "Your linear thresholds cross for some respondents, so the tests against your own "
             "model are only approximate. form='exponential' cannot cross."
         )
-    return AssumptionTests(tests, options, tuple(paragraphs))
+    return AssumptionTests(tests, tuple(paragraphs))
 
 
 def freed_of_artefacts(maximum: Maximum) -> dict[str, str]:
@@ -114,8 +116,9 @@ def freed_of_artefacts(maximum: Maximum) -> dict[str, str]:
     return changes
 
 
-def describe_p_values(reference: str, options: Options) -> str:
+def describe_p_values(tests: ScoreTests) -> str:
     """Say how the statistics and their p-values were found."""
+    reference, options = tests.reference, tests.options
     if reference == "design":
         method = "Hotelling's F" if options.information == "opg" else "Rao-Scott correction"
         return f"Variances come from the sampling units ({method})."
@@ -128,14 +131,12 @@ def describe_p_values(reference: str, options: Options) -> str:
     )
 
 
-def _footnote(tests: ScoreTests, options: Options) -> str:
+def _footnote(tests: ScoreTests) -> str:
     if tests.obstacle is not None:
         return tests.obstacle
-    sentences = [describe_p_values(tests.reference, options)]
+    sentences = [describe_p_values(tests)]
     if tests.rare:
         sentences.append("Some answers are too rare for the chi-square distribution.")
-    if options.information == "opg":
-        sentences.append("With rare answers or a small sample, trust information='expected'.")
     if untestable := list(tests.table.index[tests.table["df"] == 0]):
         sentences.append(f"Not testable: {', '.join(untestable)}.")
     return " ".join(sentences)

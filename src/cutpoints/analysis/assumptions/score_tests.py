@@ -72,6 +72,7 @@ class ScoreTests:
 
     table: pd.DataFrame
     nominal_df: tuple[int, ...]
+    options: Options
     reference: str
     rare: bool = False
     obstacle: str | None = None
@@ -112,7 +113,7 @@ def score_tests(maximum: Maximum, options: Options) -> ScoreTests:
     for test, df in dfs.items():
         statistic, p_value = results[test] if df else (np.nan, np.nan)
         rows.append((statistic, df, np.nan if sunk.any() else p_value))
-    tests = ScoreTests(_table(rows), tuple(directions.nominal.values()), reference, rare)
+    tests = ScoreTests(_table(rows), tuple(directions.nominal.values()), options, reference, rare)
     if sunk.any():
         return replace(tests, reference="none", obstacle=_recoding_advice(maximum, sunk))
     return tests
@@ -129,7 +130,7 @@ def varied_tests(maximum: Maximum, options: Options, **changes: object) -> Score
     except (ConvergenceError, DataError, ModelError) as error:
         blank = _table([(np.nan, 0, np.nan)] * len(TESTS))
         obstacle = f"That null model could not be fitted. {error}"
-        return ScoreTests(blank, (0,) * len(TESTS), "none", obstacle=obstacle)
+        return ScoreTests(blank, (0,) * len(TESTS), options, "none", obstacle=obstacle)
     return score_tests(null, options)
 
 

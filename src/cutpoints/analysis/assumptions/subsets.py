@@ -151,20 +151,21 @@ def _verdict(
 def _notes(
     maximum: Maximum, options: Options, null: str, results: dict[tuple[str, ...], ScoreTests]
 ) -> list[str]:
-    references = sorted({tests.reference for tests in results.values()} - {"none"})
+    kinds = {tests.reference: tests for tests in results.values() if tests.obstacle is None}
     model = "Greene's amended model" if null == "greene" else "your model"
     sentences = [
         f"Each subset refits {model} to the same {maximum.spec.sample.nobs:,} respondents.",
-        *(describe_p_values(reference, options) for reference in references[-1:]),
-        *(["Subsets without rare answers have chi-square p-values."] * (len(references) > 1)),
+        *([describe_p_values(kinds[max(kinds)])] if kinds else []),
+        *(["Subsets without rare answers have chi-square p-values."] * (len(kinds) > 1)),
         "After a search, p-values only describe. A higher entropy, estimated or minimum, means "
         "that the vignettes tell more respondents apart.",
     ]
     notes = [" ".join(sentences)]
-    if null == "greene" or freed_of_artefacts(maximum):
+    if null == "greene" or options.information == "opg" or freed_of_artefacts(maximum):
         notes.append(
-            "A vignette scale fixed at 1, or the amended form, can make these tests reject sound "
-            "vignettes. Choose with the default form, vignette_scale and null."
+            "A vignette scale fixed at 1, the amended form or outer-product information can make "
+            "these tests mislead. Choose with the default form, vignette_scale, null and "
+            "information."
         )
     failed = {"+".join(s): tests.obstacle for s, tests in results.items() if tests.obstacle}
     if failed:

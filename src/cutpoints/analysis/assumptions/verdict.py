@@ -17,25 +17,19 @@ def verdict(
 ) -> list[str]:
     """Return paragraphs that say what the tests show.
 
-    `relaxed` are the tests after the `remedy`, where the user's model is open to an artefact.
+    `relaxed` are the tests after the `remedy`, where the user's options are open to an artefact.
     `scales` says what is known of the vignettes' error scale.
     """
-    trusted, paragraphs = own if relaxed is None else relaxed, []
-    if trusted.obstacle is not None:
-        if relaxed is None:
-            return [f"No verdict. {trusted.obstacle}"]
-        return [
-            f"No verdict. Your model's tests can reject when both assumptions hold, so they were "
-            f"tried again with {remedy}. {trusted.obstacle}"
-        ]
-    paragraphs.append(" ".join(_findings(trusted)))
+    trusted, basis = own, []
     if relaxed is not None:
-        paragraphs.append(
-            f"This verdict comes from a refit with {remedy}, because the tests of your own model "
-            "can reject when both assumptions hold."
-        )
-        if any(own.rejects(test) and not relaxed.rejects(test) for test in TESTS):
-            paragraphs[-1] += " They do reject more than the refit's: use those options."
+        trusted = relaxed
+        basis = [
+            f"The verdict rests on the last table, made with {remedy}, because the tests as you "
+            "asked for them can reject when both assumptions hold."
+        ]
+    if trusted.obstacle is not None:
+        return [f"No verdict. {trusted.obstacle}", *basis]
+    paragraphs = [" ".join(_findings(trusted)), *basis]
     if greene.rejects("RC") and not trusted.rejects("RC"):
         paragraphs.append(
             "Greene's RC test rejects, but that alone is no evidence against response "
