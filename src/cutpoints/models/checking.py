@@ -130,7 +130,8 @@ class Checking(Front):
         """Return a posterior as an `xarray.DataTree` for ArviZ.
 
         Its `posterior` has `coef`, `cutpoints` and each other kind of parameter, as (chain,
-        draw, label). NUTS adds `sample_stats`.
+        draw, label). NUTS adds `sample_stats`. ArviZ before 1.0 reads it through
+        `arviz.from_datatree`.
 
         Parameters
         ----------

@@ -265,7 +265,7 @@ def percent_axis(ax: Axes) -> None:
     ax.yaxis.set_major_formatter(_as_percent)
 
 
-def _as_percent(share: float, _: int) -> str:
+def _as_percent(share: float, _: float) -> str:
     return f"{100 * share:.4g}%"
 
 
