@@ -205,6 +205,16 @@ def test_unused_levels_and_separation(survey):
     assert table.loc[("land[T.c]", 4), "estimate"] == pytest.approx(1 - top)
 
 
+def test_dropped_columns_are_not_passed_off_as_no_effect(survey):
+    data = survey[(survey["land"] != "c") | (survey["sex"] == 1)].assign(months=12 * survey["age"])
+    with pytest.warns(cp.CutpointsWarning, match="Dropped"):
+        fit = cp.Ordinal("answer ~ age + months + land * C(sex)", data).fit()
+    with pytest.warns(cp.CutpointsWarning, match="the data cannot check"):
+        assert "months" not in set(fit.marginal_effects().tidy()["term"])
+    with pytest.raises(cp.CutpointsError, match="dropped from the model"):
+        fit.marginal_effects("months")
+
+
 def test_settings_that_cross_the_thresholds_are_blank(survey):
     fit = cp.Ordinal("answer ~ sex", survey, thresholds="~ age", form="linear").fit()
     with pytest.warns(cp.CutpointsWarning, match="cross"):

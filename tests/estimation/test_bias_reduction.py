@@ -76,6 +76,12 @@ def test_every_link_solves_the_equations_under_separation(link):
     assert step == pytest.approx(0, abs=1e-3)
 
 
+def test_complete_separation_of_many_rows_converges():
+    x = np.random.default_rng(0).normal(size=2_000)
+    fit = reduced("y ~ x", {"x": x, "y": np.digitize(x, [-0.6, 0, 0.6])}, link="cloglog")
+    assert list(fit.cutpoints / fit.coef["x"]) == pytest.approx([-0.6, 0, 0.6], abs=0.01)
+
+
 @pytest.mark.parametrize("link", CDF)
 def test_scale_and_offset_match_finite_differences(small, link):
     fit = reduced("answer ~ x", small, link=link, scale="~ w", offset="w")

@@ -17,11 +17,12 @@ from cutpoints.likelihood.observed import Observed
 from cutpoints.likelihood.thresholds import Part, Rate
 from cutpoints.parallel import in_order
 
-_ITERATIONS = 250
+_ITERATIONS = 500
 _REMEMBERED = 8
 _LONGEST_STEP = 2.0
 _SOLVED = 1e-16  # The step is then 1e-8 standard errors long.
 _THREADED_ROWS = 40_000
+_PATIENCE = 12
 
 
 class Adjusted(NamedTuple):
@@ -53,12 +54,14 @@ def solve(likelihood: Likelihood, start: Array, basis: Array | None) -> Adjusted
     here = adjusted(likelihood, start, basis)
     if here is None:
         return None
-    history = [here]
+    history, record, stalled = [here], here.size, 0
     for _ in range(_ITERATIONS):
         if here.solved:
             break
         trial = None
-        if len(history) > 1:
+        # Extrapolation can circle a point where the scores are small but not zero. Plain steps
+        # lead away from it.
+        if len(history) > 1 and stalled < _PATIENCE:
             trial = adjusted(likelihood, here.theta + _limited(_extrapolated(history), here), basis)
         if trial is None or trial.size > here.size:
             history = history[-2:]
@@ -66,6 +69,7 @@ def solve(likelihood: Likelihood, start: Array, basis: Array | None) -> Adjusted
             if trial is None:
                 break
         here, history = trial, [*history[-_REMEMBERED:], trial]
+        record, stalled = (here.size, 0) if here.size < record / 2 else (record, stalled + 1)
     return here
 
 

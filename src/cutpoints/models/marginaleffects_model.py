@@ -1,5 +1,6 @@
 """A result in the form that the marginaleffects package accepts."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from cutpoints.analysis.predictions import with_unused
 from cutpoints.data.predictors import is_factor
 from cutpoints.errors import ModelError, warn
 from cutpoints.estimation.estimate import Estimate
-from cutpoints.estimation.predictor import Predictor
 from cutpoints.likelihood.links import Array
 
 MAX_CELLS = 50_000_000
@@ -54,19 +54,20 @@ class MarginaleffectsModel(ModelAbstract):
         self.coef, self.formula = self.vault.coef, self.vault.formula
         self.response_name = self._question
 
-    def get_exog(self, newdata: pl.DataFrame) -> Predictor:
-        """Code new rows."""
-        return self._estimate.predictor(newdata.to_pandas(), self._question)
+    def get_exog(self, newdata: pl.DataFrame) -> pd.DataFrame:
+        """Return the rows for `get_predict`, which the package may slice first."""
+        return newdata.to_pandas()
 
-    def get_predict(self, params: Array, newdata: Predictor) -> pl.DataFrame:
+    def get_predict(self, params: Array, newdata: pd.DataFrame) -> pl.DataFrame:
         """Return the probabilities at parameters that the delta method has nudged."""
         theta = self._estimate.theta + self._inverse @ (params - self.vault.coef)
         layout = self._estimate.structure.layout(self._question)
-        rows = np.arange(newdata.length, dtype=np.int32)
+        predictor = self._estimate.predictor(newdata.reset_index(drop=True), self._question)
+        rows = np.arange(len(newdata), dtype=np.int32)
         table = {
             "rowid": np.tile(rows, len(layout.levels)),
             "group": np.repeat([str(answer) for answer in layout.levels], len(rows)),
-            "estimate": with_unused(layout, newdata.probabilities(theta)).ravel(),
+            "estimate": with_unused(layout, predictor.probabilities(theta)).ravel(),
         }
         return pl.DataFrame(table)
 
@@ -83,6 +84,20 @@ class MarginaleffectsModel(ModelAbstract):
         """Return the denominator degrees of freedom of a joint test."""
         design = getattr(self._estimate, "df", np.inf)
         return min(design, self._estimate.spec.sample.nobs - self._estimate.structure.dimension)
+
+
+class _Factor(pl.Series):
+    @property
+    def cat(self) -> Any:
+        return SimpleNamespace(get_categories=lambda: self.dtype.categories)  # type: ignore[attr-defined]
+
+
+class _ModelData(pl.DataFrame):
+    """Data whose factors keep `cat.get_categories`: marginaleffects calls it, Polars 2 has none."""
+
+    def __getitem__(self, key: Any) -> Any:
+        found = super().__getitem__(key)
+        return _Factor(found) if isinstance(key, str) and found.dtype == pl.Enum else found
 
 
 def _model_data(estimate: Estimate, question: str) -> pl.DataFrame:
@@ -106,7 +121,7 @@ def _model_data(estimate: Estimate, question: str) -> pl.DataFrame:
         warn(
             f"Pass wts='{request.weights}' to marginaleffects, or its averages ignore the weights."
         )
-    return pl.DataFrame([_series(column) for _, column in frame.take(rows).items()])
+    return _ModelData([_series(column) for _, column in frame.take(rows).items()])
 
 
 def _series(column: pd.Series) -> pl.Series:

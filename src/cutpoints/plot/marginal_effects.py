@@ -29,7 +29,7 @@ def marginal_effects(effects: AverageTable, *, ax: Any = None, caution: str | No
             f"and it can show {MAX_PANELS} of {MAX_SERIES}. Name fewer terms or groups."
         )
     answers = [written(answer) for answer in table["answer"].unique()]
-    height = 1.0 + min(len(answers), _MOST_LABELS) * max(0.28, 0.11 * len(series))
+    height = 1.0 + min(len(answers), _MOST_LABELS) * max(0.32, 0.14 * len(series))
     columns = 2 if len(terms) == 4 else min(3, len(terms))
     width = 5.0 if columns == 1 else _WIDTH
     colours = canvas.group_colours(len(series))

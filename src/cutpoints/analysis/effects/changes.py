@@ -151,6 +151,15 @@ class Variables:
             if name in variables((term,), columns) and str(term) in design.term_of
         }
 
+    def _dropped(self, terms: set[str]) -> list[str]:
+        """Return the columns that these terms lost, as an empty cell of an interaction does."""
+        return [
+            column
+            for design in self.designs
+            for column, term in zip(design.coding.names, design.coding.term_of, strict=True)
+            if term in terms and column in design.dropped
+        ]
+
     def _effect(self, name: str, notes: list[str]) -> Change:
         spec, terms = self.estimate.spec, self._terms(name)
         if not terms and name != spec.request.offset:
@@ -160,6 +169,11 @@ class Variables:
             )
         column = spec.filled_frame[name]
         if is_factor(column):
+            if dropped := self._dropped(terms):
+                notes.append(
+                    f"The effects of '{name}' take the dropped {listing(dropped)} to be zero, "
+                    "which the data cannot check."
+                )
             return self._from_reference(name, list(column.dtype.categories))
         low, high = column.min(), column.max()
         if low < high and ((column == low) | (column == high)).all():
