@@ -131,11 +131,14 @@ class Profile:
             pull = here.slope if here.fall else side * min(root, (target - place) / se) / se
             found = self._settle(here.near, side * target, pull, _STIFFNESS / se**2)
             if found is None:
+                if flat and not crossed:  # It had levelled off before the arithmetic gave out.
+                    return end
                 failures, step = failures + 1, (target - place) / 2
                 if failures > _MOST_FAILURES:
                     break
                 continue
-            flat = flat + 1 if abs(found.fall - here.fall) < 1e-6 and step >= longest else 0
+            level = abs(found.fall - here.fall) < 1e-5 and side * found.value - place > unit
+            flat = flat + 1 if level else 0
             here, place, failures = found, side * found.value, 0
             height = np.sqrt(2 * here.fall)
             rising = side * here.slope > 0 and height > 1e-3
