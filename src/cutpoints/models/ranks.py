@@ -99,7 +99,7 @@ def rank(
 
     Examples
     --------
-    >>> survey = pd.DataFrame({"own": [1, 3, 3], "ann": [2, 2, 3], "bob": [4, 4, 3]})
+    >>> survey = {"own": [1, 3, 3], "ann": [2, 2, 3], "bob": [4, 4, 3]}
     >>> rank(survey, "own", ["ann", "bob"]).intervals
        low  high
     0    1     1
