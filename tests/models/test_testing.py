@@ -229,6 +229,14 @@ def test_the_latent_share_is_its_definition():
     assert row["low"] < expected < row["high"]
 
 
+def test_group_effects_count_as_unexplained():
+    data = survey(group_sd={"psu": 1.0})
+    fit = cp.Ordinal("answer ~ x + (1 | psu)", data).fit()
+    explained = fit.coef["x"] ** 2 * data["x"].var(ddof=0)
+    expected = explained / (explained + fit.params["sd(psu)"] ** 2 + np.pi**2 / 3)
+    assert fit.pseudo_r2().tidy().loc["McKelvey-Zavoina", "estimate"] == pytest.approx(expected)
+
+
 def test_mcfadden_matches_statsmodels_for_two_answers():
     data = survey(cutpoints=[0.2])
     expected = sm.Logit(data["answer"] - 1, sm.add_constant(data[["x"]])).fit(disp=0).prsquared
@@ -264,6 +272,18 @@ def unused(data):
         return cp.Ordinal("answer ~ x + g", data, levels=[1, 2, 2.5, 3, 4]).fit()
 
 
+def several(data):
+    data = data.assign(again=data["answer"].where(data["psu"] % 2 == 0, data["v1"]))
+    return cp.Chopit("answer + again ~ x", data, vignettes=["v2"], thresholds="~ 1").fit()
+
+
+def separated_groups(data):
+    with pytest.warns(cp.CutpointsWarning, match="Separation"):
+        return ordinal("answer ~ x + g + (1 | psu)")(
+            data.assign(answer=data["answer"].mask(data["g"] == "c", 4))
+        )
+
+
 def ordinal(formula="answer ~ x + g", **options):
     return lambda data: cp.Ordinal(formula, data, **options).fit()
 
@@ -281,6 +301,17 @@ KINDS = {
     "long": (lambda d: ordinal()(d.assign(answer=d["answer"] + d["w"])), NO_SLOPES),
     "binary": (lambda d: ordinal()(d.assign(answer=d["answer"] // 3)), NO_SLOPES),
     "chopit": (chopit, {"brant"}),
+    "several": (several, {"brant"}),
+    "chopit design": (
+        lambda d: cp.Chopit("answer ~ x", d, vignettes=["v1", "v2"], weights="w").fit(),
+        {"brant", "profile_intervals"},
+    ),
+    "bias reduced": (
+        lambda d: cp.Ordinal("answer ~ x + g", d).fit(bias_reduction=True),
+        {"profile_intervals"},
+    ),
+    "odd names": (lambda d: ordinal("answer ~ `a: b` * g")(d.assign(**{"a: b": d["x"]})), set()),
+    "separated groups": (separated_groups, {"brant"}),
     "ranges": (ranges, {"brant"}),
     "unused": (unused, set()),
     "separated": (lambda _: separated(), set()),
@@ -290,7 +321,7 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_model_gets_an_answer_or_a_reason(kind):
     build, refused = KINDS[kind]
-    data = survey(400, link="probit", vignettes={"v1": -0.5, "v2": 0.5})
+    data = survey(400, link="probit", vignettes={"v1": -0.5, "v2": 0.5}, group_sd={"psu": 0.5})
     fit = pickle.loads(pickle.dumps(build(data)))
     for method in METHODS:
         if method in refused:
@@ -302,8 +333,8 @@ def test_every_model_gets_an_answer_or_a_reason(kind):
         values = table["p_value" if "p_value" in table else "estimate"]
         assert (values.isna() <= (table["note"] != "")).all(), method
         assert values.notna().any(), method
+        assert table.filter(["low", "high"]).notna().all(axis=None) or method == "pseudo_r2"
         assert " ".join(repr(result).split()).endswith(result.verdict)
-    assert fit.profile_intervals().tidy()[["low", "high"]].notna().all(axis=None)
 
 
 def test_a_posterior_is_told_what_to_use():
