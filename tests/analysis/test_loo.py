@@ -158,7 +158,10 @@ def test_arviz_reads_the_tree(arviz, posterior, survey):
     )
     theirs = arviz.loo(readable(arviz, tree), pointwise=True, reff=1.0)
     terms = theirs.loo_i if hasattr(theirs, "loo_i") else theirs.elpd_i
-    assert terms.to_numpy() == pytest.approx(ours.pointwise.to_numpy())
+    # ArviZ 0.23 shortens the tail where a repeated draw ties with its cutoff; arviz-stats does not.
+    assert terms.to_numpy() == pytest.approx(ours.pointwise.to_numpy(), abs=1e-4)
+    exact = array_stats.loo(tree["log_likelihood"]["answer"].to_numpy(), chain_axis=0, draw_axis=1)
+    assert exact[0] == pytest.approx(ours.pointwise.to_numpy(), abs=1e-10)
     simulated = tree["posterior_predictive"]["answer"].to_numpy()
     assert (simulated == 2).mean(axis=(0, 1)) == pytest.approx(
         posterior.predict()[2].to_numpy(), abs=0.04

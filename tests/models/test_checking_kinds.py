@@ -142,4 +142,4 @@ def test_pictures(kind, how):
             with pytest.raises(ModelError):
                 canvas.figure_of(getattr(plot, name), *arguments)
         else:
-            assert canvas.figure_of(getattr(plot, name), *arguments).axes[0].has_data()
+            assert canvas.figure_of(getattr(plot, name), *arguments).axes[-1].has_data()

@@ -97,6 +97,7 @@ def test_coefficients_mark_an_infinite_estimate(survey):
     assert (arrow.get_marker(), list(arrow.get_ydata())) == (">", [1])
     assert ax.get_xlim()[1] < 0.1
     assert "+inf" in canvas.as_svg(ax.figure)
+    assert fit.plot.residuals(seed=1, ax=axes()).get_xlim()[1] < 5
 
 
 def test_chains_are_drawn_for_labels_terms_and_kinds(posterior):

@@ -14,6 +14,7 @@ from cutpoints.analysis.versus import setting
 from cutpoints.data.frames import column_name
 from cutpoints.data.groups import By, column_names
 from cutpoints.data.predictors import is_factor
+from cutpoints.display import number
 from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.estimate import Estimate, Summary
@@ -113,7 +114,10 @@ def pooled_probabilities(
 ) -> tuple[list[str], Summary]:
     """Summarise each answer as (answer, row); a long scale is pooled into a few ranges."""
     layout = estimate.structure.layout(question)
-    levels = [f"{x:.6g}" if isinstance(x, float) else str(x) for x in layout.kept_levels]
+    levels = [
+        number(x) if isinstance(x, float) and round(x, 3) != x else str(x)
+        for x in layout.kept_levels
+    ]
     edges = list(range(len(levels) + 1))
     if len(levels) > _MOST_ANSWERS:
         below = np.cumsum(estimate.spec.sample.answer_counts(question)[layout.kept])
@@ -145,11 +149,13 @@ def _find(name: str, known: list[str], question: str) -> str:
 
 
 def _quantiles(series: pd.Series, weights: Array | None, shares: list[float]) -> list[float]:
-    """Return quantiles that are values of the column."""
+    """Return quantiles that are values of the column, rounded where that hardly moves them."""
     values = series.to_numpy()
     known = ~np.isnan(values)
     weights = None if weights is None else weights[known]
-    return np.quantile(values[known], shares, weights=weights, method="inverted_cdf").tolist()
+    exact = np.quantile(values[known], shares, weights=weights, method="inverted_cdf").tolist()
+    slack = 0.005 * values[known].std()
+    return [short if abs((short := float(f"{x:.3g}")) - x) < slack and x % 1 else x for x in exact]
 
 
 def _totals(series: pd.Series, weights: Array | None) -> Array:

@@ -13,11 +13,15 @@ from cutpoints.parallel import in_order, slices
 
 KINDS = ("surrogate", "probability")
 _ROWS_AT_ONCE = 32_768
+_CERTAIN = 100  # error scales between the mean and the nearest cut point
 
 
 @dataclass(frozen=True)
 class Residuals:
-    """A residual and a fitted latent mean for each of `people`; NaN where cut points cross."""
+    """A residual and a fitted latent mean for each of `people`.
+
+    The residual is NaN where cut points cross, and the mean where separation carries it off.
+    """
 
     people: Answered
     values: Array
@@ -52,7 +56,9 @@ class Residuals:
                 values = link.cdf(lower) + link.cdf(upper) - 1
             if equation.levels > 2 and people.layout.design.width:
                 values = np.where(equation.crossed(theta), np.nan, values)
-            return np.array([values, estimate.structure.latent(theta, equation.mean(theta))])
+            fitted = estimate.structure.latent(theta, equation.mean(theta))
+            certain = (lower < -_CERTAIN) & (upper > _CERTAIN)
+            return np.array([values, np.where(certain, np.nan, fitted)])
 
         pieces = in_order(of_rows, slices(len(people), _ROWS_AT_ONCE))
         return cls(people, *np.concatenate(list(pieces), axis=1))

@@ -25,28 +25,30 @@ def share_bars(check: PredictiveCheck, ax: Any) -> Any:
     if len(names) < len(misfit):
         note = f"These {len(names)} of the {len(misfit):,} groups fit worst."
     columns = 2 if len(names) == 4 else min(len(names), 3)
-    size = (6.8, 3.8) if len(names) == 1 else ({2: 4.0, 3: 3.2}[columns], 2.8)
+    height = min(0.36 * len(table) / len(misfit), 4.0)
+    size = ({1: 6.8, 2: 4.0, 3: 3.3}[columns], height + 1.0)
     with canvas.panels(ax, len(names), columns=columns, size=size, sharey=True) as axes:
         for place, (panel, name) in enumerate(zip(axes, names, strict=True)):
             part = table.xs(name, level="group")
-            x, marker = np.arange(len(part)), 4.5 if len(part) <= 15 else 2
-            bars = panel.bar(x, part["observed"], 0.75, color=_BAR)
+            y, marker = np.arange(len(part)), 4.5 if len(part) <= 20 else 2
+            bars = panel.barh(y, part["observed"], 0.75, color=_BAR)
             colours = np.where(part["outside"], _MISS, canvas.INK)
-            panel.vlines(x, part["low"], part["high"], colors=colours, linewidth=1.3)
+            panel.hlines(y, part["low"], part["high"], colors=colours, linewidth=1.3)
             points = [
-                panel.plot(x[rows], part["expected"][rows], shape, color=colour, ms=marker)[0]
+                panel.plot(part["expected"][rows], y[rows], shape, color=colour, ms=marker)[0]
                 for rows, shape, colour in (
                     (~part["outside"], "o", canvas.INK),
                     (part["outside"], "D", _MISS),
                 )
             ]
-            canvas.label_classes(panel, list(part.index), size[0] - 1.3)
-            canvas.percent_axis(panel)
-            panel.grid(axis="y")
+            canvas.label_rows(panel, list(part.index), height)
+            canvas.percent_axis(panel.xaxis)
+            panel.set_xlim(0, 1.05 * table.loc[names, ["observed", "high"]].max(axis=None))
+            panel.grid(axis="x")
             if place % columns == 0:
-                panel.set_ylabel("Share of people")
+                panel.set_ylabel(canvas.wrap(check.question, height))
             if place >= len(names) - columns:
-                panel.set_xlabel(canvas.wrap(check.question, size[0] - 1))
+                panel.set_xlabel("Share of people")
             title = f"{check.by[0]}: {name}" if len(check.by) == 1 else name
             canvas.title(panel, title if check.by else "Predictive check", size[0] - 1)
         keys = ["Observed", "Simulated", "Simulated, out of range"][: 2 + table["outside"].any()]
@@ -78,9 +80,8 @@ def classification_grid(result: Classification, ax: Axes | None) -> Axes:
             steps = np.arange(count)
             ax.bar(steps, 1, 1, steps - 0.5, fill=False, ec=canvas.INK, lw=1.1, clip_on=False)
         canvas.label_classes(ax, list(table.columns), canvas.width_of(ax) - 1.6)
-        ticks = ax.get_xticks().astype(int)
-        ax.set_yticks(ticks, [canvas.wrap(label, 1.3, lines=2) for label in table.index[ticks]])
-        ax.set(xlabel="Simulated answer", ylabel="Observed answer", ylim=(-0.5, count - 0.5))
+        canvas.label_rows(ax, list(table.index), 3.7)
+        ax.set(xlabel="Simulated answer", ylabel="Observed answer")
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
         canvas.title(ax, f"Observed and simulated answers to '{result.question}'")

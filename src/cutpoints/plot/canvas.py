@@ -18,6 +18,7 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
@@ -260,9 +261,18 @@ def label_classes(ax: Axes, labels: Sequence[object], inches: float) -> None:
     ax.set_xlim(-0.5, len(labels) - 0.5)
 
 
-def percent_axis(ax: Axes) -> None:
-    """Write the y axis, which holds shares, in percent."""
-    ax.yaxis.set_major_formatter(_as_percent)
+def label_rows(ax: Axes, labels: Sequence[object], inches: float) -> None:
+    """Label the places 0, 1, ... up a y axis `inches` high; only some, if they would overlap."""
+    places = range(0, len(labels), math.ceil(len(labels) * LINE_HEIGHT / inches))
+    lines = 2 if inches / len(places) >= 2 * LINE_HEIGHT else 1
+    texts = [wrap(labels[place], 2.6 / lines, lines=lines) for place in places]
+    ax.set_yticks(places, texts)
+    ax.set_ylim(-0.5, len(labels) - 0.5)
+
+
+def percent_axis(axis: Axis) -> None:
+    """Write an axis of shares in percent."""
+    axis.set_major_formatter(_as_percent)
 
 
 def _as_percent(share: float, _: float) -> str:

@@ -27,7 +27,7 @@ def probability_curves(grid: EffectGrid, level: float, caution: str | None, ax: 
                 labels = [f"{x:.6g}" if isinstance(x, float) else x for x in grid.values]
                 canvas.label_classes(panel, labels, width - 1.2)
             panel.set_xlabel(canvas.wrap(grid.predictor, width - 1))
-            canvas.percent_axis(panel)
+            canvas.percent_axis(panel.yaxis)
             panel.grid(axis="y")
             if place % columns == 0:
                 panel.set_ylabel("Probability of the answer")

@@ -9,7 +9,7 @@ from scipy import special
 from cutpoints.analysis.residuals import Residuals
 from cutpoints.analysis.smoothing import Trend, class_means, local_line
 from cutpoints.data.frames import column_name
-from cutpoints.data.predictors import gaps, is_factor, read_predictor
+from cutpoints.data.predictors import is_factor, read_predictor
 from cutpoints.errors import DataError, ModelError
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.inference.diagnostics import autocorrelation
@@ -45,12 +45,14 @@ def residual_scatter(
     x, values, weights = pd.Series(found.fitted), found.values, found.people.weights
     if against is not None:
         x = _column(estimate, against).iloc[found.people.respondents]
-        if (absent := gaps(x) if is_factor(x) else ~np.isfinite(x.to_numpy())) is not None:
-            x, values = x[~absent], values[~absent]
-            weights = None if weights is None else weights[~absent]
-        if not len(x):
-            raise DataError(f"No respondent has a value for '{against}'.")
-    notes = []
+    name, notes = against or "Fitted latent mean", []
+    known = x.notna().to_numpy() if is_factor(x) else np.isfinite(x.to_numpy())
+    if not known.any():
+        raise DataError(f"No respondent has a value for '{name}'.")
+    if not known.all():
+        x, values, weights = x[known], values[known], None if weights is None else weights[known]
+        cause = "a missing value" if against else "an infinite latent mean"
+        notes.append(f"Not shown: {(~known).sum():,} with {cause}.")
     if np.isinf(estimate.structure.link.variance):
         values = np.clip(values, -_CAUCHY_CAP, _CAUCHY_CAP)
         notes.append(f"Cauchy errors have no mean, so residuals are capped at ±{_CAUCHY_CAP:g}.")
@@ -71,13 +73,12 @@ def residual_scatter(
             ax.plot(trend.x, trend.mean, "o", color=canvas.ACCENT, ms=5 if len(low) < 30 else 2.5)
             if banded:
                 ax.vlines(trend.x, low, high, color=canvas.ACCENT, linewidth=1.2, zorder=3)
-        name = against or "Fitted latent mean"
         if is_factor(x) and len(x.cat.categories) <= _MOST_LABELS:
             canvas.label_classes(ax, list(x.cat.categories), canvas.width_of(ax) - 1)
         elif is_factor(x):
             ax.set_xticks([])
             name = f"{name} ({len(x.cat.categories):,} values)"
-        elif against is not None and not is_curve:
+        elif not is_curve and (against is not None or len(trend.x) == 1):
             ax.set_xticks(trend.x)
         ax.set(xlabel=name, ylabel="Surrogate residual")
         canvas.title(ax, f"Residuals of '{found.people.question}'")

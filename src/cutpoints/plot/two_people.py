@@ -32,7 +32,8 @@ def two_people(pair: Pair, level: float, ax: Any) -> np.ndarray:
         canvas.caption(
             axes,
             f"A: {pair.people[0]}. B: {pair.people[1]}.",
-            "The left panel uses the normal approximation." if result.approximate else None,
+            "The left panel uses the normal approximation."
+            * (result.approximate and axes[0].axison),
             f"Lines on the bars are {100 * level:g}% intervals.",
             result.caution,
         )
@@ -41,16 +42,12 @@ def two_people(pair: Pair, level: float, ax: Any) -> np.ndarray:
 
 def _means(ax: Axes, pair: Pair, result: Versus) -> None:
     centre, se, *_ = result.tidy().loc["mean_difference"]
+    if not se > 0:
+        apart = f"{abs(centre):.3g} apart" if np.isfinite(centre) else "infinitely far apart"
+        _in_words(ax, f"Their latent means are {'the same' if result.same_mean else apart}.")
+        return
     ax.set_xlabel("A's latent mean less B's")
     ax.axvline(0, color=canvas.INK, linewidth=0.8)
-    if not se > 0:
-        state = "the same" if result.same_mean else f"{abs(centre):.3g} apart"
-        canvas.title(
-            ax,
-            f"Their latent means are {state if np.isfinite(centre) else 'infinitely far apart'}",
-            _WIDTH - 0.6,
-        )
-        return
     if isinstance(pair.estimate, Draws):
         x, height = density(pair.estimate.values(pair.difference))
     else:
@@ -63,6 +60,10 @@ def _means(ax: Axes, pair: Pair, result: Versus) -> None:
 
 
 def _values(ax: Axes, pair: Pair, result: Versus) -> None:
+    _title(ax, "A's latent value is higher", result.latent_higher)
+    if np.isnan(result.mean_higher):
+        _in_words(ax, "Separation puts them on no common scale.")
+        return
     estimate, predictor = pair.estimate, pair.predictor
     theta, equation, link = estimate.theta, predictor.equation, predictor.link
     means, scales, sds = equation.mean(theta), equation.scale(theta), predictor.group_sd(theta)
@@ -86,7 +87,6 @@ def _values(ax: Axes, pair: Pair, result: Versus) -> None:
                 ax.axvline(cut, color=canvas.MUTED if shared else colour, lw=0.8, linestyle=":")
     ax.set_xlim(shown[0], shown[-1])
     ax.set_xlabel("Latent value" + " (dotted: cut points)" * (len(cuts) <= _MOST_CUTS))
-    _title(ax, "A's latent value is higher", result.latent_higher)
 
 
 def _answers(ax: Axes, pair: Pair, result: Versus) -> None:
@@ -95,14 +95,20 @@ def _answers(ax: Axes, pair: Pair, result: Versus) -> None:
     )
     bars = []
     for person, colour in enumerate(_COLOURS):
-        x = np.arange(len(labels)) + 0.4 * person - 0.2
-        bars.append(ax.bar(x, summary.estimate[:, person], 0.38, color=colour, alpha=0.8))
-        ax.vlines(x, summary.low[:, person], summary.high[:, person], color=canvas.INK, lw=1)
-    canvas.label_classes(ax, labels, _WIDTH - 0.6)
-    canvas.percent_axis(ax)
-    ax.set_xlabel(canvas.wrap(pair.question, _WIDTH - 0.6))
+        y = np.arange(len(labels)) + 0.2 - 0.4 * person
+        bars.append(ax.barh(y, summary.estimate[:, person], 0.38, color=colour, alpha=0.8))
+        ax.hlines(y, summary.low[:, person], summary.high[:, person], color=canvas.INK, lw=1)
+    canvas.label_rows(ax, labels, 2.2)
+    canvas.percent_axis(ax.xaxis)
+    ax.set_xlabel(canvas.wrap(f"Probability ({pair.question})", _WIDTH - 0.6))
     canvas.legend_beside(ax, bars, ["A", "B"])
     _title(ax, "A's answer is at least as high", result.answer_at_least)
+
+
+def _in_words(ax: Axes, text: str) -> None:
+    ax.set_axis_off()
+    middle: dict[str, Any] = {"ha": "center", "va": "center", "transform": ax.transAxes}
+    ax.text(0.5, 0.5, canvas.wrap(text, 1.8), fontsize=canvas.FONT_SIZE + 1, **middle)
 
 
 def _title(ax: Axes, claim: str, chance: float) -> None:
