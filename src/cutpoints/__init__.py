@@ -14,6 +14,7 @@ from cutpoints.errors import (
     ModelError,
 )
 from cutpoints.inference.priors import NormalPrior
+from cutpoints.models.comparing import compare
 from cutpoints.models.ordinal import Chopit, Ordinal
 from cutpoints.models.ranks import rank, vignette_order
 from cutpoints.models.results import Fit, Posterior
@@ -34,6 +35,7 @@ __all__ = [
     "NormalPrior",
     "Ordinal",
     "Posterior",
+    "compare",
     "describe",
     "plot",
     "rank",

@@ -5,11 +5,13 @@ import pytest
 from scipy import integrate, sparse, stats
 from simulated import LINKS, MULTILEVEL, model, slopes, somewhere, survey
 
+import cutpoints as cp
 from cutpoints.estimation.multilevel import integrated
 from cutpoints.estimation.priors import build_prior
 from cutpoints.inference.joint import Joint
 from cutpoints.inference.target import find_mode
 from cutpoints.likelihood.groups.batch import BatchIntegral
+from cutpoints.likelihood.groups.importance import ImportanceIntegral
 
 SCALAR = ["intercept", "intercept, scale, hopit", "two questions"]
 
@@ -63,7 +65,7 @@ def test_effects_are_drawn_from_their_exact_conditional():
     spec = model("intercept", survey(60))._spec
     theta = somewhere(spec)
     theta[-1] = 3  # wide enough for the conditional to be skewed
-    effects = BatchIntegral(integrated(spec), theta).draw_effects(np.tile(theta, (3_000, 1)), 0)
+    effects = BatchIntegral(integrated(spec), theta).draw_effects(np.tile(theta, (3_000, 1)))
     grid = np.linspace(-6, 6, 601)
     for group in range(3):
         cdf = integrate.cumulative_trapezoid(
@@ -118,3 +120,21 @@ def test_joint_density(kind):
     assert joint(points[0])[0] - joint(points[1])[0] == pytest.approx(
         by_hand(points[0]) - by_hand(points[1]), abs=1e-5
     )
+
+
+@pytest.mark.parametrize("formula", ["(1 + x | school)", "(1 | school) + (1 | rater)"])
+def test_importance_estimate_is_unbiased(formula):
+    data = survey(400).query("school < 2 and rater < 2")
+    spec = cp.Ordinal(f"answer ~ x + {formula}", data)._spec
+    function, theta = integrated(spec), somewhere(spec)
+    theta[spec.structure.where["groups"]] *= 4  # wide enough for Laplace to be off
+    rows, (points, weights) = function.rows, np.polynomial.hermite_e.hermegauss(24)
+    grid = np.indices([24] * 4).reshape(4, -1).T
+    shifts = rows.shift(rows.loadings(theta), points[grid])
+    chances = np.exp(rows.link.log_interval(*rows.placed(theta).shifted(shifts)).sum(axis=1))
+    exact = np.log(chances @ (weights / weights.sum())[grid].prod(axis=1))
+
+    nearby = theta + 1e-5 * np.random.default_rng(0).standard_normal((400, len(theta)))
+    ratios = np.exp(ImportanceIntegral(function, theta)(nearby) - exact)
+    assert abs(ratios.mean() - 1) < 4 * ratios.std() / 20
+    assert abs(np.exp(function.value_and_gradient(theta)[0] - exact) - 1) > 4 * ratios.std() / 20

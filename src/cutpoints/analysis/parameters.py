@@ -3,9 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from cutpoints.analysis.profile import profile_intervals
+from cutpoints.analysis.ratio import why_no_ratio
 from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.estimation.maximum import Maximum
+
+_ROUGH = 0.25
 
 
 def parameter_table(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
@@ -13,7 +17,22 @@ def parameter_table(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
     structure = estimate.structure
     table = estimate.reported(level).frame(structure.labels.rename("term"))
     table.insert(0, "kind", [parameter.kind for parameter in structure.parameters])
+    if isinstance(estimate, Maximum) and structure.groups:
+        _mend_rough_spreads(estimate, table, level)
     return table
+
+
+def _mend_rough_spreads(maximum: Maximum, table: pd.DataFrame, level: float) -> None:
+    """An interval on the log scale explodes for a spread that may be zero, so replace it."""
+    structure, value, se = maximum.structure, table["estimate"], table["se"]
+    rough = structure.of_kind("sd") & ~(se < _ROUGH * value)
+    low, high = maximum.interval(value.to_numpy(), se.to_numpy(), level)
+    table.loc[rough, ["low", "high"]] = np.column_stack([np.fmax(low, 0), high])[rough]
+    lone = [group.labels[0][0] for group in structure.groups if group.width == 1]
+    profiled = table.index[rough & table.index.isin(lone)]
+    if len(profiled) and not why_no_ratio(maximum):
+        limits = profile_intervals(maximum, profiled, level).table
+        table.loc[profiled, ["low", "high"]] = limits[["low", "high"]]
 
 
 def fit_table(maximum: Maximum, level: float = 0.95) -> pd.DataFrame:
@@ -34,5 +53,8 @@ def posterior_table(draws: Draws, level: float = 0.95) -> pd.DataFrame:
 @np.errstate(over="ignore")
 def odds_ratios(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
     """Return exp of each coefficient and of its interval."""
-    table = parameter_table(estimate, level).loc[estimate.structure.of_kind("coef")]
+    structure = estimate.structure
+    table = estimate.reported(level).frame(structure.labels.rename("term"))[
+        structure.of_kind("coef")
+    ]
     return np.exp(table[["estimate", "low", "high"]]).rename(columns={"estimate": "odds_ratio"})

@@ -14,11 +14,14 @@ from cutpoints.inference.diagnostics import Diagnostics, diagnose
 from cutpoints.inference.priors import NormalPrior
 from cutpoints.inference.sampling import Chains
 from cutpoints.likelihood.groups.batch import BatchIntegral
+from cutpoints.likelihood.groups.importance import ImportanceIntegral
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, slices
 
 if TYPE_CHECKING:
     from cutpoints.estimation.conditional import GroupView
+
+EffectSource = Array | BatchIntegral | ImportanceIntegral
 
 _MOST_EFFECT_DRAWS = 50_000_000
 _CELLS = 200_000  # draws x values in one evaluation
@@ -28,7 +31,7 @@ _CELLS = 200_000  # draws x values in one evaluation
 class Draws(Estimate):
     """A sampled model. `chains.draws` holds internal parameters, (chain, draw, parameter).
 
-    `effects` holds the standardised group effects, (draw, effect), if they were sampled too.
+    `effects` holds the standardised group effects, (draw, effect), or draws them on demand.
     """
 
     spec: Spec
@@ -36,7 +39,7 @@ class Draws(Estimate):
     priors: tuple[str, ...] = ()
     seed: int | None = None
     notes: tuple[str, ...] = ()
-    effects: Array | None = None
+    effects: EffectSource | None = None
     prior: NormalPrior | None = None
     view: "GroupView | None" = None
 
@@ -67,12 +70,12 @@ class Draws(Estimate):
     @cached_property
     def group_draws(self) -> tuple[Array, Array, list[slice]]:
         """Parameters, the standardised effects drawn with them, and each grouping's share."""
-        function = integrated(self.spec)
-        spans = function.rows.spans_as_given
-        if self.effects is not None:
-            return self.flat, self.effects, spans
-        theta = self.flat[:: -(-self.evaluations * function.rows.size // _MOST_EFFECT_DRAWS)]
-        return theta, BatchIntegral(function, self.theta).draw_effects(theta, self.seed or 0), spans
+        rows = integrated(self.spec).rows
+        assert self.effects is not None
+        if isinstance(self.effects, np.ndarray):
+            return self.flat, self.effects, rows.spans_as_given
+        theta = self.flat[:: -(-self.evaluations * rows.size // _MOST_EFFECT_DRAWS)]
+        return theta, self.effects.draw_effects(theta), rows.spans_as_given
 
     @cached_property
     def theta(self) -> Array:

@@ -30,6 +30,11 @@ def fit(
         raise ModelError(
             "quadrature= applies only to a model with group effects, like (1 | school)."
         )
+    if robust and bias_reduction:
+        raise ModelError(
+            "robust and bias_reduction cannot be combined: the sandwich needs scores that sum to "
+            "zero, and near separation it would make the errors far too small. Choose one."
+        )
     with one_blas_thread():
         method, notes = "maximum likelihood", []
         if bias_reduction:

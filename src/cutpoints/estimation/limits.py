@@ -17,10 +17,6 @@ from cutpoints.likelihood.information import DenseInformation
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 
-WAYS_OUT = (
-    "For finite estimates, merge rare groups or answers, use bias_reduction=True "
-    "(--bias-reduction), or sample the posterior (--bayes)."
-)
 # A direction is flat once it keeps less than this share of its information at the start.
 _FLAT = 1e-5
 
@@ -154,8 +150,17 @@ def limit_note(structure: Structure, signs: Array) -> str:
     return (
         f"Separation: there is no finite maximum for {labels}, as when a group all gave an end "
         "answer or never used one. They are shown as infinite, or blank if the data do not fix "
-        f"them at all; the other estimates and the predictions are the limit's. {WAYS_OUT}"
+        f"them at all; the other estimates and the predictions are the limit's. {_ways_out(structure)}"
     )
+
+
+def _ways_out(structure: Structure) -> str:
+    request, ways = structure.request, ["merge rare groups or answers"]
+    if not (request.is_survey or request.multilevel or request.highest):
+        ways.append("use bias_reduction=True (--bias-reduction)")
+    if not request.is_survey:
+        ways.append("sample the posterior (--bayes)")
+    return f"For finite estimates, {', or '.join(ways)}."
 
 
 def _separation_signs(structure: Structure, separation: Separation, start: Array) -> Array:
@@ -169,7 +174,7 @@ def _separation_signs(structure: Structure, separation: Separation, start: Array
         raise ModelError(
             f"Complete separation: {_names(structure, np.abs(signs) == 1)} can sort every answer "
             "perfectly, so no finite estimate exists. Leave out a predictor that was derived from "
-            f"the answer. {WAYS_OUT}"
+            f"the answer. {_ways_out(structure)}"
         )
     return signs
 
@@ -219,7 +224,7 @@ def _covariance(structure: Structure, peak: Peak, basis: Array | None, start: Ar
     travelled = np.abs(peak.theta - start)[structure.positions]
     raise ConvergenceError(
         f"The fit did not converge; {_names(structure, travelled >= travelled.max() / 2)} moved "
-        f"furthest. Look for extreme values in those columns, or simplify the model. {WAYS_OUT}"
+        f"furthest. Look for extreme values in those columns, or simplify the model. {_ways_out(structure)}"
     )
 
 

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 
 from cutpoints.errors import ModelError, check_choice
-from cutpoints.estimation.draws import Draws
+from cutpoints.estimation.draws import Draws, EffectSource
 from cutpoints.estimation.fitting import crossing_notes
 from cutpoints.estimation.limits import check_identified, is_plain
 from cutpoints.estimation.multilevel import (
@@ -27,7 +27,7 @@ from cutpoints.inference.sampling import Chains
 from cutpoints.inference.target import Target, find_mode
 from cutpoints.likelihood.batch import BatchLikelihood
 from cutpoints.likelihood.groups.batch import BatchIntegral
-from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.groups.importance import ImportanceIntegral
 from cutpoints.parallel import one_blas_thread
 
 MAX_SAMPLED_PARAMETERS = 2_000
@@ -84,39 +84,37 @@ def _single_level(
 
 def _with_groups(
     spec: Spec, prior: Density, method: str, chains: int, draws: int, rng: np.random.Generator
-) -> tuple[Chains, Array | None, list[str]]:
-    """Integrate a single effect out by quadrature; otherwise sample the effects too."""
+) -> tuple[Chains, EffectSource, list[str]]:
+    """Integrate the effects out if that mixes well, and otherwise sample them too."""
     function, coordinates = integrated(spec), spec.structure.coordinates
-    scalar = function.rows.scalar
-    if not scalar:
-        _check_joint(function.rows.size, method, chains * draws)
-    function.nodes = NODE_LADDER[0] if scalar else 1
+    function.nodes = NODE_LADDER[0] if function.rows.scalar else 1
     mode = find_mode(function, prior, coordinates, with_spreads(spec, spec.start()), enough=0.01)
-    if scalar:
+    centre = coordinates.theta(mode.centre)
+    if function.rows.scalar:
         # Wide spreads need the most nodes, so choose them in the posterior's upper tail.
         widest = mode.centre + 2.5 * mode.root @ mode.root[-1] / np.linalg.norm(mode.root[-1])
         notes = choose_nodes(function, coordinates.theta(widest), _LOG_DENSITY_ERROR)
-        target = Target(
-            function, BatchIntegral(function, coordinates.theta(mode.centre)), prior, coordinates
+        batch = BatchIntegral(function, centre)
+        run = sampling.sample(
+            Target(function, batch, prior, coordinates), mode, method, chains, draws, rng
         )
-        return sampling.sample(target, mode, method, chains, draws, rng), None, notes
+        return run, batch, notes
+    estimator = ImportanceIntegral(function, centre)
+    target = Target(function, estimator, prior, coordinates)
+    # An estimate costs about as much as two gradients, so NUTS soon becomes the cheaper.
+    if found := sampling.by_independence(
+        target, mode, method, chains, draws, rng, lowest_efficiency=0.15
+    ):
+        return found, estimator, []
+    if function.rows.size * chains * draws > MAX_EFFECT_DRAWS:
+        raise ModelError(
+            f"NUTS would keep {chains * draws:,} draws of {function.rows.size:,} effects, and "
+            f"the limit is {MAX_EFFECT_DRAWS:,} numbers. Take fewer draws, or fit instead."
+        )
     joint = Joint(function, prior, coordinates, mode)
-    run = run_nuts(joint, joint.size, chains, draws, rng, joint.unconstrained)
-    effects = np.array([joint.effects(z) for z in run.draws.reshape(-1, joint.size)])
-    return Chains.of_nuts(run, joint.unconstrained(run.draws)), effects, []
-
-
-def _check_joint(effects: int, method: str, draws: int) -> None:
-    if method == "independence":
-        raise ModelError(
-            "With slopes or several groupings every group effect is sampled, which is too many "
-            "for the independence sampler. Use method='auto' or 'nuts'."
-        )
-    if effects * draws > MAX_EFFECT_DRAWS:
-        raise ModelError(
-            f"{draws:,} draws of {effects:,} group effects pass the limit of {MAX_EFFECT_DRAWS:,} "
-            "numbers. Take fewer draws, or fit by maximum likelihood."
-        )
+    nuts = run_nuts(joint, joint.size, chains, draws, rng, joint.unconstrained)
+    effects = np.array([joint.effects(z) for z in nuts.draws.reshape(-1, joint.size)])
+    return Chains.of_nuts(nuts, joint.unconstrained(nuts.draws)), effects, []
 
 
 def chosen_seed(seed: int | None) -> int:

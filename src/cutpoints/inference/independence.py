@@ -16,9 +16,7 @@ from cutpoints.progress import progress
 _FIRST_PILOT = 300
 _REFITS = 4
 _GOOD_EFFICIENCY = 0.75
-_USABLE_EFFICIENCY = 0.08
 _WARM_UP = 25
-_MOST_THINNING = 40
 # A run is long enough once its draws are worth this share of independent ones...
 _WANTED_SHARE = 0.3
 # ... and no importance weight was so large that a chain stuck for longer than this.
@@ -58,7 +56,8 @@ def fit_proposal(target: Target, mode: Mode, rng: np.random.Generator) -> tuple[
     best = (proposal, 0.0)
     for attempt in range(_REFITS + 1):
         points, z, log_density = proposal.draw(pilot, rng)
-        log_weights = target.values(points) - log_density
+        with progress("Tuning the sampler", pilot) as advance:
+            log_weights = target.values(points, advance) - log_density
         if not np.isfinite(log_weights.max()):
             break
         weights = np.exp(log_weights - log_weights.max())
@@ -76,13 +75,13 @@ def fit_proposal(target: Target, mode: Mode, rng: np.random.Generator) -> tuple[
     return best
 
 
-def is_usable(efficiency: float) -> bool:
-    """Say whether a pilot's efficiency promises a sound run."""
-    return efficiency >= _USABLE_EFFICIENCY
-
-
 def run_chains(
-    target: Target, proposal: Proposal, chains: int, draws: int, rng: np.random.Generator
+    target: Target,
+    proposal: Proposal,
+    chains: int,
+    draws: int,
+    rng: np.random.Generator,
+    most_thinning: int,
 ) -> Run:
     """Run the chains, for longer and thinned if they stay put too often."""
     points, log_weights = np.empty((chains, 0, len(proposal.centre))), np.empty((chains, 0))
@@ -101,11 +100,11 @@ def run_chains(
         share = kept.size / float(stays @ stays)
         started = np.isfinite(np.take_along_axis(log_weights, kept[:, :1], axis=1)).all()
         sound = bool(share >= _WANTED_SHARE and stays.max() <= _LONGEST_STAY and started)
-        if sound or thinning == _MOST_THINNING:
+        if sound or thinning == most_thinning:
             acceptance = float((np.diff(states) > 0).mean())
             return Run(points[np.arange(chains)[:, None], kept], acceptance, thinning, sound)
         longer = max(2, np.ceil(1.3 * _WANTED_SHARE / share))
-        thinning = int(min(thinning * longer, _MOST_THINNING))
+        thinning = int(min(thinning * longer, most_thinning))
 
 
 def _walk(log_weights: Array, thresholds: Array) -> list[int]:

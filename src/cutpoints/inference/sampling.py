@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cutpoints.inference.independence import fit_proposal, is_usable, run_chains
+from cutpoints.inference.independence import fit_proposal, run_chains
 from cutpoints.inference.nuts import NutsRun, run_nuts
 from cutpoints.inference.target import Mode, Target
 from cutpoints.likelihood.links import Array
@@ -36,14 +36,8 @@ def sample(
     target: Target, mode: Mode, method: str, chains: int, draws: int, rng: np.random.Generator
 ) -> Chains:
     """Draw from the target in its unconstrained coordinates."""
-    if method != "nuts":
-        proposal, efficiency = fit_proposal(target, mode, rng)
-        if method == "independence" or is_usable(efficiency):
-            run = run_chains(target, proposal, chains, draws, rng)
-            if run.sound or method == "independence":
-                stuck = ("the independence sampler stayed too long on some draws",)
-                problems = () if run.sound else stuck
-                return Chains(run.draws, "independence", run.thinning, run.acceptance, problems)
+    if found := by_independence(target, mode, method, chains, draws, rng):
+        return found
 
     def unwhitened(z: Array) -> Array:
         return mode.centre + z @ mode.root.T
@@ -54,3 +48,26 @@ def sample(
 
     nuts = run_nuts(whitened_density, len(mode.centre), chains, draws, rng, unwhitened)
     return Chains.of_nuts(nuts, unwhitened(nuts.draws))
+
+
+def by_independence(
+    target: Target,
+    mode: Mode,
+    method: str,
+    chains: int,
+    draws: int,
+    rng: np.random.Generator,
+    lowest_efficiency: float = 0.05,
+) -> Chains | None:
+    """Run the independence sampler, or return None if NUTS should take over."""
+    if method == "nuts":
+        return None
+    proposal, efficiency = fit_proposal(target, mode, rng)
+    if method == "auto" and efficiency < lowest_efficiency:
+        return None
+    most_thinning = int(2 / lowest_efficiency) if method == "auto" else 40
+    run = run_chains(target, proposal, chains, draws, rng, most_thinning)
+    if method == "auto" and not run.sound:
+        return None
+    problems = () if run.sound else ("the independence sampler stayed too long on some draws",)
+    return Chains(run.draws, "independence", run.thinning, run.acceptance, problems)

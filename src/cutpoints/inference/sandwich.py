@@ -36,8 +36,10 @@ class SamplingUnits:
 
     @property
     def degrees_of_freedom(self) -> float:
-        """Units less strata."""
-        return float(self.sampled.sum() - len(self.sampled))
+        """Units less strata, counting those with a row in the analysis, as R's survey does."""
+        present = self.stratum if self.unit is None else self.stratum[np.unique(self.unit)]
+        units = len(present) if self.copies is None else self.copies.sum()
+        return float(max(units - np.count_nonzero(np.bincount(present)), 1))
 
     def variance_of_total(self, scores: Matrix) -> Array:
         """Return the covariance of the weighted sum of the (respondent, quantity) `scores`."""

@@ -15,7 +15,7 @@ from cutpoints.models.checking import Checking
 from cutpoints.models.effect_plots import EffectPlots
 from cutpoints.models.effects import Effects
 from cutpoints.models.exporting import Exporting
-from cutpoints.models.groups import Groups
+from cutpoints.models.groups import GroupPlots, Groups
 from cutpoints.models.health import Health
 from cutpoints.models.plots import Plots
 from cutpoints.models.predicting import Predicting
@@ -26,7 +26,7 @@ from cutpoints.models.vignettes import Vignettes
 from cutpoints.report import summary
 
 
-class ResultPlots(Plots, EffectPlots, VignettePlots):
+class ResultPlots(Plots, EffectPlots, GroupPlots, VignettePlots):
     """Every picture of a result."""
 
 

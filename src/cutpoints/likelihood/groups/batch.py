@@ -49,12 +49,12 @@ class BatchIntegral:
             theta
         )
 
-    def draw_effects(self, theta: Array, seed: int) -> Array:
+    def draw_effects(self, theta: Array) -> Array:
         """Draw the standardised effects given each parameter vector: (draw, group)."""
 
         @np.errstate(all="ignore")
         def draw(draws: slice) -> Array:
-            rng = np.random.default_rng([seed, draws.start])
+            rng = np.random.default_rng([draws.start, *theta[draws.start].view(np.uint32)])
             points = rng.standard_t(_TAIL_DF, (draws.stop - draws.start, _STEPS, self._rows.size))
             heights, effects, _ = self._heights(theta[draws], points)
             weights = heights + (_TAIL_DF + 1) / 2 * np.log1p(points * points / _TAIL_DF)

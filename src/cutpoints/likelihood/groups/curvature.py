@@ -9,52 +9,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from cutpoints.errors import ModelError
-from cutpoints.likelihood.columns import Matrix
-from cutpoints.likelihood.groups.rows import GroupedRows
+from cutpoints.likelihood.groups.pattern import Pattern
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import slices
 
-MAX_CROSSED_EFFECTS = 5_000
 _CELLS = 2_000_000
-
-
-class Pattern:
-    """Which effects meet in some row. It is the same for all parameters."""
-
-    def __init__(self, rows: GroupedRows) -> None:
-        self.rows, self.width = rows, rows.main.width
-        self.split = rows.spans[0].stop
-        self.rest = rows.size - self.split
-        self.others = rows.slots[self.width :] - self.split
-        if not self.rest:
-            return
-        keys, pair_of = np.unique(rows.main.members * self.rest + self.others, return_inverse=True)
-        self.pair_of = pair_of.reshape(self.others.shape)
-        self.pair_group, self.pair_other = np.divmod(keys, self.rest)
-        self._pair_ends = np.searchsorted(self.pair_group, np.arange(rows.main.count + 1))
-        self.components = self._components()
-
-    def on_pairs(self, values: Array) -> sparse.csr_array:
-        """Return a (main group, other effect) matrix with a value for each pair that meets."""
-        shape = (self.rows.main.count, self.rest)
-        return sparse.csr_array((values, self.pair_other, self._pair_ends), shape=shape)
-
-    def _components(self) -> list[Array]:
-        """Return the connected blocks of S, as one (block, effect) array for each size."""
-        from scipy.sparse.csgraph import connected_components
-
-        meets = self.on_pairs(np.ones(len(self.pair_group)))
-        graph = sparse.block_array([[None, meets], [meets.T, None]])
-        labels = connected_components(graph, directed=False)[1][self.rows.main.count :]
-        sizes = np.bincount(labels)[labels]
-        if sizes.max() > MAX_CROSSED_EFFECTS:
-            raise ModelError(
-                f"Besides the largest grouping, {sizes.max():,} group effects are crossed, and the "
-                f"limit is {MAX_CROSSED_EFFECTS:,}. Merge groups, or leave a grouping out."
-            )
-        order = np.argsort(labels, kind="stable")
-        return [order[sizes[order] == size].reshape(-1, size) for size in np.unique(sizes)]
 
 
 class Curvature:
@@ -124,13 +83,12 @@ class Curvature:
         pattern = self._pattern
         noise = rng.standard_normal((pattern.rows.size, count))
         main, rest = noise[: pattern.split], noise[pattern.split :]
-        main[:] = block_diagonal(np.linalg.cholesky(self.main_inverse)) @ main
+        main = main.reshape(-1, pattern.width, count)
+        main[:] = _roots(self.main_inverse) @ main
         if pattern.rest:
-            for effects in pattern.components:
-                rest[effects] = (
-                    np.linalg.cholesky(_blocks_of(self._rest_inverse, effects)) @ rest[effects]
-                )
-            main -= self._whole_coupling @ rest
+            for effects, inverse in zip(pattern.components, self._rest_blocks, strict=True):
+                rest[effects] = _roots(inverse) @ rest[effects]
+            main -= np.stack([coupling @ rest for coupling in self._coupling], axis=1)
         return noise.T
 
     def _eliminate(self, weighted: Array) -> None:
@@ -144,22 +102,18 @@ class Curvature:
         )
         self._coupling = [pattern.on_pairs(values) for values in coupling]
 
-        ends = np.arange(0, pattern.others.size + 1, len(pattern.others))
-        left, right = (
-            sparse.csr_array(
-                (x[width:].T.ravel(), pattern.others.T.ravel(), ends), (len(ends) - 1, pattern.rest)
-            )
-            for x in (weighted, loadings)
-        )
-        schur = left.T @ right
-        for values, solved in zip(crossing, self._coupling, strict=True):
-            schur = schur - pattern.on_pairs(values).T @ solved
-        inverses = []
+        # E and C'W, entry by entry of S's blocks, which lie one after another in a flat array.
+        products = weighted[width:, None] * loadings[width:]
+        flat = np.bincount(pattern.row_cells, products.ravel(), pattern.cells)
+        flat -= pattern.through_main(crossing, coupling)
+        self._rest_blocks, start = [], 0
         for effects in pattern.components:
-            inverse, log_det = _invert(_blocks_of(schur, effects) + np.eye(effects.shape[1]))
-            inverses.append(inverse)
+            size = effects.shape[1]
+            blocks = flat[start : (start := start + effects.size * size)].reshape(-1, size, size)
+            inverse, log_det = _invert(blocks + np.eye(size))
+            self._rest_blocks.append(inverse)
             self.log_det += log_det
-        self._rest_inverse = _assembled(inverses, pattern.components, pattern.rest)
+        self._rest_inverse = pattern.assembled(self._rest_blocks)
 
     def _times_rest_inverse(self, coupling: sparse.csr_array) -> Array:
         """Return W S^-1 at the pairs that meet, without ever holding all of it."""
@@ -195,20 +149,5 @@ def _invert(blocks: Array) -> tuple[Array, float]:
     return 1 / blocks, float(np.log(blocks).sum())
 
 
-def _cells(effects: Array) -> tuple[Array, Array]:
-    size = effects.shape[1]
-    return np.repeat(effects, size), np.tile(effects, size).ravel()
-
-
-def _blocks_of(matrix: Matrix, effects: Array) -> Array:
-    if effects.shape[1] == matrix.shape[0]:
-        return (matrix if isinstance(matrix, np.ndarray) else matrix.toarray())[None]
-    return matrix.tocsr()[_cells(effects)].reshape(*effects.shape, -1)  # type: ignore[union-attr]
-
-
-def _assembled(blocks: list[Array], components: list[Array], size: int) -> Matrix:
-    if components[0].shape[1] == size:
-        return blocks[0][0]
-    rows, columns = map(np.concatenate, zip(*map(_cells, components), strict=True))
-    values = np.concatenate([block.ravel() for block in blocks])
-    return sparse.csr_array((values, (rows, columns)), shape=(size, size))
+def _roots(blocks: Array) -> Array:
+    return np.sqrt(blocks) if blocks.shape[1] == 1 else np.linalg.cholesky(blocks)

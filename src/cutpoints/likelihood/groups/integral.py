@@ -13,8 +13,8 @@ from scipy import special
 
 from cutpoints.likelihood.bounds import add_totals, row_gradients
 from cutpoints.likelihood.columns import Matrix, summed_by
-from cutpoints.likelihood.groups.curvature import Pattern
 from cutpoints.likelihood.groups.modes import Modes, find_modes
+from cutpoints.likelihood.groups.pattern import Pattern
 from cutpoints.likelihood.groups.rows import GroupedRows, Pull
 from cutpoints.likelihood.information import DenseInformation
 from cutpoints.likelihood.kernel import Derivatives, Likelihood
@@ -42,12 +42,12 @@ class Integrated:
         self, rows: GroupedRows, others: Likelihood, total_weight: float, nodes: int = 1
     ) -> None:
         self.rows, self.others, self.total_weight, self.nodes = rows, others, total_weight, nodes
-        self._pattern = Pattern(rows)
+        self.pattern = Pattern(rows)
         self._last_modes = np.zeros(rows.size)
 
     def modes(self, theta: Array) -> Modes | None:
         """Return the modes, found from those of the last call."""
-        modes = find_modes(self._pattern, theta, self._last_modes)
+        modes = find_modes(self.pattern, theta, self._last_modes)
         if modes is not None:
             self._last_modes = modes.effects
         return modes
@@ -79,7 +79,7 @@ class Integrated:
         assert modes is not None, "called only at a maximum or a mode"
         slopes = np.zeros((self.rows.size, len(theta)))
         for place, step in enumerate(_STEP * np.eye(len(theta))):
-            if (moved := find_modes(self._pattern, theta + step, modes.effects)) is not None:
+            if (moved := find_modes(self.pattern, theta + step, modes.effects)) is not None:
                 slopes[:, place] = (moved.effects - modes.effects) / _STEP
         return modes, slopes
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutpoints.likelihood.groups.curvature import Curvature, Pattern
+from cutpoints.likelihood.groups.curvature import Curvature
+from cutpoints.likelihood.groups.pattern import Pattern
 from cutpoints.likelihood.groups.rows import Placed
 from cutpoints.likelihood.links import Array, Interval
 from cutpoints.likelihood.thresholds import mix
 
-_SETTLED = 1e-10
 _MOST_STEPS = 100
 
 
@@ -19,6 +19,7 @@ class Modes(NamedTuple):
     effects: Array
     value: float
     residual: Array  # what is left of k's gradient
+    step: Array  # the Newton step that would remove it
     curvature: Curvature
     placed: Placed
     loadings: Array
@@ -36,7 +37,9 @@ def in_the_mean(terms: Interval, placed: Placed, weights: Array | float) -> tupl
 
 
 @np.errstate(all="ignore")
-def find_modes(pattern: Pattern, theta: Array, start: Array) -> Modes | None:
+def find_modes(
+    pattern: Pattern, theta: Array, start: Array, settled: float = 1e-10
+) -> Modes | None:
     """Climb by Newton's method from `start`; return None if the parameters are impossible."""
     rows = pattern.rows
     placed, loadings = rows.placed(theta), rows.loadings(theta)
@@ -49,12 +52,12 @@ def find_modes(pattern: Pattern, theta: Array, start: Array) -> Modes | None:
         if pattern.rest:
             return np.array([log_p.sum() - effects @ effects / 2]), shift, terms
         squares = (effects * effects).reshape(rows.main.count, -1).sum(axis=1)
-        return np.bincount(rows.main.members, log_p, rows.main.count) - squares / 2, shift, terms
+        return rows.by_main_group(log_p) - squares / 2, shift, terms
 
     effects = start
     values, shift, terms = evaluate(effects)
     if not np.isfinite(values.sum()):
-        return find_modes(pattern, theta, np.zeros(rows.size)) if start.any() else None
+        return find_modes(pattern, theta, np.zeros(rows.size), settled) if start.any() else None
     for _ in range(_MOST_STEPS):
         slope, bend = in_the_mean(terms, placed, rows.weights)
         residual = rows.gathered(loadings, slope) - effects
@@ -65,12 +68,13 @@ def find_modes(pattern: Pattern, theta: Array, start: Array) -> Modes | None:
                 return None
             curvature, concave = Curvature(pattern, loadings, np.maximum(bend, 0)), False
         step = curvature.solve(residual)
-        if concave and np.abs(step).max() < _SETTLED:
+        if concave and np.abs(step).max() < settled:
             total = values.sum() if rows.group_weights is None else values @ rows.group_weights
             return Modes(
                 effects,
                 float(total),
                 residual,
+                step,
                 curvature,
                 placed,
                 loadings,

@@ -141,11 +141,18 @@ class GroupedRows:
 
     def shift(self, loadings: Array, effects: Array) -> Array:
         """Return what the effects add to each row's mean."""
-        return np.einsum("ij,ij->j", loadings, effects[self.slots])
+        return np.einsum("ij,...ij->...j", loadings, effects.take(self.slots, axis=-1))
 
     def gathered(self, loadings: Array, values: Array) -> Array:
         """Return the transpose of `shift`, applied to a value for each row."""
         return np.bincount(self.slots.ravel(), (loadings * values).ravel(), self.size)
+
+    def by_main_group(self, values: Array) -> Array:
+        """Sum the last axis over each main group's rows."""
+        present, starts = self._runs
+        totals = np.zeros((*values.shape[:-1], self.main.count))
+        totals[..., present] = np.add.reduceat(values, starts, axis=-1)
+        return totals
 
     def rates(self, theta: Array, pull: Pull) -> list[Rates]:
         """Carry a pull back to the linear predictors of each block."""

@@ -1,0 +1,176 @@
+"""How much groups differ: their effects, the intraclass correlation, and tests of a variance."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from cutpoints.analysis.findings import SIZE, Findings, Row, attempt, table_of
+from cutpoints.analysis.parameters import parameter_table
+from cutpoints.analysis.ratio import check_ratio, ratio_test
+from cutpoints.errors import ModelError, listing, suggestion
+from cutpoints.estimation.conditional import seen_from
+from cutpoints.estimation.estimate import Estimate, Summary
+from cutpoints.estimation.fitting import refit
+from cutpoints.estimation.groupings import RESPONDENT
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.spec import Spec
+from cutpoints.inference.covariance import exact_slopes
+from cutpoints.likelihood.columns import Matrix
+from cutpoints.likelihood.links import Array
+from cutpoints.parallel import slices
+
+_CELLS = 4_000_000
+
+
+def check_multilevel(estimate: Estimate, what: str) -> None:
+    """Refuse `what` for a model without group effects."""
+    if not estimate.structure.groups:
+        raise ModelError(
+            f"{what} needs group effects. Add them to the formula, like (1 | country)."
+        )
+
+
+def grouping_name(estimate: Estimate, name: str | None) -> str:
+    """Return the grouping asked for, or by default the first in the formula."""
+    check_multilevel(estimate, "A table or picture of groups")
+    names = [group.name for group in estimate.structure.groups]
+    if name is not None and name not in names:
+        raise ModelError(f"The model has no grouping '{name}'. {suggestion(name, names)}")
+    return name or next((other for other in names if other != RESPONDENT), names[0])
+
+
+def group_effects(estimate: Estimate, name: str | None = None, level: float = 0.95) -> pd.DataFrame:
+    """Return a row for each group and effect, in the units of the coefficients."""
+    name, known = grouping_name(estimate, name), seen_from(estimate, "known")
+    assert known.view is not None
+    tables = []
+    for group, place in zip(estimate.structure.groups, known.view.places(known.spec), strict=True):
+        if group.name == name:
+            step = _CELLS // (known.evaluations * group.width)
+            parts = [
+                _summarise(
+                    known,
+                    group.to_user,
+                    place.start + part.start * group.width,
+                    part.stop - part.start,
+                    level,
+                )
+                for part in slices(len(group.groups), step)
+            ]
+            labels = (
+                [":".join(map(str, g)) for g in group.groups]
+                if group.groups.nlevels > 1
+                else group.groups
+            )
+            index = pd.MultiIndex.from_product([labels, group.effect_names], names=[name, "effect"])
+            tables.append(Summary(*np.concatenate(parts, axis=1)).frame(index))
+    return pd.concat(tables)
+
+
+def _summarise(known: Estimate, to_user: Array, start: int, count: int, level: float) -> Summary:
+    structure, where = known.structure, slice(start, start + count * len(to_user))
+
+    def stretch(theta: Array) -> Array:
+        return structure.latent_units(theta)[1]
+
+    def unstretched(theta: Array) -> Array:
+        return theta[..., where].reshape(*theta.shape[:-1], count, -1) @ to_user.T
+
+    def jacobian(theta: Array) -> Matrix:
+        by_scale = exact_slopes(stretch, theta[: structure.size], np.eye(structure.size))
+        own = sparse.kron(sparse.eye_array(count), to_user * stretch(theta))
+        before, after = (
+            sparse.csr_array((own.shape[0], n))
+            for n in (start - structure.size, len(theta) - where.stop)
+        )
+        return sparse.hstack(
+            [sparse.csr_array(np.outer(unstretched(theta), by_scale)), before, own, after], "csr"
+        )
+
+    return known.summarise(
+        lambda t: unstretched(t) * stretch(t)[..., None, None], level, jacobian=jacobian
+    )
+
+
+def intraclass_correlations(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
+    """Return each grouping's share of the latent variance that the predictors leave."""
+    check_multilevel(estimate, "The intraclass correlation")
+    structure, error = estimate.structure, estimate.structure.link.variance
+    names = [group.name for group in structure.groups if group.term.intercept]
+    if np.isinf(error) or not names:
+        raise ModelError(
+            "The intraclass correlation needs a group intercept, and a link whose error has a "
+            "variance, which cauchit's has not."
+        )
+    places = structure.labels.get_indexer([f"sd({name})" for name in names])
+
+    def shares(theta: Array) -> Array:
+        variances = structure.natural(theta)[..., places] ** 2
+        return variances / (variances.sum(axis=-1, keepdims=True) + error)
+
+    table = estimate.summarise(shares, level, within="probability").frame(
+        pd.Index(names, name="grouping")
+    )
+    if isinstance(estimate, Maximum):
+        # Near zero the delta method fails, so carry over the spread's own interval.
+        spreads = parameter_table(estimate, level).iloc[places]
+        squares, ends = (
+            spreads["estimate"].to_numpy() ** 2,
+            spreads[["low", "high"]].to_numpy() ** 2,
+        )
+        rest = (error + squares.sum() - squares)[:, None]
+        mapped = ~(table["se"] < table["estimate"] / 2).to_numpy() | (len(names) == 1)
+        table.loc[mapped, ["low", "high"]] = (1 - rest / (rest + ends))[mapped]
+        table["se"] = table["se"].where(spreads["se"].notna().to_numpy())
+    return table
+
+
+def variance_tests(maximum: Maximum) -> Findings:
+    """Test each group slope, or the intercept of a grouping that has no slopes."""
+    check_multilevel(maximum, "A test of a variance")
+    check_ratio(maximum, "A test of a variance", "Fit without robust errors or a survey design.")
+    table = table_of(
+        {
+            name: attempt(_test, maximum, changes)
+            for name, changes in _smaller_models(maximum.spec).items()
+        },
+        "effect",
+    )
+    about = (
+        "Likelihood-ratio tests that an effect is the same in every group. A variance cannot be "
+        "negative, so each p-value mixes two chi-square distributions equally."
+    )
+    differ = table.index[table["p_value"] < SIZE]
+    verdict = (
+        f"Groups differ in {listing(differ)}."
+        if len(differ)
+        else "No evidence that the groups differ."
+    )
+    return Findings(
+        "Tests of group variances",
+        about,
+        table,
+        verdict if table["p_value"].notna().any() else "No variance could be tested.",
+    )
+
+
+def _smaller_models(spec: Spec) -> dict[str, dict]:
+    groups = spec.request.groups
+    smaller: dict[str, dict] = (
+        {RESPONDENT: {"shared_effect": False}} if spec.request.has_respondent_effect else {}
+    )
+    for k, term in enumerate(groups):
+        for slope in term.slopes or (None,):
+            less = replace(term, slopes=tuple(other for other in term.slopes if other != slope))
+            kept = (less,) if slope is not None and (less.intercept or less.slopes) else ()
+            name = term.name if slope is None else f"{slope} by {term.name}"
+            smaller[name] = {"groups": (*groups[:k], *kept, *groups[k + 1 :])}
+    return smaller
+
+
+def _test(maximum: Maximum, changes: dict) -> Row:
+    statistic, df, p_value = ratio_test(maximum, refit(maximum, maximum.spec.vary(**changes)))
+    fewer = special.chdtrc(df - 1, statistic) if df > 1 else float(statistic < 1e-8)
+    return Row(statistic, df, (p_value + fewer) / 2, "lr")

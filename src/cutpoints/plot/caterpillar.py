@@ -1,0 +1,57 @@
+"""Group effects in order of size, with their intervals."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from cutpoints.errors import ModelError, suggestion
+from cutpoints.plot import canvas
+
+_MOST_NAMED = 40
+_MOST_DRAWN = 300
+
+
+def caterpillar(
+    table: pd.DataFrame, effect: str | None, level: float, caution: str | None, ax: Axes | None
+) -> Axes:
+    """Draw one effect from a table of group effects."""
+    grouping, effects = table.index.names[0], table.index.unique("effect")
+    if effect is not None and effect not in effects:
+        raise ModelError(f"The groups have no effect '{effect}'. {suggestion(effect, effects)}")
+    effect = effect or effects[0]
+    ranked = table.xs(effect, level="effect").sort_values("estimate", kind="stable")
+    ranks = np.unique(
+        np.linspace(0, len(ranked) - 1, min(len(ranked), _MOST_DRAWN)).round().astype(int)
+    )
+    shown, named = ranked.iloc[ranks], len(ranked) <= _MOST_NAMED
+    clear = ((shown["low"] > 0) | (shown["high"] < 0)).to_numpy()
+    colours = np.where(clear, canvas.group_colours(1)[0], "#8c8c8c")
+
+    with canvas.one_panel(ax, (6.4, 1.6 + 0.2 * len(ranked) if named else 4.6)) as ax:
+        ax.axvline(0, color="#444444", linewidth=0.8)
+        ax.hlines(ranks + 1, shown["low"], shown["high"], colours, linewidth=1.4 if named else 0.6)
+        ax.scatter(
+            shown["estimate"],
+            ranks + 1,
+            18 if named else 3,
+            colours if named else "black",
+            zorder=3,
+        )
+        if named:
+            ax.set_yticks(ranks + 1, [canvas.wrap(name, 1.8, lines=1) for name in shown.index])
+            ax.set_ylim(0.3, len(ranked) + 0.7)
+        else:
+            ax.set_ylabel(f"Rank among {len(ranked):,} groups")
+        what = "Latent mean" if effect == "Intercept" else f"Effect of {effect}"
+        ax.set_xlabel("Difference from the average group")
+        canvas.title(ax, f"{what} by {grouping}")
+        thinned = (
+            f"{len(shown)} evenly spaced ranks are drawn." if len(shown) < len(ranked) else None
+        )
+        canvas.caption(
+            ax,
+            f"Lines are {level:.0%} intervals, coloured where they exclude zero.",
+            thinned,
+            caution,
+        )
+    return ax
