@@ -1,5 +1,7 @@
 """Residuals, the classification table and the predictive check."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +55,19 @@ def test_probability_residuals_are_lower_less_higher():
     signs = np.sign(data.dropna()["answer"].to_numpy()[:, None] - probabilities.columns.to_numpy())
     expected = (probabilities * signs).sum(axis=1)
     pd.testing.assert_series_equal(fit.residuals("probability"), expected, check_names=False)
+
+
+def test_rows_whose_thresholds_cross_are_left_out():
+    data = pd.read_csv(Path(__file__).parents[1] / "awkward" / "crossing_thresholds.csv")
+    with pytest.warns(cp.CutpointsWarning, match="cross"):
+        fit = cp.Ordinal("y ~ z", data, thresholds="~ tenure", form="linear").fit()
+    crossed = fit.predict().isna().any(axis=1)
+    assert crossed.any()
+    assert list(fit.residuals(seed=1).isna()) == list(crossed)
+    assert fit.classification().table.sum().sum() == pytest.approx((~crossed).sum())
+    assert fit.predictive_check(seed=1).passed
+    with pytest.raises(ModelError, match="cross"):
+        fit.versus(data[crossed].iloc[0], data[~crossed].iloc[0])
 
 
 def test_counts_equal_expanded_rows():
