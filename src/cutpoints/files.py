@@ -1,0 +1,48 @@
+"""Writing a file whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cutpoints.errors import CutpointsError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a temporary path to write, which takes the place of `path` if the block succeeds.
+
+    It has the same name as the target, in a hidden folder beside it, so that writers see the
+    right suffix and give it ordinary permissions. A file that is replaced keeps its own.
+    """
+    # Following a link writes the file it names, as opening it would.
+    target = Path(os.path.realpath(Path(path).expanduser()))
+    try:
+        _check(path, target)
+        with tempfile.TemporaryDirectory(prefix=".cutpoints-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        cause = error.strerror or str(error)
+        raise CutpointsError(
+            f"Cannot write '{path}': {cause}. Close it if another program has it open, or "
+            "choose another place."
+        ) from error
+
+
+def _check(path: object, target: Path) -> None:
+    if not target.parent.is_dir():
+        raise CutpointsError(
+            f"Cannot write '{path}': the folder '{target.parent}' does not exist. Make it first, "
+            "or choose another."
+        )
+    if target.exists() and not target.is_file():
+        kind = "a folder" if target.is_dir() else "not an ordinary file"
+        raise CutpointsError(f"Cannot write '{path}': it is {kind}. Give the name of a file.")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise CutpointsError(f"Cannot write '{path}': no permission. Choose another place.")
