@@ -16,7 +16,6 @@ import pandas as pd
 from scipy import special
 
 import cutpoints as cp
-from cutpoints.models.comparing import compare
 
 SIZE_TARGET = (3.5, 7.0)
 COVERAGE_TARGET = (93.0, 97.0)
@@ -106,7 +105,7 @@ def analyse(survey: Survey, rng: np.random.Generator) -> dict[tuple[str, str], f
         {
             "`test_terms`": fit.test_terms().tidy().loc["g", "p_value"],
             "`test_terms`, Wald": fit.test_terms("wald").tidy().loc["g", "p_value"],
-            "`compare`": compare(smaller, fit).tidy()["p_value"].iloc[1],
+            "`compare`": cp.compare(smaller, fit).tidy()["p_value"].iloc[1],
             "`brant`, all terms": fit.brant().tidy()["p_value"].iloc[0],
             "`test_parallel`, number": parallel["x"],
             "`test_parallel`, factor": parallel["g"],
@@ -122,7 +121,7 @@ def analyse_variance(rng: np.random.Generator) -> dict[tuple[str, str], float]:
     """Test the variance of 60 groups that do not differ."""
     data = SURVEYS[0].draw(rng).assign(group=np.arange(RESPONDENTS) % 60)
     fits = (cp.Ordinal(FORMULA + extra, data).fit() for extra in ("", " + (1 | group)"))
-    return rejects({"`compare`, a group variance": compare(*fits).tidy()["p_value"].iloc[1]})
+    return rejects({"`compare`, a group variance": cp.compare(*fits).tidy()["p_value"].iloc[1]})
 
 
 def percentages(work: Callable, name: str, replications: int) -> pd.Series:

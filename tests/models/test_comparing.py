@@ -6,7 +6,6 @@ import pytest
 from scipy import stats
 
 import cutpoints as cp
-from cutpoints.models.comparing import compare
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +50,7 @@ NESTED = [
 @pytest.mark.parametrize(("few", "small", "many", "large", "df"), NESTED)
 def test_nested_models_are_tested(data, few, small, many, large, df):
     one, other = fit(data, few, **small), fit(data, many, **large)
-    row = compare(other, one).tidy().loc["model 1"]
+    row = cp.compare(other, one).tidy().loc["model 1"]
     statistic = 2 * (other.loglik - one.loglik)
     assert (row["against"], row["df"], row["method"]) == ("model 2", df, "lr")
     assert row["p_value"] == pytest.approx(stats.chi2.sf(statistic, df))
@@ -60,7 +59,7 @@ def test_nested_models_are_tested(data, few, small, many, large, df):
     # With equal weights, the design-based Wald test estimates the same thing.
     level = data.assign(w=1.0)
     fits = fit(level, few, **small, weights="w"), fit(level, many, **large, weights="w")
-    table = compare(*fits).tidy()
+    table = cp.compare(*fits).tidy()
     assert "aic" not in table
     assert table.loc["model 2", "df"] == df
     assert table.loc["model 2", "statistic"] == pytest.approx(statistic, rel=0.25, abs=0.3)
@@ -80,7 +79,7 @@ def test_nested_models_are_tested(data, few, small, many, large, df):
     ],
 )
 def test_other_models_get_only_criteria(data, few, small, many, large):
-    result = compare(fit(data, few, **small), fit(data, many, **large))
+    result = cp.compare(fit(data, few, **small), fit(data, many, **large))
     assert result.tidy()["p_value"].isna().all()
     assert "AIC" in result.verdict
 
@@ -88,15 +87,15 @@ def test_other_models_get_only_criteria(data, few, small, many, large):
 def test_a_design_based_comparison_is_the_test_of_the_term(data):
     design = {"weights": "w", "cluster": "g"}
     small, large = fit(data, "x", **design), fit(data, "x + C(k)", **design)
-    row = compare(small=small, large=large).tidy().loc["large"]
+    row = cp.compare(small=small, large=large).tidy().loc["large"]
     assert row["p_value"] == pytest.approx(large.test_terms().tidy().loc["C(k)", "p_value"])
     with pytest.raises(cp.ModelError, match="only nested models"):
-        compare(small, fit(data, "z", **design))
+        cp.compare(small, fit(data, "z", **design))
 
 
 def test_one_variance_is_tested_on_its_boundary(data):
     plain, intercepts = fit(data, "x"), fit(data, "x + (1 | g)")
-    table = compare(plain, intercepts, fit(data, "x + (1 + x | g)")).tidy()
+    table = cp.compare(plain, intercepts, fit(data, "x + (1 + x | g)")).tidy()
     first, second = table["statistic"].iloc[1:]
     laplace = [
         cp.Ordinal(f"answer ~ x + ({effects} | g)", data).fit(quadrature=1).loglik
@@ -111,7 +110,7 @@ def test_one_variance_is_tested_on_its_boundary(data):
 
 def test_posteriors_are_compared_by_loo(data):
     models = [cp.Ordinal(f"answer ~ {terms}", data) for terms in ("z", "x")]
-    result = compare(*(model.sample(seed=1, draws=500) for model in models))
+    result = cp.compare(*(model.sample(seed=1, draws=500) for model in models))
     fits = [model.fit() for model in models]
     codes = data["answer"].astype(int).to_numpy() - 1
     terms = [np.log(f.predict().to_numpy()[np.arange(600), codes]) for f in fits]
@@ -138,9 +137,9 @@ def test_what_cannot_be_compared_is_refused(data):
     ]
     for message, *results in refusals:
         with pytest.raises(cp.ModelError, match=message):
-            compare(*results)
+            cp.compare(*results)
 
 
 def test_row_labels_do_not_matter(data):
     relabelled = data.set_axis(data.index + 1000)
-    assert compare(fit(data, "x"), fit(relabelled, "x + z")).tidy()["df"].iloc[1] == 1
+    assert cp.compare(fit(data, "x"), fit(relabelled, "x + z")).tidy()["df"].iloc[1] == 1

@@ -106,13 +106,7 @@ def test_estimates_and_errors_match_r(data, name):
     assert_agrees(cp.Ordinal(f"{answer} ~ x + d", data, **design).fit(), *expected)
 
 
-EMPTY_UNITS = pytest.mark.xfail(strict=True, reason="units without a used row still count")
-
-
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[EMPTY_UNITS] * (case[2] != 20)) for name, case in CASES.items()],
-)
+@pytest.mark.parametrize("name", CASES)
 def test_degrees_of_freedom_match_r(data, name):
     answer, design, df, *_ = CASES[name]
     assert cp.Ordinal(f"{answer} ~ x + d", data, **design).fit()._estimate.df == df

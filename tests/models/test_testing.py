@@ -11,7 +11,6 @@ from support import classical_model, reference
 
 import cutpoints as cp
 from cutpoints.analysis.wald import wald_test
-from cutpoints.models.comparing import compare
 
 CUTS = [-1.2, 0.0, 1.0]
 
@@ -367,7 +366,7 @@ def test_counts_equal_the_expanded_rows_in_every_statistic(options, robust):
     assert long[0].nobs == short[0].nobs
     assert_same(lambda fit, _: fit.tidy())
     assert_same(lambda fit, _: fit.vcov)
-    assert_same(lambda *fits: compare(*fits).tidy())  # the log-likelihood, AIC and BIC too
+    assert_same(lambda *fits: cp.compare(*fits).tidy())  # the log-likelihood, AIC and BIC too
     refused = (
         {"brant"} if "scale" in options else {"profile_intervals"} if options or robust else ()
     )

@@ -132,14 +132,15 @@ def _test(small: Maximum, large: Maximum, nested: Nesting) -> Row:
     if len(nodes) > 1 and min(nodes) < NODE_LADDER[0]:  # Rough integrals must err alike.
         small = refit(large, small.spec)
         notes.append("For the test, the smaller model was refitted with this one's quadrature.")
-    row = ratio_row(ratio_test(large, small))
-    if nested.variances == 1 and row.df is not None:
+    statistic, df, p_value = test = ratio_test(large, small)
+    row = ratio_row(test)
+    if nested.variances == 1:
         # The estimate of a variance that is truly zero sits on its boundary half of the time.
-        fewer = special.chdtrc(row.df - 1, row.statistic) if row.df > 1 else row.statistic < 1e-8
-        row = row._replace(p_value=float(row.p_value + fewer) / 2)
+        fewer = special.chdtrc(df - 1, statistic) if df > 1 else statistic < 1e-8
+        row = row._replace(p_value=float(p_value + fewer) / 2)
         notes.append(
             f"A variance cannot be negative, so p is from an equal mixture of chi-squares on "
-            f"{row.df - 1} and {row.df} degrees of freedom."
+            f"{df - 1} and {df} degrees of freedom."
         )
     elif nested.variances > 1:
         notes.append("It adds several variances, which cannot be negative, so p is too large.")
