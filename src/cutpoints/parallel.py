@@ -53,6 +53,17 @@ def one_blas_thread() -> Iterator[None]:
                 limit.restore_original_limits()
 
 
+@contextmanager
+def on_this_thread() -> Iterator[None]:
+    """Start no further threads from here, because the caller's own already fill the cores."""
+    before, _inside_worker.active = getattr(_inside_worker, "active", False), True
+    try:
+        with one_blas_thread():
+            yield
+    finally:
+        _inside_worker.active = before
+
+
 def _mark_worker() -> None:
     _inside_worker.active = True
 

@@ -9,7 +9,7 @@ _QUIET_SECONDS = 2.0
 
 
 @contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the number of further steps done."""
     started, done = time.monotonic(), 0
     bar: Any = None
@@ -29,7 +29,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
             bar.stop()
 
 
-def _start_bar(description: str, total: int) -> Any:
+def _start_bar(description: str, total: int | None) -> Any:
     from rich.console import Console
     from rich.progress import Progress
 

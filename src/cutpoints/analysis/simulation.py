@@ -156,11 +156,15 @@ def _columns(names: list[str], survey: pd.DataFrame) -> Array:
     used = variables(terms, survey.columns)
     frame = pd.DataFrame({name: _complete(survey, name, factor=f) for name, f in used.items()})
     coding, raw = Coding.learn(terms, frame)
+    # Formulaic respaces code, as in I(x ** 2).
     by_name = dict(zip(coding.names, raw, strict=True))
+    unspaced = {name.replace(" ", ""): column for name, column in by_name.items()}
+    columns = []
     for name in names:
-        if name not in by_name:
+        found = by_name.get(name, unspaced.get(name.replace(" ", "")))
+        if found is None:
             raise ModelError(f"The predictors give no column '{name}'. {suggestion(name, by_name)}")
-    columns = [spread_out(by_name[name], len(survey)) for name in names]
+        columns.append(spread_out(found, len(survey)))
     return np.array(columns, float).reshape(len(names), len(survey))
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -22,7 +22,6 @@ from cutpoints.likelihood.links import Array
 MAX_FACTOR_LEVELS = 1_000
 MAX_COLUMNS = 2_000
 _MOST_DENSE_LEVELS = 12
-_MOST_EXPANDED_ROWS = 20_000_000
 _INTERCEPT = Term([Factor("1", eval_method="literal")])
 
 
@@ -34,6 +33,9 @@ class SparseColumn(NamedTuple):
 
 
 RawColumn = Array | SparseColumn
+
+Population = Callable[[list[str]], pd.DataFrame]
+"""Gives the named columns with a row for each person, where a frame's own rows are not that."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Coding:
 
     @classmethod
     def learn(
-        cls, terms: Terms, frame: pd.DataFrame, counts: Array | None = None
+        cls, terms: Terms, frame: pd.DataFrame, population: Population | None = None
     ) -> tuple["Coding", list[RawColumn]]:
         """Fix levels and transforms on complete rows; return those rows' columns too."""
         used = {term: list(variables((term,), frame.columns)) for term in terms}
@@ -72,7 +74,7 @@ class Coding:
         if others:
             wide = any(len(factors.get(name, ())) > _MOST_DENSE_LEVELS for name in needed)
             wide |= any("C(" in str(term) for term in others)
-            spec, matrix = _learn_spec(others, frame[list(needed)], counts, wide)
+            spec, matrix = _learn_spec(others, frame[list(needed)], population, wide)
         names = {
             term: _direct_names(term.factors[0].expr, factors)
             if spec is None or term in direct
@@ -134,6 +136,16 @@ def spread_out(column: RawColumn, length: int) -> Array:
     return column
 
 
+def refuse_huge_factor(name: str, levels: int) -> None:
+    """Refuse a factor with more levels than the limit."""
+    if levels > MAX_FACTOR_LEVELS:
+        raise DataError(
+            f"Column '{name}' has {levels:,} different values, and a factor may have "
+            f"{MAX_FACTOR_LEVELS:,}. If it identifies respondents, leave it out; if it marks "
+            f"groups, use (1 | {name}) or cluster=."
+        )
+
+
 def _factor_levels(frame: pd.DataFrame, used: dict[Term, list[str]]) -> dict[str, pd.Index]:
     """Return each factor's levels, refusing any that would make the matrix absurdly wide."""
     factors = {
@@ -143,12 +155,7 @@ def _factor_levels(frame: pd.DataFrame, used: dict[Term, list[str]]) -> dict[str
     }
     for names in used.values():
         for name in names:
-            if len(factors.get(name, ())) > MAX_FACTOR_LEVELS:
-                raise DataError(
-                    f"Column '{name}' has {len(factors[name]):,} different values, and a factor "
-                    f"may have {MAX_FACTOR_LEVELS:,}. If it identifies respondents, leave it out; "
-                    f"if it marks groups, use (1 | {name}) or cluster=."
-                )
+            refuse_huge_factor(name, len(factors.get(name, ())))
     widths = [
         math.prod(max(1, len(factors.get(name, ())) - 1) for name in names)
         for names in used.values()
@@ -166,7 +173,7 @@ def _refuse_too_many(columns: int, terms: Terms) -> None:
 
 
 def _learn_spec(
-    terms: list[Term], frame: pd.DataFrame, counts: Array | None, wide: bool
+    terms: list[Term], frame: pd.DataFrame, population: Population | None, wide: bool
 ) -> tuple[ModelSpec, object]:
     # The intercept is built and left unused, or the first factor would keep every level.
     spec = ModelSpec(
@@ -176,12 +183,17 @@ def _learn_spec(
     )
     with _formula_errors(tuple(terms)):
         matrix = spec.get_model_matrix(frame, context={})
-        learns = any(matrix.model_spec.transform_state.values())
-        if counts is None or not learns or counts.sum() > _MOST_EXPANDED_ROWS:
+        learning = [name for name, state in matrix.model_spec.transform_state.items() if state]
+        if population is None or not learning:
             return matrix.model_spec, matrix
-        # Means and spline knots are those of the people, not of the table's rows.
-        people = frame.iloc[np.repeat(np.arange(len(frame)), counts.astype(int))]
-        return spec.get_model_matrix(people.reset_index(drop=True), context={}).model_spec, None
+        # Means and spline knots are those of the people, not of this table's rows.
+        calls = tuple(Term([Factor(call, eval_method="python")]) for call in learning)
+        people = population(list(variables(calls, frame.columns)))
+        learnt = ModelSpec(formula=SimpleFormula(calls), output="numpy", na_action="ignore")
+        state = learnt.get_model_matrix(people, context={}).model_spec.transform_state
+        return spec.update(transform_state=state).get_model_matrix(
+            frame, context={}
+        ).model_spec, None
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cutpoints.data.coding import Coding, RawColumn, SparseColumn, spread_out
+from cutpoints.data.coding import Coding, Population, RawColumn, SparseColumn, spread_out
 from cutpoints.data.formula import Terms
 from cutpoints.errors import DataError
 from cutpoints.likelihood.columns import Columns, Dense, Sparse
@@ -36,10 +36,14 @@ class Design:
 
     @classmethod
     def learn(
-        cls, terms: Terms, frame: pd.DataFrame, weights: Array | None, *, counts: bool = False
+        cls,
+        terms: Terms,
+        frame: pd.DataFrame,
+        weights: Array | None,
+        population: Population | None = None,
     ) -> "Design":
         """Learn the coding from complete rows, and drop constant and collinear columns."""
-        coding, raw = Coding.learn(terms, frame, weights if counts else None)
+        coding, raw = Coding.learn(terms, frame, population)
         length = len(frame)
         threaded = length * len(raw) > _THREADED_CELLS
         moments = list(in_order(lambda c: _moments(c, length, weights), raw, threaded=threaded))

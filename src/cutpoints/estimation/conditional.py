@@ -192,7 +192,11 @@ def _known_of_fit(maximum: Maximum, view: GroupView) -> Maximum:
     slopes = to_effects @ mode_slopes + np.vstack(by_roots)
     peak = replace(maximum.peak, theta=np.append(theta, to_effects @ modes.effects))
     if peak.unbounded is not None:
-        peak = replace(peak, unbounded=np.pad(peak.unbounded, ((0, len(slopes)), (0, 0))))
+        assert peak.far is not None
+        more = (0, len(slopes))
+        peak = replace(
+            peak, unbounded=np.pad(peak.unbounded, (more, (0, 0))), far=np.pad(peak.far, more)
+        )
     covariance = _JointCovariance(maximum.covariance, slopes, to_effects, modes.curvature)
     return replace(maximum, peak=peak, covariance=covariance, view=view)
 

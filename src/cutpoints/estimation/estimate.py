@@ -13,7 +13,7 @@ from cutpoints.data.formula import variables
 from cutpoints.data.predictors import as_rows, coded_like
 from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimation.predictor import Predictor
-from cutpoints.estimation.spec import Spec, filled
+from cutpoints.estimation.spec import Spec, filled, stand_in
 from cutpoints.estimation.structure import Structure
 from cutpoints.likelihood.columns import Dense, Index, Matrix
 from cutpoints.likelihood.links import Array
@@ -145,7 +145,7 @@ class Estimate(ABC):
             )
             inputs = inputs._replace(thresholds=structure.designs.thresholds.coding.columns(other))
             incomplete |= gaps
-        if frame is not self.spec.sample.frame or thresholds_of is not None:
+        if frame is not self.spec.template or thresholds_of is not None:
             for design, raw in zip(structure.designs, inputs[1:4], strict=True):
                 check_finite(design.coding, raw)
         equation = structure.equation(question, inputs)
@@ -156,7 +156,7 @@ class Estimate(ABC):
 
     def predictor_names(self, question: str | None = None) -> list[str]:
         """Return the columns on which a question's answers depend, groupings aside."""
-        request, columns = self.spec.request, self.spec.sample.frame.columns
+        request, columns = self.spec.request, self.spec.template.columns
         if question in request.vignettes:
             return list(variables(request.thresholds, columns))
         slopes = tuple(term for group in request.groups for term in group.slopes)
@@ -165,7 +165,7 @@ class Estimate(ABC):
 
     def _coded(self, frame: pd.DataFrame, needed: list[str]) -> tuple[pd.DataFrame, Array]:
         """Code rows as the fitted ones were, with stand-ins for gaps and for columns not needed."""
-        fitted, missing = self.spec.sample.frame, self.spec.request.missing
+        fitted, missing = self.spec.template, self.spec.request.missing
         if frame is fitted:
             incomplete = (
                 fitted[needed].isna().any(axis=1).to_numpy(copy=True)
@@ -177,7 +177,7 @@ class Estimate(ABC):
         coded, incomplete = filled(pd.DataFrame(columns, index=frame.index, copy=False), fitted)
         for name in self.predictor_names():
             if name not in needed:
-                coded[name] = self.spec.filled_frame[name].array.take(np.zeros(len(frame), int))
+                coded[name] = pd.Series(stand_in(fitted[name]), coded.index, fitted[name].dtype)
         return coded.reset_index(drop=True), incomplete
 
 

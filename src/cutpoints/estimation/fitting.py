@@ -8,10 +8,12 @@ import pandas as pd
 from cutpoints.data.survey import sampling_units
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.bias_reduction import bias_reduced_peak
-from cutpoints.estimation.limits import Peaked, find_peak, limit_note
+from cutpoints.estimation.limits import find_peak, limit_note
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.multilevel import integrated, integration_name, multilevel_peak
+from cutpoints.estimation.sample import Sample
 from cutpoints.estimation.spec import Spec
+from cutpoints.estimation.structure import Structure
 from cutpoints.inference.sandwich import SamplingUnits, sandwich
 from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.likelihood.groups.integral import Integrated
@@ -26,15 +28,7 @@ def fit(
     spec: Spec, *, robust: bool = False, bias_reduction: bool = False, quadrature: int | None = None
 ) -> Maximum:
     """Fit a specification. Warnings come back as the estimate's `notes`, unissued."""
-    if quadrature is not None and not spec.request.multilevel:
-        raise ModelError(
-            "quadrature= applies only to a model with group effects, like (1 | school)."
-        )
-    if robust and bias_reduction:
-        raise ModelError(
-            "robust and bias_reduction cannot be combined: the sandwich needs scores that sum to "
-            "zero, and near separation it would make the errors far too small. Choose one."
-        )
+    check_options(spec, robust, bias_reduction, quadrature)
     with one_blas_thread():
         method, notes = "maximum likelihood", []
         if bias_reduction:
@@ -46,11 +40,26 @@ def fit(
             likelihood = spec.likelihood
             merged = likelihood.collapsed() if likelihood.rows > _WORTH_MERGING else likelihood
             peak = find_peak(spec.structure, merged, spec.start())
-        notes += _notes(spec, peak)
+        notes += unused_level_notes(spec) + crossing_notes(spec, peak.theta)
+        if peak.signs is not None and peak.signs.any():
+            notes.append(limit_note(spec.structure, peak.signs))
         maximum = Maximum(
             spec, peak, peak.covariance, method, tuple(notes), bias_reduction, quadrature
         )
         return with_sandwich(maximum) if robust or spec.request.is_survey else maximum
+
+
+def check_options(spec: Spec, robust: bool, bias_reduction: bool, quadrature: int | None) -> None:
+    """Refuse options that do not go with the model or with each other."""
+    if quadrature is not None and not spec.request.multilevel:
+        raise ModelError(
+            "quadrature= applies only to a model with group effects, like (1 | school)."
+        )
+    if robust and bias_reduction:
+        raise ModelError(
+            "robust and bias_reduction cannot be combined: the sandwich needs scores that sum to "
+            "zero, and near separation it would make the errors far too small. Choose one."
+        )
 
 
 def refit(maximum: Maximum, spec: Spec) -> Maximum:
@@ -113,29 +122,37 @@ def with_sandwich(maximum: Maximum) -> Maximum:
     return replace(maximum, covariance=covariance, errors="robust")
 
 
-def crossing_notes(spec: Spec, theta: Array) -> list[str]:
-    """Count the respondents whose linear thresholds are out of order."""
-    layout = spec.structure.layout()
-    if layout.form != "linear" or not layout.design.width:
-        return []
-    crossed = np.zeros(len(spec.sample), bool)
-    for block in spec.likelihood.blocks:
+def can_cross(structure: Structure) -> bool:
+    """Say whether some row's cut points could be out of order."""
+    return structure.layout().form == "linear" and bool(structure.layout().design.width)
+
+
+def crossed_count(likelihood: Likelihood, sample: Sample, theta: Array) -> int:
+    """Count the people whose cut points are out of order."""
+    crossed = np.zeros(len(sample), bool)
+    for block in likelihood.blocks:
         crossed[block.respondents] |= block.equation.crossed(theta)
-    sample = spec.sample
-    count = int(
-        sample.weights @ crossed
-        if sample.weights is not None and sample.is_counts
-        else crossed.sum()
+    counted = sample.weights is not None and sample.is_counts
+    return int(crossed @ sample.weights if counted else crossed.sum())
+
+
+def describe_crossing(count: int, people: int) -> list[str]:
+    """Warn of crossed thresholds, if there are any."""
+    note = (
+        f"The linear thresholds cross for {count:,} of the {people:,} rows, whose predictions "
+        "are therefore NaN. form='exponential' cannot cross."
     )
-    if not count:
-        return []
-    return [
-        f"The linear thresholds cross for {count:,} of the {sample.nobs:,} rows, whose "
-        "predictions are therefore NaN. form='exponential' cannot cross."
-    ]
+    return [note] if count else []
 
 
-def _notes(spec: Spec, peak: Peaked) -> list[str]:
+def crossing_notes(spec: Spec, theta: Array) -> list[str]:
+    """Warn of the respondents whose linear thresholds are out of order."""
+    count = crossed_count(spec.likelihood, spec.sample, theta) if can_cross(spec.structure) else 0
+    return describe_crossing(count, spec.sample.nobs)
+
+
+def unused_level_notes(spec: Spec) -> list[str]:
+    """Warn of the declared answers that a fit leaves out."""
     notes = []
     for answer, layout in spec.structure.cuts.items():
         if unused := [layout.levels[place] for place in np.flatnonzero(~layout.kept)]:
@@ -144,6 +161,4 @@ def _notes(spec: Spec, peak: Peaked) -> list[str]:
                 f"{cause} {listing(unused)} in '{answer}', so the fit gives that probability 0 "
                 "and no cut point. Sampling the posterior keeps every level."
             )
-    if peak.signs is not None and peak.signs.any():
-        notes.append(limit_note(spec.structure, peak.signs))
-    return notes + crossing_notes(spec, peak.theta)
+    return notes

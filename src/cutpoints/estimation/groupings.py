@@ -108,7 +108,7 @@ def learn_groupings(
     weights = None if sample.weights is None else sample.weights[rows]
     layouts, members = [], []
     for term in (*shared, *request.groups):
-        design = Design.learn(term.slopes, frame, weights, counts=sample.is_counts)
+        design = Design.learn(term.slopes, frame, weights, sample.population_of(rows))
         codes, labels = (
             _members(term, frame) if term.factors else (np.arange(len(rows)), sample.index[rows])
         )

@@ -150,7 +150,8 @@ def limit_note(structure: Structure, signs: Array) -> str:
     return (
         f"Separation: there is no finite maximum for {labels}, as when a group all gave an end "
         "answer or never used one. They are shown as infinite, or blank if the data do not fix "
-        f"them at all; the other estimates and the predictions are the limit's. {_ways_out(structure)}"
+        "them at all; the other estimates and the predictions are the limit's. "
+        f"{_ways_out(structure)}"
     )
 
 
@@ -224,7 +225,8 @@ def _covariance(structure: Structure, peak: Peak, basis: Array | None, start: Ar
     travelled = np.abs(peak.theta - start)[structure.positions]
     raise ConvergenceError(
         f"The fit did not converge; {_names(structure, travelled >= travelled.max() / 2)} moved "
-        f"furthest. Look for extreme values in those columns, or simplify the model. {_ways_out(structure)}"
+        f"furthest. Look for extreme values in those columns, or simplify the model. "
+        f"{_ways_out(structure)}"
     )
 
 

@@ -74,9 +74,7 @@ class Maximum(Estimate):
     @property
     def loglik(self) -> float:
         """The log-likelihood, with sampling weights as they were given."""
-        sample = self.spec.sample
-        given = 1 if sample.weights is None or sample.is_counts else sample.weights.mean()
-        return float(self.peak.value * given)
+        return float(self.peak.value * self.spec.sample.weight_scale)
 
     @property
     def aic(self) -> float:
@@ -121,7 +119,8 @@ class Maximum(Estimate):
             slopes = jacobian(self.theta)
         se = np.sqrt(np.maximum(self.covariance.variances(slopes), 0)).reshape(value.shape)
         if within == "latent" and (escapes := self.peak.escapes(slopes)) is not None:
-            escaped = escapes.reshape(value.shape)
+            carried = np.abs(value - quantity(self.theta - self.peak.far)) > 1
+            escaped = escapes.reshape(value.shape) | carried
             value = np.where(escaped, np.copysign(np.inf, value), value)
             se = np.where(escaped, np.nan, se)
         return Summary(value, se, *self.interval(value, se, level, within))

@@ -95,6 +95,7 @@ def multilevel_peak(spec: Spec, quadrature: int | None) -> tuple[Peaked, Integra
             basis,
             None if fixed.unbounded is None else np.pad(fixed.unbounded, ((0, extra), (0, 0))),
             None if fixed.signs is None else np.pad(fixed.signs, (0, extra)),
+            np.pad(far, (0, extra)),
         ),
         function,
         notes,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any
 
@@ -10,15 +10,25 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data.answers import code_answers
+from cutpoints.data.coding import Population
 from cutpoints.data.formula import variables
 from cutpoints.data.frames import blank_codes, column, is_ordered
-from cutpoints.data.predictors import gaps, is_factor, read_predictor, without_unused_levels
+from cutpoints.data.groups import missing_for
+from cutpoints.data.predictors import (
+    coded_like,
+    gaps,
+    is_factor,
+    read_predictor,
+    without_unused_levels,
+)
 from cutpoints.data.survey import sampling_units
 from cutpoints.data.weights import read_weights
 from cutpoints.errors import DataError, ModelError, listing
 from cutpoints.estimation.request import Request
 from cutpoints.inference.sandwich import SamplingUnits
 from cutpoints.likelihood.links import Array
+
+_MOST_EXPANDED = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,8 @@ class Sample:
         Counts or sampling weights as given.
     missing, unweighted
         The rows missing each column, and the rows with a count or weight of zero.
+    population
+        Where transforms learn their constants, if these rows only stand for a larger table.
     """
 
     source: pd.DataFrame
@@ -56,6 +68,7 @@ class Sample:
     units: SamplingUnits | None
     missing: dict[str, int]
     unweighted: int
+    population: Population | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -71,12 +84,20 @@ class Sample:
         """The number of people."""
         return int(self.weights.sum()) if self.weights is not None and self.is_counts else len(self)
 
+    @property
+    def total_rows(self) -> int:
+        """The number of rows in the user's table."""
+        return len(self.source)
+
+    @property
+    def weight_scale(self) -> float:
+        """What sampling weights were divided by to give `term_weights`."""
+        return 1.0 if self.weights is None or self.is_counts else float(self.weights.mean())
+
     @cached_property
     def term_weights(self) -> Array | None:
         """Counts, or sampling weights rescaled to average one, which changes no estimate."""
-        if self.weights is None or self.is_counts:
-            return self.weights
-        return self.weights / self.weights.mean()
+        return None if self.weights is None else self.weights / self.weight_scale
 
     def data(self, names: list[str]) -> pd.DataFrame:
         """Return any of the user's columns for the respondents; prepared, if the model uses it."""
@@ -87,6 +108,22 @@ class Sample:
             for name in names
         }
         return pd.DataFrame(columns, index=self.frame.index, copy=False)
+
+    def people(self, names: list[str], rows: Array | None = None) -> pd.DataFrame:
+        """Return predictors with a row for each person who has them all, counts expanded."""
+        rows = np.arange(len(self)) if rows is None else rows
+        if self.weights is not None and self.is_counts:
+            if self.nobs > _MOST_EXPANDED:
+                raise ModelError(
+                    f"A transform of {listing(names)} would learn from {self.nobs:,} people, "
+                    f"and the limit is {_MOST_EXPANDED:,}. Add the transformed column to the data."
+                )
+            rows = np.repeat(rows, self.weights[rows].astype(int))
+        return self.frame[names].take(rows).dropna().reset_index(drop=True)
+
+    def population_of(self, rows: Array | None) -> Population | None:
+        """Return where transforms of these rows should learn, unless it is the rows themselves."""
+        return self.population or (partial(self.people, rows=rows) if self.is_counts else None)
 
     def with_columns(self, **columns: Any) -> "Sample":
         """Return the same rows with further predictors, each float64 or categorical."""
@@ -118,16 +155,28 @@ def columns_used(request: Request, columns: Any) -> list[str]:
     return list(dict.fromkeys(name for name in names if name))
 
 
-def draw_sample(request: Request, data: pd.DataFrame) -> Sample:
-    """Read a request's columns, and keep the rows that it can use."""
+def with_spelling_of(request: Request, data: pd.DataFrame) -> Request:
+    """Key the missing codes by the request's own spelling of each column."""
+    names = columns_used(request, data.columns)
+    return replace(request, missing=missing_for(data, names, request.missing))
+
+
+def draw_sample(request: Request, data: pd.DataFrame, like: pd.DataFrame | None = None) -> Sample:
+    """Read a request's columns, and keep the rows that it can use.
+
+    For one part of a larger table, `like` gives the predictors' types and levels. Such a
+    part may be empty, and has no sampling units of its own.
+    """
     source = data.copy(deep=False)  # Later edits by the user must not reach the model.
     data = source.reset_index(drop=True)
     names = predictor_names(request, data.columns)
     if reused := [name for name in request.questions if name in names]:
         raise ModelError(f"{listing(reused)} is both an answer and a predictor. Use it as one.")
-    levels, answers, highest = _read_answers(request, data)
+    levels, answers, highest = read_answers(request, data)
     predictors = {
         name: read_predictor(data, name, request.missing, factor=factor)
+        if like is None
+        else coded_like(data, name, like[name], request.missing)
         for name, factor in names.items()
     }
     _check_offset(predictors.get(request.offset or ""))
@@ -156,11 +205,11 @@ def draw_sample(request: Request, data: pd.DataFrame) -> Sample:
         name: n for name, rows in (absent | unplaced).items() if (n := int(np.count_nonzero(rows)))
     }
     rows = np.flatnonzero(used)
-    if not len(rows):
+    if not len(rows) and like is None:
         _refuse_empty(missing, len(data))
 
     units = None
-    if request.is_survey:
+    if request.is_survey and like is None:
         counts = weights if request.counts else None
         sampled = sampled if counts is None else sampled & (counts > 0)
         sampling = weights if request.weights else None
@@ -169,7 +218,7 @@ def draw_sample(request: Request, data: pd.DataFrame) -> Sample:
     keep = slice(None) if len(rows) == len(data) else rows
     if len(rows) < len(data):
         frame = frame.take(rows).reset_index(drop=True)
-    for name in (name for name, series in predictors.items() if is_factor(series)):
+    for name in (name for name, series in predictors.items() if is_factor(series) and like is None):
         frame[name] = without_unused_levels(frame[name])
     answers = {name: codes[keep] for name, codes in answers.items()}
     if len(rows) < len(data) and highest is None:
@@ -198,9 +247,10 @@ def _none_of(absent: dict[str, Array], names: list[str], length: int) -> Array:
     return present
 
 
-def _read_answers(
+def read_answers(
     request: Request, data: pd.DataFrame
 ) -> tuple[dict[str, tuple], dict[str, Array], Array | None]:
+    """Return each question's levels and codes, and the upper ends of ranges."""
     levels: dict[str, tuple] = {}
     codes: dict[str, Array] = {}
     for place, name in enumerate(request.answers):

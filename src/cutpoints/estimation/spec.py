@@ -10,14 +10,13 @@ import pandas as pd
 from cutpoints.data.design import Design
 from cutpoints.data.formula import Terms
 from cutpoints.data.frames import as_frame
-from cutpoints.data.groups import missing_for
 from cutpoints.data.predictors import gaps
 from cutpoints.errors import listing
 from cutpoints.estimation import checks
 from cutpoints.estimation.cuts import CutLayout, levels_with_mass
 from cutpoints.estimation.groupings import learn_groupings
 from cutpoints.estimation.request import Request
-from cutpoints.estimation.sample import Sample, columns_used, draw_sample
+from cutpoints.estimation.sample import Sample, draw_sample, with_spelling_of
 from cutpoints.estimation.structure import Designs, Inputs, Structure
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
@@ -41,8 +40,7 @@ class Spec:
     def prepare(cls, request: Request, data: Any) -> "Spec":
         """Read the data, and refuse what cannot be estimated."""
         frame = as_frame(data)
-        missing = missing_for(frame, columns_used(request, frame.columns), request.missing)
-        request = replace(request, missing=missing)
+        request = with_spelling_of(request, frame)
         return cls.of_sample(request, draw_sample(request, frame))
 
     @classmethod
@@ -99,21 +97,24 @@ class Spec:
         """Each respondent's group in each grouping; -1 without a self-assessment."""
         return self._groupings[1]
 
+    @property
+    def template(self) -> pd.DataFrame:
+        """Predictors whose types and levels new rows must match."""
+        return self.sample.frame
+
     @cached_property
     def filled_frame(self) -> pd.DataFrame:
         """The predictors, with stand-ins where only vignettes keep a row in the sample."""
-        return (
-            self.sample.frame
-            if self.sample.complete.all()
-            else filled(self.sample.frame, self.sample.frame)[0]
-        )
+        frame = self.sample.frame
+        return frame if self.sample.complete.all() else filled(frame, frame)[0]
 
     @cached_property
     def likelihood(self) -> Likelihood:
         """The kernel, with every group effect at zero and a row for every answer."""
-        inputs = self.structure.inputs(self.filled_frame)
-        questions = tuple(self._observed(name, inputs) for name in self.request.questions)
-        return Likelihood(questions, self.structure.size, self.structure.banded_cuts)
+        sample, inputs = self.sample, self.structure.inputs(self.filled_frame)
+        return observed_likelihood(
+            self.structure, inputs, sample.answers, sample.highest, sample.term_weights
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -164,23 +165,33 @@ class Spec:
         sharing = [name for name in self.request.questions if self.request.scale_of(name) == answer]
         return np.any([self.sample.answer_counts(name) for name in sharing], axis=0)
 
-    def _observed(self, question: str, inputs: Inputs) -> Observed:
-        lowest, highest = self.ranges(question)
-        levels = len(self.sample.levels[question])
-        keys = lowest + 1 if highest is lowest else lowest * levels + highest
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "likelihood"}
+
+
+def observed_likelihood(
+    structure: Structure,
+    inputs: Inputs,
+    answers: dict[str, Array],
+    highest: Array | None,
+    weights: Array | None,
+) -> Likelihood:
+    """Join each question's equation to its answers, with the rows sorted by answer."""
+    questions = []
+    for question in structure.request.questions:
+        lowest, layout = answers[question], structure.layout(question)
+        keys = lowest + 1 if highest is None else lowest * len(layout.levels) + highest
         # NumPy sorts short integers by radix, in linear time.
         order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
         order = order[np.count_nonzero(lowest < 0) :]
-        low = lowest[order]
-        edges = self.structure.layout(question).edges(
-            low, low if highest is lowest else highest[order]
-        )
-        weights = self.sample.term_weights
-        equation = self.structure.equation(question, inputs, order)
-        return Observed(equation, *edges, order, None if weights is None else weights[order])
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "likelihood"}
+        if len(order):
+            low = lowest[order]
+            edges = layout.edges(low, low if highest is None else highest[order])
+            equation = structure.equation(question, inputs, order)
+            questions.append(
+                Observed(equation, *edges, order, None if weights is None else weights[order])
+            )
+    return Likelihood(tuple(questions), structure.size, structure.banded_cuts)
 
 
 def filled(frame: pd.DataFrame, fitted: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
@@ -189,8 +200,13 @@ def filled(frame: pd.DataFrame, fitted: pd.DataFrame) -> tuple[pd.DataFrame, Arr
     for name in frame.columns:
         if (absent := gaps(frame[name])) is not None:
             incomplete |= absent
-            frame[name] = frame[name].fillna(fitted[name].loc[fitted[name].first_valid_index()])
+            frame[name] = frame[name].fillna(stand_in(fitted[name]))
     return frame, incomplete
+
+
+def stand_in(fitted: pd.Series) -> Any:
+    """Return some value that a fitted column has."""
+    return fitted.loc[fitted.first_valid_index()]
 
 
 def _self_rows(request: Request, sample: Sample) -> Array | None:
@@ -205,4 +221,4 @@ def _learn(terms: Terms, sample: Sample, rows: Array | None) -> Design:
     if terms and rows is not None and len(rows) < len(sample):
         frame = frame.take(rows).reset_index(drop=True)
         weights = None if weights is None else weights[rows]
-    return Design.learn(terms, frame, weights, counts=sample.is_counts)
+    return Design.learn(terms, frame, weights, sample.population_of(rows))

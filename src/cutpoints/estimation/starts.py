@@ -32,10 +32,10 @@ def starting_points(likelihood: Likelihood, start: Array, basis: Array | None) -
         return _rival_peaks(likelihood, start, basis)
     if likelihood.rows < _LARGE or likelihood.banded_cuts:
         return [start]
-    return [_rough_peak(likelihood.thinned(max(20_000, likelihood.rows // 20)), start, basis).theta]
+    return [rough_peak(likelihood.thinned(max(20_000, likelihood.rows // 20)), start, basis).theta]
 
 
-def _rough_peak(likelihood: Likelihood, start: Array, basis: Array | None) -> Peak:
+def rough_peak(likelihood: Likelihood, start: Array, basis: Array | None) -> Peak:
     """Climb some way, with a weak ridge because a subset of the rows may be separated."""
     # Rows that stand for many people carry no more information than one each.
     ridge = _RIDGE * likelihood.total_weight / likelihood.rows
@@ -62,9 +62,7 @@ def _rival_peaks(likelihood: Likelihood, start: Array, basis: Array | None) -> l
     starts = [start]
     if slopes.stop > slopes.start:
         if not likelihood.banded_cuts:
-            starts += [
-                _rough_peak(_central(few, share), start, basis).theta for share in (0.9, 0.6)
-            ]
+            starts += [rough_peak(_central(few, share), start, basis).theta for share in (0.9, 0.6)]
         rng = np.random.default_rng(0)
         for size in (2, 10):
             jump = np.zeros(len(start))

@@ -49,7 +49,7 @@ class SamplingUnits:
         # A stratum taken whole adds nothing, even if it has a single unit.
         factor = self.unsampled * self.sampled / np.maximum(self.sampled - 1, 1)
         by_stratum = summed_by(totals, self.stratum, len(self.sampled), copies)
-        return _gram(totals, factor[self.stratum] * copies) - _gram(
+        return outer_sum(totals, factor[self.stratum] * copies) - outer_sum(
             by_stratum, factor / self.sampled
         )
 
@@ -59,6 +59,7 @@ def sandwich(bread: Covariance, meat: Array) -> Covariance:
     return Covariance(bread.times(bread.times(meat).T))
 
 
-def _gram(rows: Matrix, weights: Array) -> Array:
+def outer_sum(rows: Matrix, weights: Array) -> Array:
+    """Return the weighted sum of each row's outer product with itself."""
     product = rows.T @ (rows * weights[:, None])
     return product if isinstance(product, np.ndarray) else product.toarray()

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from cutpoints.data.partitions import is_partitioned
 from cutpoints.display import Block, Printable
 from cutpoints.errors import warn
-from cutpoints.estimation import fitting, posterior
+from cutpoints.estimation import fitting, partitioned, posterior
+from cutpoints.estimation.partitioned import PartitionedSpec
 from cutpoints.estimation.request import Request
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.priors import NormalPrior
@@ -17,7 +19,7 @@ class Model(Printable):
     """What `Ordinal` and `Chopit` share."""
 
     def __init__(self, request: Request, data: Any) -> None:
-        self._spec = Spec.prepare(request, data)
+        self._spec = (partitioned.prepare if is_partitioned(data) else Spec.prepare)(request, data)
         _issue(self._spec.notes)
 
     def fit(
@@ -35,7 +37,8 @@ class Model(Printable):
             The nodes for a random intercept; 1 is the Laplace approximation. By default,
             enough to be accurate.
         """
-        maximum = fitting.fit(
+        estimator: Any = partitioned.fit if isinstance(self._spec, PartitionedSpec) else fitting.fit
+        maximum = estimator(
             self._spec, robust=robust, bias_reduction=bias_reduction, quadrature=quadrature
         )
         _issue(maximum.notes)

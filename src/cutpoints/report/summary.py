@@ -58,7 +58,7 @@ def model_blocks(spec: Spec, method: str | None = None) -> list[Block]:
 def data_blocks(spec: Spec) -> list[Block]:
     """Give the levels with their counts, and account for every row."""
     sample, request = spec.sample, spec.request
-    total, dropped = len(sample.source), len(sample.source) - len(sample)
+    total, dropped = sample.total_rows, sample.total_rows - len(sample)
     account = f"{len(sample):,} of {total:,} rows used"
     account += f", standing for {sample.nobs:,} people" if sample.is_counts else ""
     account += f"; {dropped:,} dropped." if dropped else "; none dropped."

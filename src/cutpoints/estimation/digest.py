@@ -1,0 +1,167 @@
+"""A few rows that stand for a partitioned table: every level, every extreme, and a sample.
+
+An ordinary specification prepared on the digest has the levels and columns of the whole
+table. Its centring differs, but that is internal and changes no estimate.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from cutpoints.data.answers import MAX_LEVELS
+from cutpoints.data.coding import MAX_FACTOR_LEVELS, Coding, refuse_huge_factor, spread_out
+from cutpoints.data.frames import column
+from cutpoints.data.partitions import each_partition
+from cutpoints.data.predictors import is_factor, read_predictor
+from cutpoints.estimation.request import Request
+from cutpoints.estimation.sample import Sample, draw_sample, predictor_names, read_answers
+from cutpoints.estimation.spec import filled
+from cutpoints.likelihood.links import Array
+
+_SAMPLED_ROWS = 40_000
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Codes any partition with every level that occurs anywhere in the table."""
+
+    request: Request
+    predictors: pd.DataFrame
+
+    @classmethod
+    def learn(cls, request: Request, data: Any) -> "Reader":
+        """Make one pass to find each column's type and its values."""
+        names = predictor_names(request, data.columns)
+        answers = [name for name in (*request.questions, request.highest) if name]
+        seen = _joined(each_partition(data, _distinct_values, answers, names, _share(data)))
+        predictors = pd.DataFrame(
+            {
+                name: read_predictor(seen, name, request.missing, factor=f)
+                for name, f in names.items()
+            }
+        )
+        for name, series in predictors.items():
+            if is_factor(series):
+                refuse_huge_factor(str(name), len(series.dtype.categories))
+        levels = read_answers(request, seen)[0]
+        return cls(replace(request, levels=levels), predictors.iloc[:0])
+
+    def sample(self, partition: pd.DataFrame) -> Sample:
+        """Return a partition's usable rows."""
+        # Sampling units belong to the whole table, so a partition reads the weights alone.
+        return draw_sample(self.request, partition, like=self.predictors)
+
+
+@dataclass
+class Totals:
+    """What a partitioned table holds, by count."""
+
+    rows: int = 0
+    used: int = 0
+    people: int = 0
+    weight: float = 0.0
+    unweighted: int = 0
+    missing: Counter = field(default_factory=Counter)
+    answers: dict[str, Counter] = field(default_factory=dict)
+
+    def add(self, other: "Totals") -> None:
+        """Add another partition's."""
+        for name in ("rows", "used", "people", "weight", "unweighted", "missing"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        for question, counts in other.answers.items():
+            self.answers.setdefault(question, Counter()).update(counts)
+
+
+def digest(reader: Reader, data: Any) -> tuple[pd.DataFrame, Totals]:
+    """Make one pass for the digest's rows, as they stand in the table, and for the totals."""
+    parts, totals = each_partition(data, _examples, reader, _share(data)), Totals()
+    for _, part in parts:
+        totals.add(part)
+    return _joined([rows for rows, _ in parts]), totals
+
+
+def spanning_rows(
+    reader: Reader, data: Any, template: pd.DataFrame, codings: list[Coding]
+) -> pd.DataFrame:
+    """Make one pass for rows that show every way in which the codings' columns can vary."""
+    return _joined(each_partition(data, _spanning, reader, template, codings))
+
+
+def with_levels_of(frame: pd.DataFrame, template: pd.DataFrame) -> pd.DataFrame:
+    """Give each factor exactly the template's levels."""
+    factors = [name for name in frame.columns if is_factor(frame[name])]
+    return frame.assign(
+        **{
+            name: frame[name].cat.set_categories(template[name].dtype.categories)
+            for name in factors
+        }
+    )
+
+
+def _share(data: Any) -> int:
+    return max(50, _SAMPLED_ROWS // data.npartitions)
+
+
+def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
+
+
+def _some(length: int, count: int) -> Array:
+    return np.random.default_rng(0).choice(length, min(length, count), replace=False)
+
+
+def _first_of_each(values: pd.Series | Array, most: int | None = None) -> Array:
+    return np.flatnonzero(~pd.Series(values).duplicated().to_numpy())[:most]
+
+
+def _distinct_values(
+    partition: pd.DataFrame, answers: list[str], names: dict[str, bool], count: int
+) -> pd.DataFrame:
+    picked = [_some(len(partition), count)]
+    picked += [_first_of_each(column(partition, name), MAX_LEVELS + 100) for name in answers]
+    for name, factor in names.items():
+        if factor or column(partition, name).dtype.kind not in "biuf":
+            picked.append(_first_of_each(column(partition, name), 2 * MAX_FACTOR_LEVELS))
+    return partition.iloc[np.unique(np.concatenate(picked))]
+
+
+def _examples(partition: pd.DataFrame, reader: Reader, count: int) -> tuple[pd.DataFrame, Totals]:
+    sample = reader.sample(partition)
+    totals = Totals(
+        len(partition),
+        len(sample),
+        sample.nobs,
+        len(sample) if sample.weights is None else float(sample.weights.sum()),
+        sample.unweighted,
+        Counter(sample.missing),
+        {
+            name: Counter(dict(zip(levels, sample.answer_counts(name).tolist(), strict=True)))
+            for name, levels in sample.levels.items()
+        },
+    )
+    picked = [_some(len(sample), count), *map(_first_of_each, sample.answers.values())]
+    answered = sample.answers[reader.request.answers[0]] >= 0
+    for _, series in sample.frame.items():
+        if is_factor(series):
+            picked.append(_first_of_each(2 * series.array.codes.astype(np.int32) + answered))
+        elif series.notna().any():
+            picked.append(np.array([series.argmin(), series.argmax()]))
+    return partition.iloc[sample.rows[np.unique(np.concatenate(picked))]], totals
+
+
+def _spanning(
+    partition: pd.DataFrame, reader: Reader, template: pd.DataFrame, codings: list[Coding]
+) -> pd.DataFrame:
+    sample = reader.sample(partition)
+    if not len(sample):
+        return partition.iloc[:0]
+    frame = filled(with_levels_of(sample.frame, template), template)[0]
+    columns = [spread_out(raw, len(frame)) for coding in codings for raw in coding.columns(frame)]
+    matrix = np.array([np.ones(len(frame)), *columns])
+    matrix /= np.maximum(np.abs(matrix).max(axis=1, keepdims=True), np.finfo(float).tiny)
+    pivots = linalg.qr(matrix, mode="r", pivoting=True, overwrite_a=True, check_finite=False)[1]
+    return partition.iloc[sample.rows[pivots[: len(matrix)]]]
