@@ -111,6 +111,12 @@ def read(
         raise DataError(f"Cannot read '{file.name}': {error.strerror or error}.") from error
 
 
+def options_for(path: str | os.PathLike[str]) -> tuple[str, ...]:
+    """Return the options of `read` that apply to this kind of file."""
+    suffix = Path(path).suffix.lower()
+    return next((options for kind, options in _OPTIONS.items() if suffix in kind), ())
+
+
 def _local_file(path: str | os.PathLike[str]) -> Path:
     if "://" in str(path):
         raise DataError(f"'{path}' is an address. Download the file, and read the local copy.")

@@ -1,0 +1,46 @@
+"""The command line. Its modules import the library late, so that help comes at once."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cutpoints.cli.terminal import UsageError, notes_for_warnings, tell, tolerate_any_label
+from cutpoints.errors import CutpointsError
+
+# The last two are what a shell reports for SIGINT and SIGPIPE.
+_FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, by default that of `sys.argv`, and return its exit status."""
+    tolerate_any_label()
+    try:
+        from cutpoints.cli.app import run
+
+        with notes_for_warnings():
+            run(sys.argv[1:] if arguments is None else list(arguments))
+        sys.stdout.flush()
+    except CutpointsError as error:
+        tell(f"Error: {error}")
+        return _MISUSED if isinstance(error, UsageError) else _FAILED
+    except BrokenPipeError:
+        _discard_output()
+        return _PIPE_CLOSED
+    except OSError as error:
+        _discard_output()
+        where = f" ('{error.filename}')" if error.filename else ""
+        tell(f"Error: {error.strerror or error}{where}.")
+        return _FAILED
+    except MemoryError:
+        tell("Error: There is not enough memory. Use fewer rows, terms or draws.")
+        return _FAILED
+    except KeyboardInterrupt:
+        tell("Interrupted.")
+        return _INTERRUPTED
+    return 0
+
+
+def _discard_output() -> None:
+    """Python flushes stdout again as it exits, which would fail again with a traceback."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

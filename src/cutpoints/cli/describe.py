@@ -1,0 +1,27 @@
+"""`cutpoints describe`."""
+
+# ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
+
+import cutpoints as cp
+from cutpoints.cli import inputs
+from cutpoints.cli.options import Reading
+
+
+def describe(file: str, /, *, json: bool = False, reading: Reading = Reading()) -> None:
+    """List a file's columns, scales and suspected missing codes, and how it was read.
+
+    Parameters
+    ----------
+    file
+        A text, Excel, SPSS, Stata or Parquet file.
+    json
+        Print one JSON object.
+    """
+    description = cp.describe(inputs.read(file, reading, notes=False))
+    if json:
+        from cutpoints.cli.as_json import print_json
+
+        rows, assumed = description.rows, description.reading
+        print_json({"rows": rows, "columns": description.tidy(), "reading": assumed})
+    else:
+        print(description)

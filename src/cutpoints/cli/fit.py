@@ -1,0 +1,77 @@
+"""`cutpoints fit`."""
+
+# ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
+
+import shlex
+from collections.abc import Sequence
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from cutpoints.cli import inputs, outputs
+from cutpoints.cli.analyses import Plan, Showing
+from cutpoints.cli.options import Coding, Estimation, Modelling, Output, Reading, refuse
+from cutpoints.cli.terminal import tell
+
+
+def fit(
+    file: str,
+    formula: str,
+    /,
+    *,
+    json: bool = False,
+    report: Output = None,
+    title: str | None = None,
+    scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None,
+    coding: Coding = Coding(),
+    modelling: Modelling = Modelling(),
+    estimation: Estimation = Estimation(),
+    showing: Showing = Showing(),
+    reading: Reading = Reading(),
+    typed: Annotated[Sequence[str], Parameter(parse=False)] = (),
+) -> None:
+    """Fit a model, and print its estimates and any further analyses.
+
+    Parameters
+    ----------
+    file
+        A text, Excel, SPSS, Stata or Parquet file, or a folder of Parquet files.
+    formula
+        Such as "honest ~ age + gender". Add group effects as (1 | country). It is Python code.
+    json
+        Print one JSON object. Infinite values are the strings "Infinity" and "-Infinity",
+        and undefined ones are null.
+    report
+        Also write a self-contained HTML report.
+    title
+        The report's title.
+    scheduler
+        For a folder: the Dask scheduler to work on. By default this machine works alone.
+    """
+    plan = Plan.checked(showing, bayes=estimation.bayes, seed=estimation.seed)
+    modelling.check()
+    estimation.check(simulates=plan.simulates or report is not None)
+    if report is None:
+        refuse({"title": title}, "applies only with --report")
+    page = None if report is None else outputs.checked("--report", report, outputs.PAGES, file)
+    inputs.check_groups(showing.groups, formula)
+    with inputs.opened(file, reading, scheduler) as data:
+        result = inputs.estimated(inputs.model_of(formula, data, coding, modelling), estimation)
+        analyses = plan.run(result)
+        if page is not None:
+            result.report(
+                page,
+                title=title,
+                command=shlex.join(["cutpoints", *typed]),
+                versus=tuple(plan.options["versus"]) if "versus" in analyses else None,
+                seed=estimation.seed,
+            )
+        if json:
+            from cutpoints.cli import as_json
+
+            further = {name: as_json.of_analysis(one) for name, one in analyses.items()}
+            as_json.print_json(as_json.of_result(result, formula) | {"analyses": further})
+        else:
+            print(result, *analyses.values(), sep="\n\n", flush=True)
+    if page is not None:
+        tell(f"Wrote {page}")

@@ -1,0 +1,130 @@
+"""From options to the library's tables, codes and models."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import cutpoints as cp
+from cutpoints.cli import lists
+from cutpoints.cli.options import Coding, Estimation, Modelling, Reading, given, refuse
+from cutpoints.cli.terminal import UsageError, tell
+from cutpoints.errors import suggestion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cutpoints.models.ordinal import Model
+
+_PLAIN_READING = "Fields are separated by commas."
+
+
+def read(file: str, reading: Reading, *, notes: bool = True) -> "pd.DataFrame":
+    """Read a file, and say what had to be assumed."""
+    options = given(reading)
+    if reading.header is not None:
+        if not re.fullmatch(r"[1-9][0-9]*|false|none", reading.header.lower()):
+            raise UsageError(
+                "--header takes a line number, counted from 1, or 'false' if no line holds the "
+                f"column names; not '{reading.header}'."
+            )
+        options["header"] = reading.header.isdigit() and int(reading.header)
+    frame = cp.read(file, **options)
+    for note in frame.attrs.get("reading", ()) if notes else ():
+        if note != _PLAIN_READING:
+            tell(f"Read '{os.path.basename(file)}': {note}")
+    return frame
+
+
+@contextmanager
+def opened(file: str, reading: Reading, scheduler: str | None) -> Iterator[Any]:
+    """Yield a file's table, or a folder's partitions for as long as their cluster is connected."""
+    if not os.path.isdir(os.path.expanduser(file)):
+        refuse({"scheduler": scheduler}, "applies only to a folder of Parquet files")
+        yield read(file, reading)
+        return
+    refuse(given(reading), "does not apply to a folder of Parquet files")
+    from cutpoints.data import partitions
+
+    with nullcontext() if scheduler is None else partitions.connected(scheduler):
+        yield partitions.read_folder(os.path.expanduser(file))
+
+
+def questions_of(formula: str, modelling: Modelling) -> list[str]:
+    """Return the columns of answers that a model uses."""
+    from cutpoints.data.formula import parse_model
+
+    parsed = parse_model(formula)
+    vignettes = lists.items("--vignettes", modelling.vignettes) or []
+    return [*parsed.answers, *filter(None, [parsed.highest]), *vignettes]
+
+
+def check_groups(groups: str | None, formula: str) -> None:
+    """Refuse --groups for a model that has no group effects."""
+    from cutpoints.data.formula import parse_model
+
+    if (
+        groups is not None
+        and not (parsed := parse_model(formula)).groups
+        and len(parsed.answers) < 2
+    ):
+        raise UsageError(
+            "--groups applies only to a formula with group effects, like (1 | school)."
+        )
+
+
+def coding_for(data: Any, questions: Sequence[str], coding: Coding) -> dict[str, Any]:
+    """Return `levels`, `missing`, `counts` and `weights`, as far as they were given."""
+    options = given(coding, "counts", "weights")
+    if coding.levels is not None:
+        options["levels"] = _levels(coding.levels, questions)
+    if coding.missing is not None:
+        options["missing"] = _missing(coding.missing, data, questions)
+    return options
+
+
+def _levels(texts: list[str], questions: Collection[str]) -> Any:
+    found = lists.by_name("--levels", texts, questions.__contains__)
+    if None in found and len(found) > 1:
+        raise UsageError("Give --levels either once for all questions, or by name for each.")
+    return found.get(None, found)
+
+
+def _missing(texts: list[str], data: Any, questions: Sequence[str]) -> Any:
+    from cutpoints.data.frames import column_name
+
+    def is_column(name: str) -> bool:
+        if column_name(data, name) is not None:
+            return True
+        if not any(map(str.isalpha, name)):  # A label such as "9 = Refused".
+            return False
+        raise UsageError(
+            f"--missing names the column '{name}', which the data lack. "
+            rf"{suggestion(name, data.columns)} Write = inside a label as \="
+        )
+
+    found = lists.by_name("--missing", texts, is_column)
+    for_answers = found.pop(None, [])
+    if not found:
+        return for_answers
+    by_column: dict[str, list[str]] = {}
+    for name, codes in [*((question, for_answers) for question in questions), *found.items()]:
+        by_column.setdefault(column_name(data, str(name)) or str(name), []).extend(codes)
+    return {name: codes for name, codes in by_column.items() if codes}
+
+
+def model_of(formula: str, data: Any, coding: Coding, modelling: Modelling) -> "Model":
+    """Return the model that the options describe."""
+    options = given(modelling) | coding_for(data, questions_of(formula, modelling), coding)
+    if vignettes := lists.items("--vignettes", options.pop("vignettes", None)):
+        return cp.Chopit(formula, data, vignettes=vignettes, **options)
+    return cp.Ordinal(formula, data, **options)
+
+
+def estimated(model: "Model", estimation: Estimation) -> "cp.Fit | cp.Posterior":
+    """Fit or sample a model."""
+    if not estimation.bayes:
+        return model.fit(**given(estimation, "robust", "bias_reduction", "quadrature"))
+    prior = None if estimation.prior_sd is None else cp.NormalPrior(estimation.prior_sd)
+    return model.sample(prior=prior, **given(estimation, "draws", "chains", "method", "seed"))

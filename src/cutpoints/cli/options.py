@@ -1,0 +1,192 @@
+"""The groups of options that several commands share. None means that one was not given."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from cutpoints.cli.lists import flag
+from cutpoints.cli.terminal import UsageError
+
+Codes = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True, metavar="A,B")]
+Columns = Annotated[list[str] | None, Parameter(metavar="A,B")]
+Column = Annotated[str | None, Parameter(metavar="COLUMN")]
+Terms = Annotated[str | None, Parameter(metavar="FORMULA")]
+Output = Annotated[str | None, Parameter(metavar="FILE")]
+Groups = Literal["known", "new", "population"] | None
+
+
+def given(options: Any, *names: str) -> dict[str, Any]:
+    """Return those of the named options, by default of all, that were given."""
+    values = {name: getattr(options, name) for name in names or vars(options)}
+    return {
+        name: value for name, value in values.items() if value is not None and value is not False
+    }
+
+
+def refuse(options: dict[str, Any], reason: str) -> None:
+    """Refuse the first of these options that was given, since it would have no effect."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise UsageError(f"{flag(name)} {reason}.")
+
+
+@Parameter(name="*", group=Group("Reading the file (worked out unless given)", sort_key=6))
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a file.
+
+    Parameters
+    ----------
+    sheet
+        A workbook's sheet: its name, or its place counted from 1.
+    separator
+        The character between fields, or 'tab' or 'space'.
+    decimal
+        The decimal mark: '.' or ','.
+    encoding
+        The text encoding, such as cp1251.
+    header
+        The line of the column names, counted from 1, or 'false' if there is none.
+    """
+
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: str | None = None
+
+
+@Parameter(name="*", group=Group("Answers", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Coding:
+    r"""What the answers mean, and how much each row counts.
+
+    Parameters
+    ----------
+    levels
+        The answers from lowest to highest. Like every list, it may be comma-separated or
+        repeated. Write a comma inside a label as `\,`
+    missing
+        Codes that mean no answer, such as -9,98. For any other column, name it: age=999.
+    counts
+        A column of how many people each row stands for.
+    weights
+        A column of sampling weights.
+    """
+
+    levels: Codes = None
+    missing: Codes = None
+    counts: Column = None
+    weights: Column = None
+
+
+@Parameter(name="*", group=Group("Model", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Modelling:
+    """What to fit.
+
+    Parameters
+    ----------
+    link
+        By default logit, or probit with vignettes.
+    vignettes
+        Columns that rate anchoring vignettes, for a CHOPIT model.
+    vignette_scale
+        The vignettes' error scale. By default common.
+    thresholds
+        Covariates that move the cut points, such as "~ country". With vignettes, by default
+        the formula's predictors.
+    form
+        How they move them. By default exponential; linear is partial proportional odds.
+    scale
+        Covariates of the latent error's log scale, such as "~ age".
+    spacing
+        Of the cut points. By default flexible.
+    offset
+        A column added to the mean with a coefficient of one.
+    cluster
+        A column of sampling units.
+    strata
+        A column of strata.
+    fpc
+        A column of population sizes or sampling fractions.
+    """
+
+    link: Literal["logit", "probit", "cloglog", "loglog", "cauchit"] | None = None
+    vignettes: Columns = None
+    vignette_scale: Literal["common", "each", "fixed"] | None = None
+    thresholds: Terms = None
+    form: Literal["exponential", "linear", "amended"] | None = None
+    scale: Terms = None
+    spacing: Literal["flexible", "equidistant", "symmetric"] | None = None
+    offset: Column = None
+    cluster: Column = None
+    strata: Column = None
+    fpc: Column = None
+
+    def check(self) -> None:
+        """Refuse the options that this kind of model has no use for."""
+        if self.vignettes:
+            refuse(given(self, "scale", "spacing", "offset"), "does not apply with --vignettes")
+            return
+        refuse(given(self, "vignette_scale"), "applies only with --vignettes")
+        if self.thresholds is None:
+            refuse(given(self, "form"), "applies only with --thresholds or --vignettes")
+
+
+@Parameter(name="*", group=Group("Estimation", sort_key=4))
+@dataclass(frozen=True, kw_only=True)
+class Estimation:
+    """How to fit it.
+
+    Parameters
+    ----------
+    robust
+        Use sandwich errors.
+    bias_reduction
+        Use Firth's adjusted scores, which keep estimates finite under separation.
+    quadrature
+        Nodes for a random intercept; 1 is Laplace. By default enough to be accurate.
+    bayes
+        Sample the posterior instead of maximising the likelihood.
+    draws
+        Draws in each chain. By default 1000.
+    chains
+        By default 4.
+    prior_sd
+        Use Normal(0, sd) priors on the raw coefficients and cut points. The default prior
+        is weak, and does not depend on the predictors' units.
+    method
+        The sampler. By default auto.
+    seed
+        Makes draws and simulations repeatable.
+    """
+
+    robust: bool = False
+    bias_reduction: bool = False
+    quadrature: int | None = None
+    bayes: bool = False
+    draws: int | None = None
+    chains: int | None = None
+    prior_sd: float | None = None
+    method: Literal["auto", "independence", "nuts"] | None = None
+    seed: int | None = None
+
+    def check(self, *, simulates: bool = False) -> None:
+        """Refuse the other method's options. `simulates` says that the seed has another use."""
+        if self.seed is not None and self.seed < 0:
+            raise UsageError(f"--seed must be 0 or more, not {self.seed}.")
+        if self.bayes:
+            fitting = given(self, "robust", "bias_reduction", "quadrature")
+            refuse(fitting, "does not apply with --bayes")
+            return
+        refuse(given(self, "draws", "chains", "prior_sd", "method"), "applies only with --bayes")
+        if not simulates:
+            refuse(given(self, "seed"), "applies only with --bayes, or to something simulated")
+
+
+def check_confidence(confidence: float | None) -> None:
+    """Refuse a coverage that is not a probability."""
+    if confidence is not None and not 0 < confidence < 1:
+        raise UsageError(f"--confidence must be between 0 and 1, such as 0.9, not {confidence:g}.")

@@ -1,0 +1,58 @@
+"""`cutpoints plot`."""
+
+# ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import cutpoints as cp
+from cutpoints.cli import inputs, lists, outputs
+from cutpoints.cli.options import Codes, Coding, Columns, Reading
+from cutpoints.cli.terminal import UsageError
+
+
+def plot(
+    file: str,
+    /,
+    *items: str,
+    output: Annotated[str, Parameter(alias="-o", metavar="FILE")],
+    by: Columns = None,
+    neutral: Codes = None,
+    people: bool = False,
+    coding: Coding = Coding(),
+    reading: Reading = Reading(),
+) -> None:
+    """Draw the answers to rating-scale items as diverging stacked bars.
+
+    Parameters
+    ----------
+    file
+        A text, Excel, SPSS, Stata or Parquet file.
+    items
+        A column of answers, or several that share a scale.
+    output
+        The picture to write: .png, .svg or .pdf.
+    by
+        Grouping columns. A numeric one with many values is binned.
+    neutral
+        The level that straddles zero, or the two between which zero falls.
+    people
+        Show numbers of people instead of percentages.
+    """
+    names = lists.items("ITEMS", items)
+    if not names:
+        raise UsageError("Name one or more columns of answers to draw, after the file.")
+    path = outputs.checked("--output", output, outputs.PICTURES, file)
+    middle = lists.items("--neutral", neutral)
+    data = inputs.read(file, reading)
+    outputs.write_picture(
+        path,
+        cp.plot.likert,
+        data,
+        names,
+        by=lists.items("--by", by),
+        percent=not people,
+        neutral=middle[0] if middle and len(middle) == 1 else middle,
+        **inputs.coding_for(data, names, coding),
+    )

@@ -1,0 +1,43 @@
+"""What goes to stderr: notes, progress and errors, each on one plain line."""
+
+import io
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cutpoints.errors import CutpointsError, CutpointsWarning
+
+
+class UsageError(CutpointsError):
+    """The options are malformed, or do not go together."""
+
+
+def tell(message: str) -> None:
+    """Write one line to stderr. A label in it cannot break the line or steer the terminal."""
+    print("".join(char if char.isprintable() else " " for char in message), file=sys.stderr)
+
+
+def tolerate_any_label() -> None:
+    """Escape the characters that the terminal's encoding lacks, instead of failing on them."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@contextmanager
+def notes_for_warnings() -> Iterator[None]:
+    """Show each different warning once, as a note."""
+    shown: set[str] = set()
+
+    def show(message: Any, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            tell(f"Note: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", CutpointsWarning)
+        # These speak to the authors of libraries, and a user can do nothing about them.
+        warnings.simplefilter("ignore", FutureWarning)
+        warnings.showwarning = show
+        yield
