@@ -1,0 +1,122 @@
+"""The report: one HTML page that needs no other file, no network and no script."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from cutpoints.errors import CutpointsWarning
+from cutpoints.estimation.draws import Draws
+from cutpoints.progress import progress
+from cutpoints.report import summary
+from cutpoints.report.parts import Section, block_html
+from cutpoints.report.sections.checks import checks_section
+from cutpoints.report.sections.data import data_cautions, data_section
+from cutpoints.report.sections.effects import chosen_pair, effects_section
+from cutpoints.report.sections.estimates import estimates_section, groups_section
+from cutpoints.report.sections.repeating import repeating_section
+from cutpoints.report.sections.vignettes import reporting_section, vignettes_section
+from cutpoints.report.subject import Subject
+
+_MANY_COMPARISONS = 6
+
+
+def page(
+    subject: Subject, *, title: str | None, about: str | None, command: str | None, versus: Any
+) -> str:
+    """Run every analysis that applies, and return the HTML."""
+    pair = chosen_pair(subject, versus)
+    options = {"title": title, "about": about, "versus": None if versus is None else pair}
+    makers: list[Callable[[Subject], Section]] = [
+        data_section,
+        estimates_section,
+        lambda subject: effects_section(subject, pair),
+        checks_section,
+        vignettes_section,
+        reporting_section,
+        groups_section,
+        lambda subject: repeating_section(subject, command, options),
+    ]
+    sections = []
+    with _collected_warnings() as raised, progress("Writing the report", len(makers)) as advance:
+        for make in makers:
+            sections.append(make(subject))
+            advance(1)
+    data, _, effects, _, _, reporting, groups, _ = sections
+    verdicts = [(section, each) for section in sections for each in section.verdicts]
+    cautions = [
+        subject.estimate.caution,
+        *subject.result.notes,
+        *raised,
+        *data_cautions(subject),
+        *(each.worry for _, each in reversed(verdicts) if each.outcome == "failed"),
+    ]
+    return _template().render(
+        title=title or f"Answers to “{subject.question}”",
+        about=about,
+        model=summary.model_name(subject.spec),
+        formula=subject.spec.request.formula,
+        cautions=list(dict.fromkeys(filter(None, cautions))),
+        overview=data.findings,
+        findings=[*reporting.findings, *effects.findings, *groups.findings],
+        guide=_guide(subject, len(effects.findings)),
+        verdicts=verdicts,
+        sections=[section for section in sections if section.parts],
+    )
+
+
+def _guide(subject: Subject, comparisons: int) -> list[str]:
+    """Say how the findings may be read."""
+    if not subject.predictors:
+        return []
+    first = "These are associations: they do not show that one thing causes another."
+    if len(subject.predictors) > 1:
+        first += " Each difference in percentage points holds the other predictors equal."
+    if subject.spec.designs.thresholds.width:
+        first += " Percentage points describe answers as given, reporting style included."
+    second = (
+        "A 95% interval holds the true value with 95% probability, if the model and its priors "
+        "are right."
+        if isinstance(subject.estimate, Draws)
+        else "A 95% interval is the range of values that fit the data well, if the model is right."
+    )
+    second += " “No clear difference” does not mean that there is none."
+    if comparisons >= _MANY_COMPARISONS:
+        second += " Among this many comparisons, one can look clear by chance."
+    return [first, second]
+
+
+@contextmanager
+def _collected_warnings() -> Iterator[list[str]]:
+    """Gather the analyses' warnings for the page, and let any other kind through."""
+    found: list[str] = []
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def collect(message: Any, category: Any, *where: Any, **options: Any) -> None:
+            if issubclass(category, CutpointsWarning):
+                found.append(str(message))
+            else:
+                show(message, category, *where, **options)
+
+        warnings.simplefilter("always", CutpointsWarning)
+        warnings.showwarning = collect
+        yield found
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("cutpoints.report", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda part: type(part).__name__
+    # Both escape their own text.
+    environment.filters["block"] = lambda block: Markup(block_html(block))
+    environment.filters["svg"] = lambda picture, prefix: Markup(picture.inline(prefix))
+    return environment.get_template("page.html")

@@ -1,0 +1,117 @@
+"""The pieces of a report, and how each becomes HTML."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from cutpoints.display import Block, Heading, as_html
+from cutpoints.errors import CutpointsError
+from cutpoints.plot import canvas
+
+_TAG = re.compile(r"<[^>]+>")
+_REFERENCE = re.compile(r'(href="#|url\(#)([\w-]+)')
+_ID = re.compile(r' id="([^"]*)"')
+_PIXELS_PER_POINT = 4 / 3
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A drawing, with a name for those who cannot see it and advice on reading it."""
+
+    name: str
+    caption: str
+    svg: str
+
+    @property
+    def width(self) -> int:
+        """The CSS pixels across at which its text has the size it was drawn in."""
+        found = re.search(r'width="([\d.]+)pt"', self.svg)
+        assert found is not None
+        return round(float(found[1]) * _PIXELS_PER_POINT)
+
+    def inline(self, prefix: str) -> str:
+        """Return the SVG with ids of its own. Only tags change, so labels stay as typed."""
+        used = {name for tag in _TAG.findall(self.svg) for _, name in _REFERENCE.findall(tag)}
+
+        def renamed(tag: re.Match[str]) -> str:
+            text = _ID.sub(lambda own: f' id="{prefix}{own[1]}"' * (own[1] in used), tag[0])
+            return _REFERENCE.sub(rf"\g<1>{prefix}\2", text)
+
+        return _TAG.sub(renamed, self.svg)
+
+
+@dataclass(frozen=True)
+class Omitted:
+    """A line that says what is not shown, and why."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    """Something to type."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The outcome of a check. `worry` says in plain words what a failure means for the reader."""
+
+    question: str
+    outcome: Literal["passed", "failed", "not checked"]
+    worry: str = ""
+
+
+Part: TypeAlias = Block | Picture | Omitted | Code | Verdict
+
+
+@dataclass
+class Section:
+    """A chapter of the report, with what it adds to the opening findings."""
+
+    title: str
+    parts: list[Part] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+
+    @property
+    def anchor(self) -> str:
+        """The id that links point to."""
+        return self.title.lower().replace(" ", "-")
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """The outcome of each of its checks."""
+        return [part for part in self.parts if isinstance(part, Verdict)]
+
+    def add(self, name: str, make: Callable[..., Iterable[Part]], *arguments: Any) -> None:
+        """Add what `make` gives, or else the reason for which an analysis refused."""
+        try:
+            self.parts += list(make(*arguments))
+        except CutpointsError as refusal:
+            self.parts.append(Omitted(f"{name}: not shown. {refusal}"))
+
+    def draw(self, name: str, caption: str, plot: Callable, *given: Any, **options: Any) -> None:
+        """Add a picture, or else the reason for which there is none."""
+        self.add(name, lambda: [picture(name, caption, plot, *given, **options)])
+
+    def begin(self, heading: str, *paragraphs: str) -> None:
+        """Start a topic."""
+        self.parts += [Heading(heading), *paragraphs]
+
+
+def picture(name: str, caption: str, plot: Callable, *given: Any, **options: Any) -> Picture:
+    """Draw one of the library's pictures for the page."""
+    return Picture(name, caption, canvas.as_svg(canvas.figure_of(plot, *given, **options)))
+
+
+def block_html(block: Block) -> str:
+    """Return a heading, paragraph or table with its text escaped."""
+    # A table wider than the screen scrolls, which a keyboard can do only if it takes focus.
+    return as_html([block]).replace('<div class="table">', '<div class="table" tabindex="0">')
+
+
+def untitled(blocks: Iterable[Block]) -> list[Block]:
+    """Return an analysis's blocks without its first heading."""
+    return list(blocks)[1:]

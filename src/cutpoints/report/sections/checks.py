@@ -1,0 +1,201 @@
+"""Whether the model suits the data, with a verdict for each check."""
+
+from collections.abc import Callable, Iterator
+
+import pandas as pd
+
+from cutpoints.analysis.brant import OVERALL, brant_test
+from cutpoints.analysis.findings import SIZE, Findings
+from cutpoints.analysis.goodness import goodness_of_fit
+from cutpoints.analysis.parallel_slopes import parallel_tests, scale_tests
+from cutpoints.analysis.terms import fitted_terms, term_tests
+from cutpoints.display import Heading
+from cutpoints.estimation.draws import Draws
+from cutpoints.plot.answer_checks import classification_grid, share_bars
+from cutpoints.report.parts import Omitted, Part, Section, Verdict, picture, untitled
+from cutpoints.report.subject import MOST_ANSWERS, Subject
+
+BY_LIKELIHOOD = "These tests use a maximum likelihood fit of the same model."
+
+
+def checks_section(subject: Subject) -> Section:
+    """Run the checks that have a meaning for this model, and that are quick."""
+    section = Section("Checks")
+    if isinstance(subject.estimate, Draws):
+        _sampling(subject, section)
+    if subject.is_short_scale:
+        section.begin("Surveys simulated from the model")
+        section.add("The predictive check", _predictive, subject)
+        section.add("Observed against simulated answers", _classification, subject)
+    else:
+        section.parts.append(Omitted("There are too many different answers to simulate each."))
+    _residuals(subject, section)
+    if subject.predictors:
+        if isinstance(subject.estimate, Draws):
+            section.begin("Tests of the model", BY_LIKELIHOOD)
+        section.add("Parallel slopes", _parallel, subject)
+        section.add("Tests of scale", _scale, subject)
+        section.add("Goodness of fit", _goodness, subject)
+        section.add("Tests of terms", _terms, subject)
+        section.add("Pseudo R-squared", _explained, subject)
+    return section
+
+
+def judged(question: str, p_values: pd.Series, worry: str, *, among: bool = False) -> Verdict:
+    """Fail a check on its smallest p-value; with `among`, allowing for the number of tests."""
+    found = p_values.dropna()
+    if found.empty:
+        return Verdict(question, "not checked")
+    failed = found.min() * (len(found) if among else 1) < SIZE
+    return Verdict(question, "failed" if failed else "passed", worry)
+
+
+def _sampling(subject: Subject, section: Section) -> None:
+    plot, caution = subject.result.plot, subject.estimate.caution
+    section.begin("The sampler")
+    # The caution itself already opens the report.
+    section.parts.append(Verdict("Did the sampler settle?", "failed" if caution else "passed"))
+    section.parts.append(
+        caution
+        or "The estimates come from several independent runs of random draws, called chains. "
+        "They agree with each other, and there are enough draws."
+    )
+    pictures: dict[str, tuple[Callable, str]] = {
+        "Trace of the chains": (plot.trace, "Each panel should look like an even band of noise."),
+        "Posterior densities": (plot.density, "The higher the curve, the more plausible a value."),
+        "Autocorrelation of the chains": (plot.autocorrelation, "Lines should drop to zero fast."),
+    }
+    for name, (draw, caption) in pictures.items():
+        section.draw(name, caption, draw)
+    section.add("Leave-one-out cross-validation", _loo, subject)
+
+
+def _loo(subject: Subject) -> Iterator[Part]:
+    subject.afford_draws("loo()")
+    loo = subject.result.loo()
+    heading, table, reliable, *_ = loo.blocks()
+    yield from (heading, table)
+    # The printed verdict names the rows at fault, and their labels may identify people.
+    yield (
+        f"Do not rely on this estimate: {count:,} of the rows each move the posterior too far "
+        f"(Pareto k above {loo.k_limit:.2g}). loo().unreliable lists them."
+        if (count := len(loo.unreliable))
+        else reliable
+    )
+
+
+def _predictive(subject: Subject) -> Iterator[Part]:
+    check = subject.result.predictive_check(subject.grouping(subject.predictors), seed=subject.seed)
+    by = f" by {check.by[0]}" if check.by else ""
+    yield judged(
+        f"Does the model reproduce the answers{by}?",
+        pd.Series([check.p_value]),
+        f"The model does not fully reproduce the answers{by}, so its chances for single answers "
+        "are approximate.",
+    )
+    yield check.verdict
+    caption = "If the model is right, the real shares lie within the simulated ranges."
+    caption += " Without groups, this is an easy check to pass." * (not check.by)
+    yield picture("Predictive check", caption, share_bars, check, None)
+
+
+def _classification(subject: Subject) -> Iterator[Part]:
+    table = subject.result.classification()
+    yield Heading("Observed against simulated answers")
+    yield (
+        f"An answer simulated from the model matches a person's own {table.accuracy:.1%} of the "
+        f"time, against {table.baseline:.1%} with no predictors. The most probable answer matches "
+        f"{table.modal_accuracy:.1%} of the time, against {table.modal_baseline:.1%}. Such figures "
+        "are low for most rating scales, even under the true model."
+    )
+    caption = "The more that lies on the diagonal, the better individuals are predicted."
+    yield picture("Observed against simulated answers", caption, classification_grid, table, None)
+
+
+def _residuals(subject: Subject, section: Section) -> None:
+    plot, seed = subject.result.plot, subject.seed
+    section.begin(
+        "Residuals",
+        "A residual is the part of an answer that the model does not explain. These pictures are "
+        "judged by eye: a pattern points to something that the model misses.",
+    )
+    if subject.predictors:
+        caption = "A slope or a curve in the mean suggests a missing predictor or the wrong link."
+        section.draw("Residuals against the fitted mean", caption, plot.residuals, seed=seed)
+        numbers = (n for n in subject.featured if not subject.is_discrete(n))
+        name = next((n for n in numbers if not subject.is_crowded(n)), subject.featured[0])
+        caption = f"A pattern suggests that the link with {name} has another shape."
+        section.draw(f"Residuals against {name}", caption, plot.residuals, name, seed=seed)
+    caption = "A steady bend away from the line suggests that another link would suit better."
+    section.draw("Q-Q plot of the residuals", caption, plot.qq, seed=seed)
+    caption = "Many points outside the band mean that neighbouring rows are alike."
+    section.draw(
+        "Autocorrelation of the residuals", caption, plot.residual_autocorrelation, seed=seed
+    )
+
+
+def _term_count(subject: Subject) -> int:
+    return len({term for design in subject.spec.designs for term in fitted_terms(design)})
+
+
+def _with_verdict(test: Findings, verdict: Verdict) -> Iterator[Part]:
+    yield from (Heading(test.title), verdict, *untitled(test.blocks()))
+
+
+def _parallel(subject: Subject) -> Iterator[Part]:
+    spec, cuts = subject.spec, subject.estimate.structure.layout().count
+    terms = set(fitted_terms(spec.designs.mean))
+    if cuts < 2 or terms <= set(spec.request.thresholds):
+        return  # The model makes no such assumption.
+    fits, widened = 3 * len(terms), min(cuts, MOST_ANSWERS)
+    is_plain = not (spec.request.multilevel or spec.request.thresholds or spec.request.scale)
+    if is_plain and not subject.affords(fits, widened):
+        subject.afford("brant()", widened / 2, widened / 3)
+        test: Findings = brant_test(subject.maximum)
+    else:
+        subject.afford("test_parallel()", fits, widened)
+        test = parallel_tests(subject.maximum)
+    p_values = test.table["p_value"].drop(OVERALL, errors="ignore")
+    # A term in thresholds= is already free to differ, so its rejection is no fault of the model.
+    p_values = p_values.mask(
+        p_values.index.isin(list(map(str, subject.spec.request.thresholds))), 1
+    )
+    worry = (
+        "At least one predictor is linked more strongly to some parts of the answer scale than to "
+        "others. The model averages over that, so its figures for single answers are approximate."
+    )
+    question = "Is each link the same along the scale, where the model assumes so?"
+    yield from _with_verdict(test, judged(question, p_values, worry, among=True))
+
+
+def _scale(subject: Subject) -> Iterator[Part]:
+    subject.afford("test_scale()", 3 * _term_count(subject), widened=1.5)
+    test, free = scale_tests(subject.maximum), list(map(str, subject.spec.request.scale))
+    p_values = test.table["p_value"].mask(test.table.index.isin(free), 1)
+    worry = (
+        "Some kinds of people vary more in their answers than the model allows, so its figures "
+        "for the highest and lowest answers are approximate."
+    )
+    question = "Do people vary equally, where the model assumes so?"
+    yield from _with_verdict(test, judged(question, p_values, worry, among=True))
+
+
+def _goodness(subject: Subject) -> Iterator[Part]:
+    subject.afford("goodness_of_fit()", 1, widened=1.2)
+    test = goodness_of_fit(subject.maximum)
+    worry = (
+        "Some people answer differently from what the model predicts, so it may be missing a "
+        "curve or a combination of predictors."
+    )
+    question = "Do the predictions hold from low to high?"
+    yield from _with_verdict(test, judged(question, test.table["p_value"], worry))
+
+
+def _terms(subject: Subject) -> Iterator[Part]:
+    count = sum(len(fitted_terms(design)) for design in subject.spec.designs)
+    yield from term_tests(subject.maximum, None if subject.affords(count) else "wald").blocks()
+
+
+def _explained(subject: Subject) -> Iterator[Part]:
+    subject.afford("pseudo_r2()", 1, widened=0)
+    yield from subject.result.pseudo_r2().blocks()

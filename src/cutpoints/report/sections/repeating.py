@@ -1,0 +1,131 @@
+"""The call, versions and seed that give the same result again."""
+
+import math
+import platform
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from formulaic.parser.types import Factor
+
+from cutpoints.data.formula import Terms, is_lookup, parse_terms
+from cutpoints.errors import ModelError
+from cutpoints.estimation.draws import Draws
+from cutpoints.estimation.estimate import Estimate
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.request import Request
+from cutpoints.report.parts import Code, Section
+from cutpoints.report.subject import Subject
+
+_PACKAGES = ("cutpoints", "numpy", "scipy", "pandas", "formulaic", "matplotlib")
+_PLAIN_OPTIONS = (
+    *("link", "levels", "missing", "form", "spacing", "vignette_scale"),
+    *("offset", "counts", "weights", "cluster", "strata", "fpc"),
+)
+_LINE = 72
+
+
+def repeating_section(subject: Subject, command: str | None, options: dict[str, Any]) -> Section:
+    """Give the command, or else the Python call with the report's own `options`."""
+    section, estimate = Section("How to repeat this"), subject.estimate
+    rows = f"{len(subject.spec.sample.source):,} rows"
+    if command is None:
+        section.parts.append(f"In Python, with the same table of {rows} as data:")
+        command = python_call(estimate, options | {"seed": subject.seed})
+    else:
+        section.parts.append(f"On the command line, with the same {rows} of data:")
+    seeds = f"The simulations and residuals in this report use seed {subject.seed}."
+    packages = list(_PACKAGES)
+    if isinstance(estimate, Draws):
+        seeds += f" The sampler used seed {estimate.seed}."
+        packages += ["nutpie"] * (estimate.chains.method == "nuts")
+    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    section.parts += [Code(command), seeds, f"Python {platform.python_version()}, {versions}."]
+    return section
+
+
+def python_call(estimate: Estimate, report_options: dict[str, Any]) -> str:
+    """Write the code that turns `data` into this result and its report."""
+    request = estimate.spec.request
+    front = "cp.Chopit" if request.vignettes else "cp.Ordinal"
+    model = _call(f"model = {front}", [repr(request.formula), "data"], _model_options(request))
+    if isinstance(estimate, Draws):
+        chains, draws = estimate.chains.draws.shape[:2]
+        given = [f"draws={draws}", f"chains={chains}"]
+        if estimate.prior is not None:
+            given.append(f"prior=cp.NormalPrior({_literal(estimate.prior.sd)})")
+        requested = getattr(estimate, "requested_method", "auto")
+        method = None if requested == "auto" else requested
+        result = _call("result = model.sample", given, {"seed": estimate.seed, "method": method})
+    else:
+        assert isinstance(estimate, Maximum)
+        options = {
+            "robust": estimate.errors == "robust" or None,
+            "bias_reduction": estimate.bias_reduced or None,
+            "quadrature": estimate.quadrature,
+        }
+        result = _call("result = model.fit", [], options)
+    report = _call("result.report", [repr("report.html")], report_options)
+    return "\n".join(["import cutpoints as cp", "", model, result, report])
+
+
+def _model_options(request: Request) -> dict[str, Any]:
+    defaults: dict[str, Any] = {each.name: each.default for each in fields(Request)}
+    options: dict[str, Any] = {}
+    if request.vignettes:
+        options["vignettes"], defaults["link"] = list(request.vignettes), "probit"
+    if request.thresholds != (request.mean if request.vignettes else ()):
+        options["thresholds"] = _formula(request.thresholds)
+    if request.scale:
+        options["scale"] = _formula(request.scale)
+    for name in _PLAIN_OPTIONS:
+        given = getattr(request, name)
+        if isinstance(given, Mapping):
+            given = {key: each for key, each in given.items() if each is not None}
+        if not isinstance(given, str) or given != defaults[name]:
+            options[name] = given
+    return options
+
+
+def _formula(terms: Terms) -> str:
+    return "~ " + (" + ".join(":".join(map(_spelling, term.factors)) for term in terms) or "1")
+
+
+def _spelling(factor: Factor) -> str:
+    """Put back the backticks or braces that parsing took off."""
+    text = factor.expr
+    if is_lookup(factor):
+        return text if text.isidentifier() else f"`{text}`"
+    try:
+        parsed = [each.expr for term in parse_terms(f"~ {text}", "") for each in term.factors]
+    except ModelError:
+        parsed = []
+    return text if parsed == [text] else f"{{{text}}}"
+
+
+def _call(start: str, arguments: list[str], options: dict[str, Any]) -> str:
+    named = [f"{name}={_literal(given)}" for name, given in options.items() if given is not None]
+    line = f"{start}({', '.join([*arguments, *named])})"
+    if len(line) <= _LINE:
+        return line
+    return "\n".join([f"{start}(", *(f"    {each}," for each in [*arguments, *named]), ")"])
+
+
+def _literal(given: Any) -> str:
+    """Write a value as Python that needs no imports."""
+    if isinstance(given, np.generic):
+        given = given.item()
+    if isinstance(given, float) and not math.isfinite(given):
+        return f"float('{given}')"
+    if given is None or isinstance(given, str | int | float):
+        return repr(given)
+    if isinstance(given, Mapping):
+        pairs = (f"{_literal(key)}: {_literal(each)}" for key, each in given.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(given, set | frozenset):
+        return f"[{', '.join(sorted(map(_literal, given)))}]"
+    if isinstance(given, Iterable):
+        return f"[{', '.join(map(_literal, given))}]"
+    return repr(str(given))

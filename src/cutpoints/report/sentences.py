@@ -1,0 +1,79 @@
+"""Findings in plain sentences, which claim no more than their intervals support."""
+
+import math
+from typing import Any, NamedTuple
+
+from cutpoints.analysis.effects.changes import written
+
+
+class Span(NamedTuple):
+    """An estimate with its 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, row: Any) -> "Span":
+        """Read a table's row."""
+        return cls(*(float(row[name]) for name in cls._fields))
+
+    @property
+    def is_known(self) -> bool:
+        """Whether there is an interval to speak of."""
+        return all(map(math.isfinite, self)) and self.low < self.high
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval lies to one side of zero, the same as the estimate."""
+        return self.is_known and (min(self) > 0 or max(self) < 0)
+
+
+def size(value: float, decimals: int = 1) -> str:
+    """Write a magnitude, with more decimals where it would otherwise read as zero."""
+    value = abs(value)
+    if 0 < value < 10**-decimals:
+        return f"{value:.{min(6, -math.floor(math.log10(value)))}f}"
+    return f"{value:,.{decimals}f}"
+
+
+def difference(span: Span, unit: str, decimals: int = 1) -> str:
+    """Write a difference, as in "3.1 points higher (95% interval 1.0 to 5.2)"."""
+
+    def sided(value: float) -> str:
+        return f"{size(value, decimals)} {'higher' if value > 0 else 'lower'}"
+
+    if span.is_clear:
+        near, far = (size(end, decimals) for end in sorted(span[1:], key=abs))
+        amount, side = sided(span.estimate).split()
+        return f"{amount} {unit} {side} (95% interval {near} to {far})"
+    if not span.is_known:
+        return "not something that these data can pin down"
+    amount, side = sided(span.low).split()
+    return f"anywhere from {amount} {unit} {side} to {sided(span.high)} (95% interval)"
+
+
+def comparison(name: str, start: Any, end: Any, event: str, span: Span) -> str:
+    """Say how the chance of an event differs between two values of a predictor."""
+    who = f"people whose {name} is {value(end)} rather than {value(start)}"
+    points = Span(*(100 * each for each in span))
+    if not span.is_known:
+        return f"These data cannot put a reliable number on the difference for {who}."
+    amount = difference(points, "percentage points")
+    if span.is_clear:
+        return f"For {who}, the chance of {event} is {amount}."
+    return f"No clear difference for {who}: their chance of {event} could be {amount}."
+
+
+def value(given: Any) -> str:
+    """Write a number as it is, and a label in quotation marks."""
+    if isinstance(given, str):
+        return f"“{given}”"
+    return written(float(f"{given:.6g}")) if isinstance(given, float) else str(given)
+
+
+def series(names: list[str], most: int = 12) -> str:
+    """Join names as in "a, b and c"."""
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
