@@ -80,3 +80,11 @@ def test_reported_parameters_have_exact_derivatives(kind):
     theta = somewhere(spec)
     jacobian = spec.structure.jacobian(theta) @ np.eye(len(theta))
     assert jacobian == pytest.approx(slopes(spec.structure.natural, theta).T, abs=1e-7)
+
+
+@pytest.mark.parametrize("stretch", [1, 30, 3_000])
+def test_the_logit_shortcut_survives_extreme_draws(stretch):
+    spec = model("plain")._spec
+    thetas = stretch * np.array([somewhere(spec, seed) for seed in range(3)])
+    expected = [spec.likelihood.value_and_gradient(theta)[0] for theta in thetas]
+    assert BatchLikelihood(spec.likelihood)(thetas) == pytest.approx(expected, rel=1e-11)

@@ -19,6 +19,7 @@ from cutpoints.likelihood.links import Array
 
 # A direction is flat once it keeps less than this share of its information at the start.
 _FLAT = 1e-5
+_WIDEST_LOG_SCALE = 10
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,10 @@ def find_peak(structure: Structure, likelihood: Likelihood, start: Array) -> Pea
                 _moves_along(structure.jacobian(theta), flat) & (signs == 0), drift, signs
             )
             unbounded = np.hstack([unbounded, flat])
+    # A scale thousands of times another is running away, along a ridge too curved to name.
+    wild = np.abs(theta[structure.positions]) > _WIDEST_LOG_SCALE
+    if (wild & structure.of_kind("scale") & (signs == 0)).any():
+        peak = peak._replace(converged=False)
     covariance = _covariance(structure, peak, curved, start)
     if not unbounded.shape[1]:
         return Peaked(theta, peak.value, covariance, likelihood, basis)
@@ -194,19 +199,21 @@ def _split_flat(
         first_cuts = [layout.start for layout in structure.cuts.values()]
         suspect |= structure.of_kind("cutpoint") & ~np.isin(structure.positions, first_cuts)
     sizes = np.abs(directions[structure.positions])
-    flat = (np.abs(values) < _FLAT) & (
-        sizes[suspect].max(axis=0, initial=0) > 1e-3 * sizes.max(axis=0)
-    )
+    involved = sizes[suspect].max(axis=0, initial=0) > 1e-3 * sizes.max(axis=0)
+    # A runaway log scale takes the other parameters with it in proportion to their size.
+    relative = np.abs(directions) / (1 + np.abs(peak.theta))[:, None]
+    on_scale = np.abs(directions[structure.where["scale"]]).max(axis=0, initial=0)
+    flat = (np.abs(values) < _FLAT) & (involved | (on_scale > 0.1 * relative.max(axis=0)))
     return directions[:, ~flat], directions[:, flat]
 
 
 def _refuse_crossing(structure: Structure, flat: Array) -> None:
     """Linear thresholds that the programme could not order are only flat because they cross."""
-    if structure.layout().form != "linear":
+    if structure.layout().form != "linear" or not structure.layout().design.width:
         return
     directions = np.abs(flat / np.abs(flat).max(axis=0))
     scales = np.r_[structure.where["scale"], structure.where["vignette_scale"]]
-    crossing = directions[:, directions[scales].max(axis=0, initial=0) < 1e-3]
+    crossing = directions[:, directions[scales].max(axis=0, initial=0) < 1e-7]
     if crossing.size:
         lost = (crossing.max(axis=1) > 1e-2)[structure.positions]
         raise ModelError(

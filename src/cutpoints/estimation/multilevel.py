@@ -11,7 +11,7 @@ from cutpoints.estimation.limits import Peaked, find_peak
 from cutpoints.estimation.spec import Spec
 from cutpoints.estimation.structure import Structure
 from cutpoints.inference.covariance import Covariance, inverse
-from cutpoints.inference.newton import Peak, SecantUpdates, maximise
+from cutpoints.inference.newton import Peak, SecantUpdates, follow_ridge, maximise
 from cutpoints.likelihood.groups.integral import Integrated
 from cutpoints.likelihood.groups.rows import GroupedRows, Grouping
 from cutpoints.likelihood.information import DenseInformation
@@ -166,6 +166,8 @@ def _summit(function: Integrated, secant: SecantUpdates, theta: Array, basis: Ar
     for _ in range(4):
         theta = maximise(secant, theta, terms, basis=basis, enough=1e-10, iterations=150).theta
         peak = maximise(function.derivatives, theta, terms, basis=basis, enough=1e-8, iterations=12)
+        if not peak.converged and np.isfinite(peak.value) and function.rows.link.log_concave:
+            peak = follow_ridge(function.derivatives, peak, terms, basis)
         values, vectors = np.linalg.eigh(free.T @ peak.information.dense() @ free)
         if not (peak.converged and values[0] < -1e-3):
             break
@@ -184,6 +186,8 @@ def _settled(spec: Spec, peak: Peak, basis: Array | None) -> tuple[Array, Covari
             f"The fit did not converge. The spread between the groups of {names} may have no "
             "finite maximum, as when answers hardly vary within a group. Simplify the group "
             "effects, or sample the posterior (--bayes)."
+            + " The cauchit link can also give a group two modes: try logit."
+            * (not structure.link.log_concave)
         )
     held, flips = np.zeros(len(theta), bool), np.ones(len(theta))
     for group, where in zip(structure.groups, structure.group_where, strict=True):

@@ -1,9 +1,11 @@
 """The log-likelihood of many parameter vectors at once, which is what sampling spends on."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from cutpoints.likelihood.columns import Dense
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import LOGIT, Array
 from cutpoints.likelihood.observed import Observed
@@ -13,7 +15,9 @@ from cutpoints.parallel import in_order, slices
 _CELLS = 60_000  # draws x rows in one temporary array, so that a few of them fit in cache
 _BLOCK_ROWS = 1_024
 _SHORTEST_RUN = 8
-_TASK_DRAWS = 250
+_TASK_DRAWS = 150
+_FOLD = 16
+_LOWEST_CUT = -20  # Above it, no product of `_FOLD` denominators can underflow.
 
 
 class BatchLikelihood:
@@ -21,16 +25,18 @@ class BatchLikelihood:
 
     def __init__(self, likelihood: Likelihood) -> None:
         self._rows = likelihood.rows
-        self._blocks = [
-            block
-            for question in likelihood.questions
-            for block in question.blocks(_BLOCK_ROWS, _SHORTEST_RUN)
-        ]
+        self._terms: list[Callable[[Array], Array]] = []
+        for question in likelihood.questions:
+            blocks = question.blocks(_BLOCK_ROWS, _SHORTEST_RUN)
+            if _is_plain_logit(blocks[0]):
+                self._terms.append(_PlainLogit(question))
+            else:
+                self._terms += [partial(_general, block) for block in blocks]
 
     def __call__(self, theta: Array, advance: Callable[[int], None] | None = None) -> Array:
         tasks = [theta[draws] for draws in slices(len(theta), _TASK_DRAWS)]
         totals = []
-        for values in in_order(self._total, tasks, threaded=len(theta) * self._rows > 300_000):
+        for values in in_order(self._total, tasks, threaded=len(theta) * self._rows > 500_000):
             totals.append(values)
             if advance is not None:
                 advance(len(values))
@@ -38,46 +44,73 @@ class BatchLikelihood:
 
     @np.errstate(all="ignore")
     def _total(self, theta: Array) -> Array:
-        total = np.zeros(len(theta))
-        for block in self._blocks:
-            evaluate = _plain_logit if _is_plain_logit(block) else _general
-            for draws in slices(len(theta), _CELLS // len(block)):
-                total[draws] += evaluate(block, theta[draws])
-        return total
+        return sum((term(theta) for term in self._terms), np.zeros(len(theta)))
 
 
 def _general(block: Observed, theta: Array) -> Array:
-    return block.total(block.log_probability(theta))
+    parts = slices(len(theta), _CELLS // len(block))
+    return np.concatenate([block.total(block.log_probability(theta[draws])) for draws in parts])
 
 
 def _is_plain_logit(block: Observed) -> bool:
     equation = block.equation
     plain = equation.log_scale is None and isinstance(equation.thresholds, FixedCuts)
+    plain &= equation.offset is None and isinstance(equation.location.columns, Dense)
     return plain and equation.link is LOGIT and isinstance(block.low, int)
 
 
-def _plain_logit(block: Observed, theta: Array) -> Array:
-    """Sum the rows of one answer with a single exp and a single log each.
+class _PlainLogit:
+    """The commonest model, at the cost of one exp for each row and draw.
 
-    With h half the gap between the cuts and d the mean's distance from their midpoint, the
-    probability is sinh(h) / (cosh(h) + cosh(d)). Nothing is subtracted, so no digit is lost.
+    With m = exp(mean) and a, b = exp of the cuts below and above, an answer's probability
+    is (b - a) m / ((a + m) (b + m)). The numerators sum in closed form. The denominators
+    are multiplied several rows at a time before the log. Nothing is subtracted, so no digit
+    is lost; a draw whose product leaves the range of floats is redone in the general way.
     """
-    lower, upper = block.equation.thresholds.edges(theta, block.low, block.high)
-    mean = block.equation.mean(theta)
-    if block.low == 0 or block.high == block.equation.levels:
-        odds = mean - upper if block.low == 0 else lower - mean
-        np.exp(odds, out=odds)
-        odds += 1
-        total = -block.total(np.log(odds, out=odds))
-    else:
-        half_gap = (upper - lower) / 2
-        odds = mean - (lower + half_gap)
-        np.exp(odds, out=odds)
-        odds += 1 / odds
-        odds += 2 * np.cosh(half_gap)
-        count = len(block) if block.weights is None else block.weights.sum()
-        total = count * np.log(2 * np.sinh(half_gap[:, 0])) - block.total(np.log(odds, out=odds))
-    overflowed = ~np.isfinite(total)
-    if overflowed.any():
-        total[overflowed] = _general(block, theta[overflowed])
-    return total
+
+    def __init__(self, question: Observed) -> None:
+        equation = question.equation
+        self._question, self._thresholds = question, equation.thresholds
+        self._slopes, self._levels = equation.location.where, equation.levels
+        blocks = question.blocks(_CELLS // _TASK_DRAWS, 1)
+        self._blocks = [
+            (block, block.equation.location.columns.dense().T.copy()) for block in blocks
+        ]
+        self._counts = question.answer_totals()
+        # The lowest answer has no m above the line.
+        above = np.asarray(question.low > 0) * question.weight
+        self._column_totals = equation.location.columns.total(above)
+
+    def __call__(self, theta: Array) -> Array:
+        cuts, slopes = self._thresholds.cuts(theta)[..., 0].T, theta[:, self._slopes].T.copy()
+        given = self._counts[1:-1] > 0
+        log_gaps = cuts[1:][given] + np.log(-np.expm1(cuts[:-1][given] - cuts[1:][given]))
+        total = (
+            self._column_totals @ slopes
+            + self._counts[0] * cuts[0]
+            + self._counts[1:-1][given] @ log_gaps
+        )
+        exp_cuts, base_two = np.exp(cuts, order="C"), slopes / np.log(2)  # exp2 is the faster
+        for block, columns in self._blocks:
+            odds = columns @ base_two
+            np.exp2(odds, out=odds)
+            if 0 < block.low < self._levels - 1:
+                below = odds + exp_cuts[block.low - 1]
+                odds += exp_cuts[block.low]
+                odds *= below
+            else:
+                odds += exp_cuts[min(block.low, self._levels - 2)]
+            total -= _sum_of_logs(odds, block.weights)
+        if (unsafe := ~np.isfinite(total) | (cuts[0] < _LOWEST_CUT)).any():
+            blocks = self._question.blocks(_BLOCK_ROWS, _SHORTEST_RUN)
+            total[unsafe] = sum(_general(block, theta[unsafe]) for block in blocks)
+        return total
+
+
+def _sum_of_logs(values: Array, weights: Array | None) -> Array:
+    """Sum over the first axis."""
+    if weights is not None:
+        return weights @ np.log(values, out=values)
+    whole = len(values) - len(values) % _FOLD
+    folded = values[:whole].reshape(_FOLD, -1, values.shape[1]).prod(axis=0)
+    return np.log(folded, out=folded).sum(axis=0) + np.log(values[whole:].prod(axis=0))

@@ -100,11 +100,11 @@ def likert(
             "Draw fewer items at a time, or group by columns with fewer values."
         )
     with canvas.one_panel(ax, (_FIGURE_WIDTH, 4)) as ax:
-        _draw(ax, table, percent)
+        draw_bars(ax, table, percent)
     return ax
 
 
-def _draw(ax: Axes, table: AnswerShares, percent: bool) -> None:
+def draw_bars(ax: Axes, table: AnswerShares, percent: bool) -> None:
     width = canvas.width_of(ax)
     heading, names = _titles(table)
     rows = _arrange(table, names, width)

@@ -4,13 +4,13 @@ from matplotlib.axes import Axes
 
 from cutpoints.analysis.adjusted.tables import ExplainedShares
 from cutpoints.plot import canvas
-from cutpoints.plot.diverging_bars import _draw
+from cutpoints.plot.diverging_bars import draw_bars
 
 
 def explained_bars(table: ExplainedShares, ax: Axes | None = None) -> Axes:
     """Draw the shares under their own title, above any wording that all the questions share."""
     with canvas.one_panel(ax, (7.5, 4)) as ax:
-        _draw(ax, table, percent=True)
+        draw_bars(ax, table, percent=True)
         stem = " ".join(ax.get_title().split())
         canvas.title(
             ax, f"{table.title}: {stem}" if stem else table.title, 0.75 * canvas.width_of(ax)

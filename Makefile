@@ -1,0 +1,49 @@
+# Each target sets up what it needs in .venv; only Python 3.11 or later and make are assumed.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint wheel-check simulations benchmark
+
+demo: .venv/.product
+	$(BIN)/cutpoints demo
+
+test: .venv/.test
+	$(BIN)/pytest -n auto --dist worksteal
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Installs the built wheel alone, and runs the demo with it outside the checkout.
+wheel-check: .venv/.pip
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/pip wheel -q --no-deps -w "$$scratch" .; \
+	$(PYTHON) -m venv "$$scratch/env"; cd "$$scratch"; \
+	env/bin/pip install -q cutpoints-*.whl; \
+	test -f env/lib/python*/site-packages/cutpoints/py.typed; \
+	env/bin/cutpoints demo > demo.txt; grep -qi simulated demo.txt; \
+	find . -name '*.html' -not -path './env/*' | grep .
+
+simulations: .venv/.test
+	$(BIN)/pytest -n auto -m slow
+	$(BIN)/python -m simulations.multilevel
+	$(BIN)/python -m simulations.vignettes
+	$(BIN)/python -m simulations.classical
+
+benchmark: .venv/.benchmark
+	$(BIN)/python -m benchmarks
+
+.venv/.pip:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q 'pip>=25.1'
+	touch $@
+
+.venv/.product: pyproject.toml .venv/.pip
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/.test .venv/.lint .venv/.benchmark: .venv/.%: pyproject.toml .venv/.pip
+	$(BIN)/pip install -q -e '.[dask,sklearn,marginaleffects]' --group $*
+	touch $@
