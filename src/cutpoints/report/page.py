@@ -45,7 +45,7 @@ def page(
         for make in makers:
             sections.append(make(subject))
             advance(1)
-    data, _, effects, _, _, reporting, groups, _ = sections
+    data, _, effects, checks, _, reporting, groups, _ = sections
     verdicts = [(section, each) for section in sections for each in section.verdicts]
     cautions = [
         subject.estimate.caution,
@@ -55,13 +55,13 @@ def page(
         *(each.worry for _, each in reversed(verdicts) if each.outcome == "failed"),
     ]
     return _template().render(
-        title=title or f"Answers to “{subject.question}”",
+        title=title or f"Analysis of “{subject.question}”",
         about=about,
         model=summary.model_name(subject.spec),
         formula=subject.spec.request.formula,
         cautions=list(dict.fromkeys(filter(None, cautions))),
         overview=data.findings,
-        findings=[*reporting.findings, *effects.findings, *groups.findings],
+        findings=[*reporting.findings, *effects.findings, *checks.findings, *groups.findings],
         guide=_guide(subject, len(effects.findings)),
         verdicts=verdicts,
         sections=[section for section in sections if section.parts],

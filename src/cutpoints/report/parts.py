@@ -92,6 +92,13 @@ class Section:
         except CutpointsError as refusal:
             self.parts.append(Omitted(f"{name}: not shown. {refusal}"))
 
+    def check(self, name: str, question: str, make: Callable, *arguments: Any) -> None:
+        """Add a check that answers `question`. One that was refused must not pass unseen."""
+        start = len(self.parts)
+        self.add(name, make, *arguments, question)
+        if any(isinstance(part, Omitted) for part in self.parts[start:]):
+            self.parts.insert(start, Verdict(question, "not checked"))
+
     def draw(self, name: str, caption: str, plot: Callable, *given: Any, **options: Any) -> None:
         """Add a picture, or else the reason for which there is none."""
         self.add(name, lambda: [picture(name, caption, plot, *given, **options)])
@@ -104,6 +111,11 @@ class Section:
 def picture(name: str, caption: str, plot: Callable, *given: Any, **options: Any) -> Picture:
     """Draw one of the library's pictures for the page."""
     return Picture(name, caption, canvas.as_svg(canvas.figure_of(plot, *given, **options)))
+
+
+def narrow(plot: Callable) -> Callable:
+    """Return a picture of bars drawn at a width that a phone can show whole."""
+    return lambda *given, **options: plot(*given, ax=canvas.offscreen_axes((6, 4)), **options)
 
 
 def block_html(block: Block) -> str:

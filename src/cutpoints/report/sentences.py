@@ -55,14 +55,16 @@ def difference(span: Span, unit: str, decimals: int = 1) -> str:
 
 def comparison(name: str, start: Any, end: Any, event: str, span: Span) -> str:
     """Say how the chance of an event differs between two values of a predictor."""
-    who = f"people whose {name} is {value(end)} rather than {value(start)}"
+    who = f"people with {name} = {value(end)} rather than {value(start)}"
     points = Span(*(100 * each for each in span))
     if not span.is_known:
         return f"These data cannot put a reliable number on the difference for {who}."
     amount = difference(points, "percentage points")
     if span.is_clear:
         return f"For {who}, the chance of {event} is {amount}."
-    return f"No clear difference for {who}: their chance of {event} could be {amount}."
+    return (
+        f"No clear difference in the answers of {who}: their chance of {event} could be {amount}."
+    )
 
 
 def value(given: Any) -> str:

@@ -57,7 +57,7 @@ class Subject:
 
     @cached_property
     def predictors(self) -> list[str]:
-        """The columns that have a parameter, those most clearly linked to the answer first."""
+        """The columns that have a parameter, with the clearest associations first."""
         return self.ranked("coef", "scale", "threshold")
 
     @property

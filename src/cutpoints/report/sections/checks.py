@@ -9,13 +9,19 @@ from cutpoints.analysis.findings import SIZE, Findings
 from cutpoints.analysis.goodness import goodness_of_fit
 from cutpoints.analysis.parallel_slopes import parallel_tests, scale_tests
 from cutpoints.analysis.terms import fitted_terms, term_tests
-from cutpoints.display import Heading
+from cutpoints.data.formula import Terms
+from cutpoints.display import Heading, percent
 from cutpoints.estimation.draws import Draws
 from cutpoints.plot.answer_checks import classification_grid, share_bars
 from cutpoints.report.parts import Omitted, Part, Section, Verdict, picture, untitled
+from cutpoints.report.sentences import Span, series
 from cutpoints.report.subject import MOST_ANSWERS, Subject
 
 BY_LIKELIHOOD = "These tests use a maximum likelihood fit of the same model."
+_REPRODUCES = "Does the model reproduce the share of each answer?"
+_PARALLEL = "Is each association equally strong all along the scale?"
+_SPREAD = "Do all kinds of people vary as much as the model assumes?"
+_FITS = "Do people answer as predicted, from lowest to highest?"
 
 
 def checks_section(subject: Subject) -> Section:
@@ -25,7 +31,7 @@ def checks_section(subject: Subject) -> Section:
         _sampling(subject, section)
     if subject.is_short_scale:
         section.begin("Surveys simulated from the model")
-        section.add("The predictive check", _predictive, subject)
+        section.check("The predictive check", _REPRODUCES, _predictive, subject)
         section.add("Observed against simulated answers", _classification, subject)
     else:
         section.parts.append(Omitted("There are too many different answers to simulate each."))
@@ -33,28 +39,28 @@ def checks_section(subject: Subject) -> Section:
     if subject.predictors:
         if isinstance(subject.estimate, Draws):
             section.begin("Tests of the model", BY_LIKELIHOOD)
-        section.add("Parallel slopes", _parallel, subject)
-        section.add("Tests of scale", _scale, subject)
-        section.add("Goodness of fit", _goodness, subject)
+        section.check("Parallel slopes", _PARALLEL, _parallel, subject)
+        section.check("Tests of scale", _SPREAD, _scale, subject)
+        section.check("Goodness of fit", _FITS, _goodness, subject)
         section.add("Tests of terms", _terms, subject)
-        section.add("Pseudo R-squared", _explained, subject)
+        section.add("Pseudo R-squared", _explained, subject, section.findings)
     return section
 
 
-def judged(question: str, p_values: pd.Series, worry: str, *, among: bool = False) -> Verdict:
-    """Fail a check on its smallest p-value; with `among`, allowing for the number of tests."""
-    found = p_values.dropna()
-    if found.empty:
+def judged(question: str, p_values: pd.Series, worry: str) -> Verdict:
+    """Fail a check on its smallest p-value."""
+    if p_values.isna().all():
         return Verdict(question, "not checked")
-    failed = found.min() * (len(found) if among else 1) < SIZE
-    return Verdict(question, "failed" if failed else "passed", worry)
+    return Verdict(question, "failed" if p_values.min() < SIZE else "passed", worry)
 
 
 def _sampling(subject: Subject, section: Section) -> None:
     plot, caution = subject.result.plot, subject.estimate.caution
     section.begin("The sampler")
     # The caution itself already opens the report.
-    section.parts.append(Verdict("Did the sampler settle?", "failed" if caution else "passed"))
+    section.parts.append(
+        Verdict("Did the computation settle on an answer?", "failed" if caution else "passed")
+    )
     section.parts.append(
         caution
         or "The estimates come from several independent runs of random draws, called chains. "
@@ -84,11 +90,11 @@ def _loo(subject: Subject) -> Iterator[Part]:
     )
 
 
-def _predictive(subject: Subject) -> Iterator[Part]:
+def _predictive(subject: Subject, question: str) -> Iterator[Part]:
     check = subject.result.predictive_check(subject.grouping(subject.predictors), seed=subject.seed)
     by = f" by {check.by[0]}" if check.by else ""
     yield judged(
-        f"Does the model reproduce the answers{by}?",
+        question,
         pd.Series([check.p_value]),
         f"The model does not fully reproduce the answers{by}, so its chances for single answers "
         "are approximate.",
@@ -120,13 +126,13 @@ def _residuals(subject: Subject, section: Section) -> None:
         "judged by eye: a pattern points to something that the model misses.",
     )
     if subject.predictors:
-        caption = "A slope or a curve in the mean suggests a missing predictor or the wrong link."
+        caption = "A slope or a curve in the mean suggests a missing predictor or interaction."
         section.draw("Residuals against the fitted mean", caption, plot.residuals, seed=seed)
         numbers = (n for n in subject.featured if not subject.is_discrete(n))
         name = next((n for n in numbers if not subject.is_crowded(n)), subject.featured[0])
-        caption = f"A pattern suggests that the link with {name} has another shape."
+        caption = f"A pattern suggests that the association with {name} has another shape."
         section.draw(f"Residuals against {name}", caption, plot.residuals, name, seed=seed)
-    caption = "A steady bend away from the line suggests that another link would suit better."
+    caption = "A steady bend away from the line suggests trying another link function."
     section.draw("Q-Q plot of the residuals", caption, plot.qq, seed=seed)
     caption = "Many points outside the band mean that neighbouring rows are alike."
     section.draw(
@@ -142,7 +148,7 @@ def _with_verdict(test: Findings, verdict: Verdict) -> Iterator[Part]:
     yield from (Heading(test.title), verdict, *untitled(test.blocks()))
 
 
-def _parallel(subject: Subject) -> Iterator[Part]:
+def _parallel(subject: Subject, question: str) -> Iterator[Part]:
     spec, cuts = subject.spec, subject.estimate.structure.layout().count
     terms = set(fitted_terms(spec.designs.mean))
     if cuts < 2 or terms <= set(spec.request.thresholds):
@@ -155,39 +161,40 @@ def _parallel(subject: Subject) -> Iterator[Part]:
     else:
         subject.afford("test_parallel()", fits, widened)
         test = parallel_tests(subject.maximum)
-    p_values = test.table["p_value"].drop(OVERALL, errors="ignore")
-    # A term in thresholds= is already free to differ, so its rejection is no fault of the model.
-    p_values = p_values.mask(
-        p_values.index.isin(list(map(str, subject.spec.request.thresholds))), 1
-    )
     worry = (
-        "At least one predictor is linked more strongly to some parts of the answer scale than to "
-        "others. The model averages over that, so its figures for single answers are approximate."
+        "The association with {} is stronger on some parts of the answer scale than on others. "
+        "The model averages over that, so its chances for single answers are approximate."
     )
-    question = "Is each link the same along the scale, where the model assumes so?"
-    yield from _with_verdict(test, judged(question, p_values, worry, among=True))
+    yield from _with_verdict(test, _by_term(question, test, spec.request.thresholds, worry))
 
 
-def _scale(subject: Subject) -> Iterator[Part]:
+def _scale(subject: Subject, question: str) -> Iterator[Part]:
     subject.afford("test_scale()", 3 * _term_count(subject), widened=1.5)
-    test, free = scale_tests(subject.maximum), list(map(str, subject.spec.request.scale))
-    p_values = test.table["p_value"].mask(test.table.index.isin(free), 1)
+    test = scale_tests(subject.maximum)
     worry = (
-        "Some kinds of people vary more in their answers than the model allows, so its figures "
-        "for the highest and lowest answers are approximate."
+        "How widely people differ from each other changes with {}. The model does not allow for "
+        "that, so its chances for the highest and lowest answers are approximate."
     )
-    question = "Do people vary equally, where the model assumes so?"
-    yield from _with_verdict(test, judged(question, p_values, worry, among=True))
+    yield from _with_verdict(test, _by_term(question, test, subject.spec.request.scale, worry))
 
 
-def _goodness(subject: Subject) -> Iterator[Part]:
+def _by_term(question: str, test: Findings, free: Terms, worry: str) -> Verdict:
+    """Judge as the test's own verdict does. A `free` term may differ at no fault of the model."""
+    p_values = test.table["p_value"].dropna()
+    if OVERALL in p_values:
+        names = list(p_values.index[p_values < SIZE].drop(OVERALL, errors="ignore"))
+        return judged(question, p_values[[OVERALL]], worry.format(series(names) or "a predictor"))
+    assumed = len(p_values) * p_values.drop(list(map(str, free)), errors="ignore")
+    return judged(question, assumed, worry.format(series(list(assumed.index[assumed < SIZE]))))
+
+
+def _goodness(subject: Subject, question: str) -> Iterator[Part]:
     subject.afford("goodness_of_fit()", 1, widened=1.2)
     test = goodness_of_fit(subject.maximum)
     worry = (
         "Some people answer differently from what the model predicts, so it may be missing a "
         "curve or a combination of predictors."
     )
-    question = "Do the predictions hold from low to high?"
     yield from _with_verdict(test, judged(question, test.table["p_value"], worry))
 
 
@@ -196,6 +203,13 @@ def _terms(subject: Subject) -> Iterator[Part]:
     yield from term_tests(subject.maximum, None if subject.affords(count) else "wald").blocks()
 
 
-def _explained(subject: Subject) -> Iterator[Part]:
+def _explained(subject: Subject, findings: list[str]) -> Iterator[Part]:
     subject.afford("pseudo_r2()", 1, widened=0)
-    yield from subject.result.pseudo_r2().blocks()
+    measures = subject.result.pseudo_r2()
+    yield from measures.blocks()
+    if (span := Span.of(measures.tidy().loc["McKelvey-Zavoina"])).is_known:
+        findings.append(
+            f"The predictors account for about {percent(span.estimate)} of how people differ in "
+            f"what the question measures (95% interval {percent(span.low)} to "
+            f"{percent(span.high)})."
+        )

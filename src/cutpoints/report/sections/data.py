@@ -6,7 +6,7 @@ import pandas as pd
 from cutpoints.display import percent
 from cutpoints.plot.diverging_bars import likert
 from cutpoints.report import summary
-from cutpoints.report.parts import Omitted, Section
+from cutpoints.report.parts import Omitted, Section, narrow
 from cutpoints.report.sentences import value
 from cutpoints.report.subject import Subject
 
@@ -86,6 +86,6 @@ def _bars(subject: Subject) -> object:
     if mass := request.counts or request.weights:
         frame[mass] = sample.weights
     frame.attrs["labels"] = {subject.answer: subject.question}
-    return likert(
+    return narrow(likert)(
         frame, subject.answer, by=by, levels=levels, counts=request.counts, weights=request.weights
     )

@@ -47,7 +47,7 @@ def effects_section(subject: Subject, pair: tuple[Person, Person] | None) -> Sec
     if rest := subject.predictors[len(subject.featured) :]:
         section.findings.append(
             f"Those are the {len(subject.featured)} of {len(subject.predictors)} predictors with "
-            "the clearest links, a choice that tends to flatter them. The others are under "
+            "the clearest associations, a choice that tends to flatter them. The others are under "
             f"Estimates: {series(rest)}."
         )
     section.add("Average differences", _averages, subject)
@@ -86,12 +86,27 @@ def _findings(subject: Subject, name: str, findings: list[str]) -> list[Part]:
         if subject.is_unbounded(name):
             span = Span(np.nan, np.nan, np.nan)
         findings.append(comparison(name, start, end, event, span))
+        if subject.spec.request.vignettes and span.is_known:
+            findings[-1] += _true_level(subject, name, start, end)
     if is_factor(values := subject.column(name)) and values.nunique() > len(ends) + 1:
         findings[-1] += (
             f" Only the {len(ends) + 1} commonest of the {values.nunique():,} values of {name} "
             "are compared here."
         )
     return []
+
+
+def _true_level(subject: Subject, name: str, start: Any, end: Any) -> str:
+    """Say which way the latent mean differs, which answers as given can get wrong."""
+    people = (subject.typical | {name: each} for each in (end, start))
+    versus = subject.result.versus(*people, groups=_groups(subject))
+    if versus.same_mean:
+        return " The model puts any such difference down to how they use the scale."
+    span = Span.of(versus.tidy().loc["mean_difference"])
+    side = ("lower", "higher")[span.estimate > 0] if span.is_clear else "not clearly different"
+    interacts = any(len(term.factors) > 1 for term in subject.spec.request.mean)
+    whose = " if they are otherwise typical" * interacts
+    return f" Adjusted for how they use the scale, their underlying level is {side}{whose}."
 
 
 def _end_of_scale(subject: Subject, name: str, start: Any, end: Any) -> tuple[str, Span]:

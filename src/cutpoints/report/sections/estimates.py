@@ -28,8 +28,12 @@ def estimates_section(subject: Subject) -> Section:
         "predictor moves people along it. Read the signs here, and the sizes under Effects."
     )
     labels = estimate.structure.labels[estimate.structure.of_kind("coef", "scale")]
+    if any("[T." in label for label in labels):
+        section.parts.append(
+            "A label such as region[T.north] compares north with the region that has no row."
+        )
     if len(labels):
-        caption = "A line that crosses zero leaves the direction of that link in doubt."
+        caption = "A line that crosses zero leaves the direction in doubt."
         if len(labels) > _MOST_COEFFICIENTS:
             caption += f" These {_MOST_COEFFICIENTS} of {len(labels):,} are the most precise."
             places = estimate.structure.labels.get_indexer(labels)

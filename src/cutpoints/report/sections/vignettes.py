@@ -8,13 +8,12 @@ from cutpoints.analysis.assumptions.score_tests import Options
 from cutpoints.analysis.assumptions.subsets import compare_subsets
 from cutpoints.display import Heading
 from cutpoints.estimation.draws import Draws
-from cutpoints.report.parts import Omitted, Part, Section, picture, untitled
+from cutpoints.report.parts import Omitted, Part, Section, narrow, picture, untitled
 from cutpoints.report.sections.checks import BY_LIKELIHOOD, judged
 from cutpoints.report.sentences import Span, difference
 from cutpoints.report.subject import Subject
 
 _MOST_GAPS = 4
-_FITS_IN_A_TEST = 3
 
 
 def vignettes_section(subject: Subject) -> Section:
@@ -29,9 +28,9 @@ def vignettes_section(subject: Subject) -> Section:
         "how they use the scale."
     )
     caption = "Bars that differ for the same vignette are a sign of different standards."
-    section.draw("Answers to the vignettes", caption, result.plot.vignettes, by)
+    section.draw("Answers to the vignettes", caption, narrow(result.plot.vignettes), by)
     if len(vignettes) > 1:
-        section.add("Order of the vignettes", lambda: result.vignette_order().blocks())
+        section.add("Order of the vignettes", _order, subject)
     section.add("Ranks among the vignettes", _ranks, subject, by)
     return section
 
@@ -52,18 +51,27 @@ def reporting_section(subject: Subject) -> Section:
         )
     else:
         caption = "The same level falls into different answers where the cut points differ."
-        section.draw("Cut points side by side", caption, plot.thresholds, by=by)
+        section.draw("Cut points side by side", caption, narrow(plot.thresholds), by=by)
         caption = "The lower bars show what each group would answer if all used the scale alike."
-        section.draw("Raw against adjusted answers", caption, plot.adjusted, by)
+        section.draw("Raw against adjusted answers", caption, narrow(plot.adjusted), by)
         section.add("The split of the gap", _gap, subject, by, section.findings)
     if subject.spec.designs.mean.width:
         section.add("Naive against adjusted coefficients", _naive, subject)
     section.add("Tests of reporting style", _reporting, subject)
     if request.vignettes:
-        section.add("Tests of the vignettes' assumptions", _assumptions, subject)
-    if len(request.vignettes) > 1:
+        question = "Do the vignettes work as the adjustment assumes?"
+        section.check("Tests of the vignettes' assumptions", question, _assumptions, subject)
+    if len(request.vignettes) > 1 and not request.multilevel:
         section.add("Choosing vignettes", _choice, subject)
     return section
+
+
+def _order(subject: Subject) -> Iterator[Part]:
+    order = subject.result.vignette_order()
+    # The model is told no intended order, so the printed comparison with one would be empty.
+    heading, described, _, *rest = order.blocks()
+    found = f"From lowest to highest, the answers put them as {' < '.join(order.vignettes)}."
+    yield from (heading, described, f"{found} Check that this is the order intended.", *rest)
 
 
 def _ranks(subject: Subject, by: str | None) -> Iterator[Part]:
@@ -126,13 +134,14 @@ def _options(subject: Subject) -> Options:
     return Options.checked(subject.maximum, "expected", "auto", 0)
 
 
-def _assumptions(subject: Subject) -> Iterator[Part]:
-    subject.afford("test_assumptions()", _FITS_IN_A_TEST)
+def _assumptions(subject: Subject, question: str) -> Iterator[Part]:
+    # The headline rests on these tests, so they are the last to be given up.
+    subject.afford("test_assumptions()", 0.5)
     tests = assess_assumptions(subject.maximum, _options(subject))
     p_values = tests.tidy()["p_value"]
-    yield Heading("Do the vignettes work as assumed?")
+    yield Heading("Tests of the vignettes' assumptions")
     yield judged(
-        "Do the vignettes work as the adjustment assumes?",
+        question,
         p_values["verdict" if "verdict" in p_values.index else "own_model"],
         "The data contradict an assumption behind the adjustment for reporting style: that "
         "everyone understands the vignettes alike, and rates them as they rate themselves. Treat "
@@ -147,6 +156,6 @@ def _assumptions(subject: Subject) -> Iterator[Part]:
 
 def _choice(subject: Subject) -> Iterator[Part]:
     subsets = 2 ** len(subject.spec.request.vignettes) - 1
-    subject.afford("choose_vignettes()", 2 * _FITS_IN_A_TEST * subsets)
+    subject.afford("choose_vignettes()", 1.5 * subsets)
     yield from compare_subsets(subject.maximum, _options(subject), "own_model", None).blocks()
     yield from _source(subject)
