@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data import labels
+from cutpoints.data.identifiers import any_number, many_labels
 from cutpoints.data.labels import Key
 from cutpoints.errors import DataError, listing, suggestion
 
@@ -192,6 +193,11 @@ def as_predictor(series: pd.Series) -> pd.Series:
         return _like(series, series.to_numpy(dtype=np.float64, na_value=np.nan))
     if dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype):
         raise _dates_error(series.name, series.dropna().iloc[:3])
+    if (factor := many_labels(series)) is not None and not any_number(factor.categories):
+        some = factor.categories[:: len(factor.categories) // _SPELLINGS_EXAMINED].tolist()
+        spelt, every = list(map(labels.key, some)), list(range(len(some)))
+        _refuse_false_factor(series.name, some, spelt, [1] * len(some), every)
+        return _like(series, factor)
     places, values, counts = tally(series)
     keys = list(map(labels.key, values))
     words = [
@@ -218,6 +224,8 @@ def as_factor(series: pd.Series) -> pd.Series:
         ):
             numbers = numbers.astype(np.int64)
         return _like(series, pd.Categorical.from_codes(places, numbers))
+    if (factor := many_labels(series)) is not None:
+        return _like(series, factor)
     places, values, counts = tally(series)
     if series.dtype.kind == "b":
         recode = np.array([*map(int, values), -1], dtype=np.int8)

@@ -12,7 +12,9 @@ from cutpoints.data.labels import EMPTY_MARKS, NUMBER, is_dressed_number, key
 from cutpoints.errors import DataError, listing
 
 LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
-_CELLS_PROBED = 50
+_CELLS_PROBED = 100
+# Identifiers and postcodes such as 007 keep their spelling. A model still reads them as numbers.
+_PADDED = re.compile(r"\s*0\d+\s*")
 _MARKS = sorted(EMPTY_MARKS | {"", "n.a."})
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?")
 # Written by programs for a missing value, in any column. "N/A" and "None" are typed by people.
@@ -129,7 +131,10 @@ def _numbers(cells: pa.ChunkedArray, name: str, remarks: dict[str, list[str]]) -
     """Return a column without its padding, empty marks and units, if it is mostly numbers."""
     if not pa.types.is_string(cells.type):
         return _Numbers(cells, cells)
-    probe = [key(cell) for cell in cells[:_CELLS_PROBED].to_pylist()]
+    first_cells = cells[:_CELLS_PROBED].to_pylist()
+    if any(map(_PADDED.fullmatch, first_cells)) and _all_match(cells, r"^\s*\d*\s*$|^NA$"):
+        return None
+    probe = list(map(key, first_cells))
     words = [cell for cell in probe if isinstance(cell, str)]
     if 2 * sum(word not in _MARKS and not is_dressed_number(word) for word in words) > len(probe):
         return None
@@ -147,7 +152,11 @@ def _numbers(cells: pa.ChunkedArray, name: str, remarks: dict[str, list[str]]) -
     if unit and pc.all(pc.match_substring(cells, unit[0])).as_py():
         cells = pc.replace_substring_regex(cells, f" ?[{unit[0]}] ?", "", max_replacements=1)
     numbers = _Numbers(cells, _cast(cells))
-    if not (numbers.fits(".") or numbers.fits(",")):
+    fits = numbers.fits(".") or numbers.fits(",")
+    if not fits and (signed := _from_accounts(cells)) is not None:
+        remarks.setdefault("Numbers such as (1.5) or 1.5- are negative in", []).append(name)
+        numbers = signed
+    elif not fits:
         is_number = pc.match_substring_regex(cells, "|".join(_SPELLING.values()))
         if unit or not pc.mean(is_number).as_py() >= 0.5:
             return None
@@ -158,6 +167,19 @@ def _numbers(cells: pa.ChunkedArray, name: str, remarks: dict[str, list[str]]) -
     if marked:
         remarks.setdefault("Marks such as n/a are missing values in", []).append(name)
     return numbers
+
+
+def _from_accounts(cells: pa.ChunkedArray) -> _Numbers | None:
+    """Read (1.5) and 1.5- as negative. A whole "(9)" or "4-" is as likely a code or a label."""
+    marked = pc.match_substring_regex(cells, r"^\(.*[.,].*\)$|[.,].*-$")
+    if not pc.any(marked).as_py() or pc.any(pc.starts_with(cells, "-")).as_py():
+        return None
+    signed = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
+    signed = pc.replace_substring_regex(signed, r"^(.*)-$", r"-\1")
+    if pc.all(pc.starts_with(signed, "-")).as_py():
+        return None
+    numbers = _Numbers(signed, _cast(signed))
+    return numbers if numbers.fits(".") or numbers.fits(",") else None
 
 
 def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:

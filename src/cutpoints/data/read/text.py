@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -24,10 +23,12 @@ MAX_BYTES = 2_000_000_000
 # Left to choose among all encodings, chardet takes Western names for Central European ones.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
+_NO_MARK = "\x01"
 _BLOCK = 1 << 20
 _LONGEST_ROW = 4 * _BLOCK
 _QUOTED = rb'"[^"]*(?:""[^"]*)*"'
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
+_PLAIN_ASCII = re.compile(rb"[\t\r\n -~]*")
 _CONTINENTAL = re.compile(r"-?[\d.\s]+,\d+|-?\d{1,3}(?:\.\d{3}){2,}")
 _MARKED_NUMBER = re.compile(r"-?\d+(?P<mark>[.,])\d+")
 
@@ -65,8 +66,7 @@ def _as_utf8(file: Path, encoding: str | None, notes: list[str]) -> bytes:
         )
     raw = file.read_bytes()
     if encoding is None:
-        found = chardet.detect(_telling_bytes(raw), include_encodings=_ENCODINGS)
-        if (encoding := found["encoding"]) is None:
+        if (encoding := _encoding_of(_telling_bytes(raw))) is None:
             raise DataError(
                 "It is not plain text. Give it the extension of its real kind, such as .xlsx, "
                 "or name its encoding (encoding=, or --encoding)."
@@ -79,6 +79,15 @@ def _as_utf8(file: Path, encoding: str | None, notes: list[str]) -> bytes:
     except LookupError as error:
         raise DataError(f"The encoding '{encoding}' is not known.") from error
     return raw.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+
+
+def _encoding_of(sample: bytes) -> str | None:
+    # Chardet's first call loads its language models, which takes as long as 300,000 rows do.
+    if _PLAIN_ASCII.fullmatch(sample):
+        return "ascii"
+    import chardet
+
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
 
 
 def _telling_bytes(raw: bytes) -> bytes:
@@ -194,9 +203,10 @@ def _width(top: Header, rows: list[list[str]], quoted: bool, notes: list[str]) -
 def _plain_columns(
     rows: list[list[str]], width: int, separator: str, decimal: str | None
 ) -> tuple[str, list[int]]:
-    """Return the decimal mark and the columns that start as plain numbers, if the mark is clear.
+    """Return the decimal mark and the columns that start as plain numbers.
 
     Arrow converts those while it parses, which is several times quicker than doing so afterwards.
+    Where the mark is not yet clear, it converts only whole numbers.
     """
     columns = list(map(set, zip(*(row for row in rows if len(row) == width), strict=True)))
     cells = set().union(*columns)
@@ -207,8 +217,8 @@ def _plain_columns(
         if clear == {","} and separator != ",":
             mark = ","
         elif any(map(_CONTINENTAL.fullmatch, cells)) or (separator == ";" and not clear):
-            return mark, []
-    plain = re.compile(rf"-?(?:\d{{1,15}}|\d*[{mark}]\d+(?:e[+-]?\d+)?)|NA|")
+            mark = _NO_MARK
+    plain = re.compile(rf"-?(?:0|[1-9]\d{{0,14}}|\d*[{mark}]\d+(?:e[+-]?\d+)?)|NA|")
     return mark, [
         place
         for place, cells in enumerate(columns)
