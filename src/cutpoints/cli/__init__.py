@@ -4,7 +4,13 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cutpoints.cli.terminal import UsageError, notes_for_warnings, tell, tolerate_any_label
+from cutpoints.cli.terminal import (
+    UsageError,
+    interruptible,
+    notes_for_warnings,
+    tell,
+    tolerate_any_label,
+)
 from cutpoints.errors import CutpointsError
 
 # The last two are what a shell reports for SIGINT and SIGPIPE.
@@ -17,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         from cutpoints.cli.app import run
 
-        with notes_for_warnings():
+        with interruptible(), notes_for_warnings():
             run(sys.argv[1:] if arguments is None else list(arguments))
         sys.stdout.flush()
     except CutpointsError as error:

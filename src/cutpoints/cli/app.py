@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from cutpoints import __version__
 from cutpoints.cli.compare import compare
@@ -14,6 +14,7 @@ from cutpoints.cli.plot import plot
 from cutpoints.cli.predict import predict
 from cutpoints.cli.rank import rank
 from cutpoints.cli.terminal import UsageError
+from cutpoints.errors import listing
 
 _ATTITUDES = 'simulated-attitudes.csv "honest ~ age + gender"'
 _PAIN = 'simulated-pain.csv "pain ~ age + country" --vignettes ana,ben,cleo'
@@ -40,6 +41,11 @@ def run(arguments: list[str]) -> None:
     app = _app()
     try:
         command, bound, wanted = app.parse_args(arguments, print_error=False, exit_on_error=False)
+    except UnusedCliTokensError as error:
+        raise UsageError(
+            f"Too many arguments: {listing(error.unused_tokens or ())}. Put quotes around a "
+            "formula or a label with spaces, and commas between the items of a list."
+        ) from error
     except CycloptsError as error:
         error.verbose = False
         asked = shlex.join(["cutpoints", *(error.command_chain or ()), "--help"])

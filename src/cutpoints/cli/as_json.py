@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -21,7 +22,9 @@ def print_json(content: Mapping[str, Any]) -> None:
 def of_result(result: cp.Fit | cp.Posterior, formula: str) -> dict[str, Any]:
     """Return the estimates of a fit or a posterior."""
     if isinstance(result, cp.Fit):
-        own = {"kind": "fit", "loglik": result.loglik, "aic": result.aic, "bic": result.bic}
+        own = {"kind": "fit", "loglik": result.loglik, "aic": None, "bic": None}
+        with suppress(cp.ModelError):  # They have no meaning under a survey design.
+            own |= {"aic": result.aic, "bic": result.bic}
     else:
         own = {"kind": "posterior", "sampler": result.method, "seed": result.seed}
     return {

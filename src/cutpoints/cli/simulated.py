@@ -29,7 +29,7 @@ def attitudes(seed: int = 1) -> pd.DataFrame:
     return survey
 
 
-def pain(seed: int = 1) -> pd.DataFrame:
+def pain(seed: int = 2) -> pd.DataFrame:
     """Return 2,000 people. Those of Westland have more pain, but call any pain milder."""
     rng = np.random.default_rng(seed)
     people = pd.DataFrame(

@@ -1,7 +1,9 @@
 """What goes to stderr: notes, progress and errors, each on one plain line."""
 
 import io
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,3 +43,26 @@ def notes_for_warnings() -> Iterator[None]:
         warnings.simplefilter("ignore", FutureWarning)
         warnings.showwarning = show
         yield
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """End in KeyboardInterrupt after Ctrl-C, even if a library turns it into something else."""
+    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not usual or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = False
+
+    def interrupt(*_: Any) -> None:
+        nonlocal pressed
+        pressed = True
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if pressed:
+            raise KeyboardInterrupt
