@@ -73,4 +73,9 @@ def test_nothing_overflows(opened, media, width):
     heights = page.locator("svg").evaluate_all("all => all.map(svg => svg.clientHeight)")
 
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    if media == "print":
+        edges = page.locator("table, svg").evaluate_all(
+            "all => all.map(each => each.getBoundingClientRect().right)"
+        )
+        assert max(edges) <= width + 0.5
     assert len(heights) > 10 and min(heights) > 60

@@ -101,7 +101,8 @@ def test_a_long_scale_is_summed_up_at_its_middle(written):
     [
         ((-0.05, -0.08, -0.02), "is 5.0 percentage points lower (95% interval 2.0 to 8.0)"),
         ((0.01, 0.00004, 0.02), "higher (95% interval 0.004 to 2.0)"),
-        ((0.03, -0.01, 0.07), "No clear difference"),
+        ((0.03, -0.01, 0.07), "no clear difference"),
+        ((0, 0, 0), "no distinction"),
         ((0.03, -0.01, 0.07), "from 1.0 percentage points lower to 7.0 higher"),
         ((0.5, np.nan, np.nan), "cannot put a reliable number"),
     ],
@@ -191,7 +192,7 @@ def test_many_predictors_and_levels_are_chosen_from(written):
     page = written(cp.Ordinal(f"y ~ {' + '.join(data.columns[:-1])}", data).fit())
 
     assert "x9" in page.items("findings")[0]
-    assert "8 of 11 predictors" in page.text and "4 commonest of the 40 values" in page.text
+    assert "8 of 11 predictors" in page.text and "5 commonest of the 40 values" in page.text
 
 
 def test_an_unexpected_error_is_raised_and_leaves_no_file(written, monkeypatch, tmp_path):

@@ -3,8 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-from cutpoints.analysis.effects.changes import written
-
 
 class Span(NamedTuple):
     """An estimate with its 95% interval."""
@@ -57,21 +55,24 @@ def comparison(name: str, start: Any, end: Any, event: str, span: Span) -> str:
     """Say how the chance of an event differs between two values of a predictor."""
     who = f"people with {name} = {value(end)} rather than {value(start)}"
     points = Span(*(100 * each for each in span))
+    if not any(span):
+        return f"The model makes no distinction for {who}."
     if not span.is_known:
         return f"These data cannot put a reliable number on the difference for {who}."
     amount = difference(points, "percentage points")
     if span.is_clear:
         return f"For {who}, the chance of {event} is {amount}."
-    return (
-        f"No clear difference in the answers of {who}: their chance of {event} could be {amount}."
-    )
+    return f"For {who}, there is no clear difference in the chance of {event}: it may be {amount}."
 
 
 def value(given: Any) -> str:
     """Write a number as it is, and a label in quotation marks."""
     if isinstance(given, str):
         return f"“{given}”"
-    return written(float(f"{given:.6g}")) if isinstance(given, float) else str(given)
+    if not isinstance(given, float):
+        return str(given)
+    # Years read badly with a thousands separator.
+    return f"{given:,.0f}" if abs(given) >= 10_000 else f"{given:.6g}"
 
 
 def series(names: list[str], most: int = 12) -> str:

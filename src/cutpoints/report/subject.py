@@ -20,7 +20,7 @@ from cutpoints.estimation.spec import Spec
 MOST_GROUPS = 12
 MOST_ANSWERS = 25
 _MOST_PREDICTORS = 8
-_MOST_COMPARED = 4
+_MOST_COMPARED = 5
 # Work is counted, not timed, so that a report is the same on every machine. A unit is about
 # a row times a parameter, and the allowance for one analysis is a few seconds.
 _ALLOWANCE = 4e8

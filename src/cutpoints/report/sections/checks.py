@@ -207,7 +207,9 @@ def _explained(subject: Subject, findings: list[str]) -> Iterator[Part]:
     subject.afford("pseudo_r2()", 1, widened=0)
     measures = subject.result.pseudo_r2()
     yield from measures.blocks()
-    if (span := Span.of(measures.tidy().loc["McKelvey-Zavoina"])).is_known:
+    span = Span.of(measures.tidy().loc["McKelvey-Zavoina"])
+    # The interval can never reach zero, so one that comes close says too little for a headline.
+    if span.is_known and span.low > span.estimate / 3:
         findings.append(
             f"The predictors account for about {percent(span.estimate)} of how people differ in "
             f"what the question measures (95% interval {percent(span.low)} to "

@@ -30,7 +30,7 @@ def effects_section(subject: Subject, pair: tuple[Person, Person] | None) -> Sec
     """Show average effects, effect plots, and two people compared."""
     section = Section("Effects")
     if not subject.predictors:
-        section.findings.append("The model has no predictors, so it compares no groups of people.")
+        section.findings.append("The model has no coefficients, so there is no comparison to make.")
         return section
     section.begin(
         "Average differences",

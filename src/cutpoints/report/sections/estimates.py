@@ -30,7 +30,7 @@ def estimates_section(subject: Subject) -> Section:
     labels = estimate.structure.labels[estimate.structure.of_kind("coef", "scale")]
     if any("[T." in label for label in labels):
         section.parts.append(
-            "A label such as region[T.north] compares north with the region that has no row."
+            "A label such as region[T.north] compares north with one reference region."
         )
     if len(labels):
         caption = "A line that crosses zero leaves the direction in doubt."

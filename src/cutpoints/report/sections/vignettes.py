@@ -13,7 +13,7 @@ from cutpoints.report.sections.checks import BY_LIKELIHOOD, judged
 from cutpoints.report.sentences import Span, difference
 from cutpoints.report.subject import Subject
 
-_MOST_GAPS = 4
+_MOST_GAPS = 2
 
 
 def vignettes_section(subject: Subject) -> Section:
@@ -87,12 +87,12 @@ def _gap(subject: Subject, by: str, findings: list[str]) -> Iterator[Part]:
     # Without vignettes the split rests on an assumption that nothing checks: no headline.
     if not subject.spec.request.vignettes or subject.is_unbounded(by):
         return
-    means = split.mean
-    for place, group in enumerate(split.groups[:_MOST_GAPS]):
-        raw, style, real = (Span.of(means.iloc[3 * place + part]) for part in range(3))
-        findings.append(gap_sentence(group, split.base, raw, style, real))
-    if len(split.groups) > _MOST_GAPS:
-        findings[-1] += " The other groups are under Reporting style."
+    spans = [Span.of(row) for _, row in split.mean.iterrows()]
+    parts = {group: spans[3 * k : 3 * k + 3] for k, group in enumerate(split.groups)}
+    for group in sorted(parts, key=lambda group: -abs(parts[group][1].estimate))[:_MOST_GAPS]:
+        findings.append(gap_sentence(group, split.base, *parts[group]))
+    if len(parts) > _MOST_GAPS:
+        findings[-1] += " The groups that adjusting moves less are under Reporting style."
 
 
 def gap_sentence(group: str, base: str, raw: Span, style: Span, real: Span) -> str:
