@@ -199,7 +199,7 @@ def test_results_pickle_and_ignore_later_edits_to_the_data():
         (lambda d: rank(d, "own", ["a"]).distribution(method="even"), "'uniform'"),
         (lambda d: rank(d.assign(g=np.nan), "own", ["a"]).distribution("g"), "0 groups"),
         (lambda d: rank(d, "own", ["a"]).subset(["b"]), "not one of the vignettes"),
-        (lambda d: rank(d, "own", ["a"]).subsets(largest=0), "largest="),
+        (lambda d: rank(d, "own", ["a"]).subsets(max_size=0), "max_size="),
         (lambda d: vignette_order(d, ["a"]), "at least 2 vignette"),
     ],
 )

@@ -13,6 +13,7 @@ from cutpoints.errors import CutpointsError, listing
 from cutpoints.estimation.maximum import Maximum
 
 SIZE = 0.05
+NO_VERDICT = "No term could be tested, so there is no verdict."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -106,7 +107,7 @@ def assumption_verdict(table: pd.DataFrame, holds: str, fails: str) -> str:
     """
     p = table["p_value"].dropna().sort_values(kind="stable")
     if p.empty:
-        return "No term could be tested, so there is no verdict."
+        return NO_VERDICT
     rejected = p.index[np.logical_and.accumulate(p.to_numpy() * np.arange(len(p), 0, -1) < SIZE)]
     if len(rejected):
         verdict = fails.format(listing(rejected))

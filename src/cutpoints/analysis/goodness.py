@@ -63,10 +63,13 @@ def goodness_of_fit(maximum: Maximum, groups: int = 10) -> GoodnessOfFit:
     table = table_of(tests, "test")
     about = f"Respondents are put in {count} groups by their predicted answer."
     if maximum.errors != "model":
-        about += f" The Lipsitz test is a Wald test with {maximum.errors} errors."
+        errors = (
+            "design-based errors (adjusted F)" if maximum.errors == "design" else "robust errors"
+        )
+        about += f" The Lipsitz test is a Wald test with {errors}."
     return GoodnessOfFit(
         "Goodness of fit",
-        about.replace("design errors", "design-based errors"),
+        about,
         table,
         _verdict(table),
         observed=observed,

@@ -7,6 +7,7 @@ import numpy as np
 from formulaic.parser.types import Term
 
 from cutpoints.analysis.findings import (
+    NO_VERDICT,
     SIZE,
     Findings,
     Row,
@@ -23,6 +24,7 @@ from cutpoints.data.design import Design
 from cutpoints.errors import ModelError, check_choice, listing
 from cutpoints.estimation.fitting import refit
 from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.partitioned import PartitionedSpec
 from cutpoints.estimation.spec import Spec
 
 _KIND = {"mean": "coef", "thresholds": "threshold", "scale": "scale"}
@@ -31,7 +33,8 @@ _KIND = {"mean": "coef", "thresholds": "threshold", "scale": "scale"}
 def term_tests(maximum: Maximum, method: str | None = None) -> Findings:
     """Test each term that no interaction in the same formula contains."""
     if method is None:
-        method = "wald" if why_no_ratio(maximum) else "lr"
+        can_refit = not isinstance(maximum.spec, PartitionedSpec)
+        method = "lr" if can_refit and not why_no_ratio(maximum) else "wald"
     check_choice("method", method, ("wald", "lr"))
     if method == "lr":
         check_ratio(maximum, "A likelihood-ratio test", "Use method='wald'.")
@@ -55,7 +58,8 @@ def term_tests(maximum: Maximum, method: str | None = None) -> Findings:
     verdict = f"Evidence of an effect at the 5% level: {listing(clear, most=20)}."
     if not len(clear):
         verdict = "No term tested shows an effect at the 5% level."
-    return Findings("Tests of terms", about, table, verdict + untested(table))
+    verdict = verdict + untested(table) if table["p_value"].notna().any() else NO_VERDICT
+    return Findings("Tests of terms", about, table, verdict)
 
 
 def drop_test(maximum: Maximum, part: str, terms: Collection[str], method: str) -> Row:

@@ -68,7 +68,8 @@ class Versus(Printable):
     def blocks(self) -> Sequence[Block]:
         def chance(name: str) -> str:
             value, _, low, high = self._table.loc[name]
-            return f"{percent(value)} ({percent(low)} to {percent(high)})"
+            ends = percent(low), percent(high)
+            return percent(value) + f" ({' to '.join(ends)})" * (ends[0] != ends[1])
 
         if self.same_mean:
             mean = "the model gives both the same latent mean."

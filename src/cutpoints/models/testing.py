@@ -26,7 +26,7 @@ class Testing(Front):
         ----------
         method
             "lr" or "wald". By default the likelihood ratio, unless a survey design, robust
-            errors or bias reduction make it invalid.
+            errors or bias reduction make it invalid, or the rows are in partitions.
         """
         return term_tests(self._maximum("test_terms()", f"{_BY_LOO} the term"), method)
 

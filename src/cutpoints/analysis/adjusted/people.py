@@ -13,6 +13,7 @@ from cutpoints.analysis.predictions import by_rows, latent_mean
 from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.estimate import Estimate, Summary, check_level
 from cutpoints.estimation.predictor import Predictor
+from cutpoints.estimation.spec import filled
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.likelihood.bounds import Rates, row_gradients
 from cutpoints.likelihood.columns import Dense, Matrix
@@ -23,7 +24,8 @@ from cutpoints.likelihood.links import Array
 def cuts_predictor(estimate: Estimate, frame: pd.DataFrame, question: str | None) -> Predictor:
     """Return a predictor with the cut points of these rows, which need no other predictors."""
     threshold_variables(estimate, "A table or picture of people's own cut points")
-    anyone = estimate.spec.filled_frame.take(np.zeros(len(frame), np.intp))
+    first = estimate.spec.template.iloc[:1]
+    anyone = filled(first, estimate.spec.template)[0].take(np.zeros(len(frame), np.intp))
     return estimate.predictor(anyone.reset_index(drop=True), question, thresholds_of=frame)
 
 

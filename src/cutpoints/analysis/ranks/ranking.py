@@ -126,7 +126,9 @@ class Ranks(Printable):
         chosen = chosen_vignettes(vignettes, self.vignettes, least=1)
         return replace(self, vignettes=tuple(name for name in self.vignettes if name in chosen))
 
-    def subsets(self, covariates: str | None = None, *, largest: int | None = None) -> pd.DataFrame:
+    def subsets(
+        self, covariates: str | None = None, *, max_size: int | None = None
+    ) -> pd.DataFrame:
         """Compare how finely every subset of the vignettes tells the same respondents apart.
 
         Parameters
@@ -134,7 +136,7 @@ class Ranks(Printable):
         covariates
             Predictors for the censored ordered probit behind the estimated entropy, such as
             `"~ age + country"`. Respondents who lack one are left out of every column.
-        largest
+        max_size
             The most vignettes in a subset. By default, all of them.
 
         Returns
@@ -145,10 +147,10 @@ class Ranks(Printable):
         per person). The estimated entropy is NaN where the probit cannot be fitted.
         """
         count = len(self.vignettes)
-        sizes = range(1, (count if largest is None else min(largest, count)) + 1)
+        sizes = range(1, (count if max_size is None else min(max_size, count)) + 1)
         if not 0 < (total := sum(math.comb(count, size) for size in sizes)) <= _MOST_SUBSETS:
             raise ModelError(
-                f"That makes {total:,} subsets of {count} vignettes. Set largest=, the most "
+                f"That makes {total:,} subsets of {count} vignettes. Set max_size=, the most "
                 f"vignettes in a subset, so that there are from 1 to {_MOST_SUBSETS:,}."
             )
         subsets = [names for size in sizes for names in combinations(self.vignettes, size)]
@@ -191,21 +193,25 @@ class Ranks(Printable):
                 advance(1)
         return pd.DataFrame(rows)
 
-    def blocks(self) -> list[Block]:
-        ranged = self.intervals["low"] < self.intervals["high"]
-        share = float(np.average(ranged, weights=self.respondents.mass))
+    def tidy(self) -> pd.DataFrame:
+        """Return the share at each rank, in a column for each method of `distribution`."""
         merged, shares = self._merged(), {}
         for method in METHODS:
             # Too few different ranges leave the probit nothing to fit.
             with suppress(CutpointsError):
                 shares[method] = merged.distribution(method=method).shares.iloc[0]
-        table = pd.DataFrame(shares).map(percent, na_action="ignore")
+        meanings = pd.Index(self.meanings, name="self-assessment")
+        return pd.DataFrame(shares).set_index(meanings, append=True)
+
+    def blocks(self) -> list[Block]:
+        ranged = self.intervals["low"] < self.intervals["high"]
+        share = float(np.average(ranged, weights=self.respondents.mass))
         return [
             Heading(self._title()),
             self.respondents.describe(),
             f"Ties or answers out of order give {percent(share)} a range of ranks. "
             "Each column shares those out in a different way.",
-            table.set_index(pd.Index(self.meanings, name="self-assessment"), append=True),
+            self.tidy().map(percent, na_action="ignore"),
         ]
 
     def _shares(

@@ -1,0 +1,172 @@
+"""Every method of every kind of result either works or says why it has no meaning."""
+
+import inspect
+import pickle
+from functools import cache
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.axes import Axes
+from simulated import VIGNETTES, survey
+
+import cutpoints as cp
+from cutpoints.display import Printable
+from cutpoints.models.results import ResultPlots
+
+MODELS = {
+    "plain": lambda data: cp.Ordinal("answer ~ x + sex", data),
+    "hopit": lambda data: cp.Ordinal("answer ~ x", data, thresholds="~ sex"),
+    "chopit": lambda data: cp.Chopit("answer ~ x + sex", data, vignettes=VIGNETTES),
+    "multilevel": lambda data: cp.Ordinal("answer ~ x + sex + (1 | school)", data),
+}
+RESULTS = {"fit": cp.Fit, "sample": cp.Posterior}
+HE, SHE = {"x": 0.5, "sex": "male"}, {"x": 0.0, "sex": "female"}
+
+
+def given(*values, **options):
+    return values, options
+
+
+# The methods are found on the classes. One that is in neither table must work, with its defaults,
+# for every kind of result.
+ARGUMENTS = {
+    "adjusted_shares": given("sex"),
+    "contrast": given("x", 0, 1),
+    "health_index": given(best=4, bootstrap=0),
+    "predict_exceedance": given(at_least=3),
+    "predictive_check": given(repeats=50, seed=1),
+    "report": given("report.html", seed=1),
+    "split_gap": given("sex"),
+    "versus": given(HE, SHE),
+    "plot.effects": given("x"),
+    "plot.predictive_check": given(repeats=50, seed=1),
+    "plot.versus": given(HE, SHE),
+}
+
+# Whom each method serves, if not everyone: (estimators, models).
+ANY_ESTIMATOR, FITS, POSTERIORS = set(RESULTS), {"fit"}, {"sample"}
+ANY_MODEL, VARYING_CUTS = set(MODELS), {"hopit", "chopit"}
+WORKS_FOR = {
+    "adjusted_shares": (ANY_ESTIMATOR, VARYING_CUTS),
+    "brant": (FITS, {"plain"}),
+    "choose_vignettes": (FITS, {"chopit"}),
+    "goodness_of_fit": (FITS, ANY_MODEL),
+    "group_effects": (ANY_ESTIMATOR, {"multilevel"}),
+    "health_index": (FITS, ANY_MODEL),
+    "icc": (ANY_ESTIMATOR, {"multilevel"}),
+    "loo": (POSTERIORS, ANY_MODEL),
+    "naive": (ANY_ESTIMATOR, VARYING_CUTS),
+    "odds_ratios": (ANY_ESTIMATOR, {"plain", "hopit", "multilevel"}),
+    "profile_intervals": (FITS, ANY_MODEL),
+    "ranks": (ANY_ESTIMATOR, {"chopit"}),
+    "split_gap": (ANY_ESTIMATOR, VARYING_CUTS),
+    "test_assumptions": (FITS, {"chopit"}),
+    "test_parallel": (FITS, ANY_MODEL),
+    "test_reporting": (FITS, VARYING_CUTS),
+    "test_scale": (FITS, ANY_MODEL),
+    "test_terms": (FITS, ANY_MODEL),
+    "test_variances": (FITS, {"multilevel"}),
+    "threshold_intervals": (ANY_ESTIMATOR, VARYING_CUTS),
+    "thresholds": (ANY_ESTIMATOR, VARYING_CUTS),
+    "to_arviz": (POSTERIORS, ANY_MODEL),
+    "vignette_order": (ANY_ESTIMATOR, {"chopit"}),
+    "plot.adjusted": (ANY_ESTIMATOR, VARYING_CUTS),
+    "plot.autocorrelation": (POSTERIORS, ANY_MODEL),
+    "plot.density": (POSTERIORS, ANY_MODEL),
+    "plot.groups": (ANY_ESTIMATOR, {"multilevel"}),
+    "plot.thresholds": (ANY_ESTIMATOR, VARYING_CUTS),
+    "plot.trace": (POSTERIORS, ANY_MODEL),
+    "plot.vignettes": (ANY_ESTIMATOR, {"chopit"}),
+}
+
+
+def public(kind):
+    return [name for name in dir(kind) if not name.startswith("_")]
+
+
+def methods(estimator):
+    own = [name for name in public(RESULTS[estimator]) if name not in ("plot", "blocks")]
+    return own + [f"plot.{name}" for name in public(ResultPlots)]
+
+
+@cache
+def result(model, estimator):
+    built = MODELS[model](survey(200))
+    return built.fit() if estimator == "fit" else built.sample(seed=1)
+
+
+def call(fitted, method):
+    owner, _, name = method.rpartition(".")
+    member = getattr(fitted.plot if owner else fitted, name)
+    values, options = ARGUMENTS.get(method, given())
+    return member(*values, **options) if inspect.ismethod(member) else member
+
+
+def check(value):
+    """Assert that a value is fit to hand to a user."""
+    if isinstance(value, Path):
+        assert "</html>" in value.read_text(encoding="utf-8")
+    elif isinstance(value, Axes) or (isinstance(value, np.ndarray) and value.dtype == object):
+        assert all(axes.has_data() for axes in np.ravel(value) if axes.axison)
+    elif isinstance(value, Printable):
+        assert str(pickle.loads(pickle.dumps(value))) == str(value) != ""
+        assert value._repr_html_()
+        check(value.tidy())
+    elif isinstance(value, pd.DataFrame | pd.Series):
+        table = pd.DataFrame(value)
+        assert table.size
+        numbers = table.select_dtypes("number")
+        assert not np.isinf(numbers).any(axis=None)
+        # Some cells do not apply, but a row's main number is blank only if a note says why.
+        explained = table["note"] != "" if "note" in table else np.zeros(len(table), bool)
+        main = numbers.filter(["estimate", "statistic", "joint_statistic"]).iloc[:, :1]
+        assert not (main if main.size else numbers)[~explained].isna().any(axis=None)
+        if {"low", "high"} <= set(numbers):
+            assert not (numbers["low"] > numbers["high"]).any()
+    elif isinstance(value, float | np.ndarray):
+        assert np.isfinite(value).all()
+    else:
+        assert value is not None
+
+
+@pytest.mark.parametrize(
+    ("model", "estimator", "method"),
+    [(model, how, method) for model in MODELS for how in RESULTS for method in methods(how)],
+)
+def test_works_or_says_why_not(model, estimator, method, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if method == "to_marginaleffects":
+        pytest.importorskip("marginaleffects")
+    fitted = result(model, estimator)
+    estimators, models = WORKS_FOR.get(method, (ANY_ESTIMATOR, ANY_MODEL))
+    try:
+        if estimator in estimators and model in models:
+            check(call(fitted, method))
+        else:
+            with pytest.raises(cp.CutpointsError, match=r"(\S+ ){6}"):  # A sentence, not a code.
+                call(fitted, method)
+    finally:
+        plt.close("all")
+
+
+def test_the_tables_name_only_methods_that_exist():
+    assert {*ARGUMENTS, *WORKS_FOR} <= {*methods("fit"), *methods("sample")}
+
+
+def test_a_fit_on_partitions_gives_what_needs_no_rows():
+    dd = pytest.importorskip("dask.dataframe")
+    parts, whole = MODELS["chopit"](dd.from_pandas(survey(200), 2)).fit(), result("chopit", "fit")
+    for ask in (
+        lambda fit: fit.predict_intervals(HE),
+        lambda fit: fit.threshold_intervals(HE),
+        lambda fit: fit.thresholds(HE),
+        lambda fit: fit.versus(HE, SHE).tidy(),
+    ):
+        pd.testing.assert_frame_equal(ask(parts), ask(whole), atol=1e-6)
+    pd.testing.assert_frame_equal(parts.test_terms().tidy(), whole.test_terms("wald").tidy())
+    assert "no verdict" in parts.test_terms("lr").verdict
+    with pytest.raises(cp.ModelError, match="partitions"):
+        parts.thresholds()
