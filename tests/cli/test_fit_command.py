@@ -260,6 +260,7 @@ def test_a_folder_of_parquet_files(run, survey):
     assert printed["coef"] == pytest.approx(expected.coef.to_dict(), abs=1e-7)
     assert printed["nobs"] == expected.nobs
     assert "does not apply to a folder" in run(f"fit parts '{FORMULA}' --decimal ,").error()
+    assert "not a folder" in run(f"fit parts '{FORMULA}' --report a.html").error()
 
 
 def test_compare_uses_the_rows_that_all_models_share(run, survey):

@@ -1,5 +1,7 @@
 """The command line. Its modules import the library late, so that help comes at once."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -19,6 +21,9 @@ _FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, by default that of `sys.argv`, and return its exit status."""
+    if arguments is None:
+        # Collecting the libraries' objects on the way out takes a tenth of a small fit's time.
+        atexit.register(gc.freeze)
     tolerate_any_label()
     try:
         from cutpoints.cli.app import run

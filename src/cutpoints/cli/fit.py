@@ -53,6 +53,8 @@ def fit(
     estimation.check(simulates=plan.simulates or report is not None)
     if report is None:
         refuse({"title": title}, "applies only with --report")
+    if inputs.is_folder(file):
+        refuse({"report": report}, "needs every row in memory, so it takes a file, not a folder")
     page = None if report is None else outputs.checked("--report", report, outputs.PAGES, file)
     inputs.check_groups(showing.groups, formula)
     with inputs.opened(file, reading, scheduler) as data:

@@ -37,10 +37,15 @@ def read(file: str, reading: Reading, *, notes: bool = True) -> "pd.DataFrame":
     return frame
 
 
+def is_folder(file: str) -> bool:
+    """Say whether an input names a folder of partitions."""
+    return os.path.isdir(os.path.expanduser(file))
+
+
 @contextmanager
 def opened(file: str, reading: Reading, scheduler: str | None) -> Iterator[Any]:
     """Yield a file's table, or a folder's partitions for as long as their cluster is connected."""
-    if not os.path.isdir(os.path.expanduser(file)):
+    if not is_folder(file):
         refuse({"scheduler": scheduler}, "applies only to a folder of Parquet files")
         yield read(file, reading)
         return

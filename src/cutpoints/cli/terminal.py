@@ -11,6 +11,11 @@ from typing import Any
 
 from cutpoints.errors import CutpointsError, CutpointsWarning
 
+_NO_GLYPH = (
+    "The picture's font lacks some of the labels' characters. In an .svg, the viewer's own fonts "
+    "draw them."
+)
+
 
 class UsageError(CutpointsError):
     """The options are malformed, or do not go together."""
@@ -33,9 +38,10 @@ def notes_for_warnings() -> Iterator[None]:
     shown: set[str] = set()
 
     def show(message: Any, *_: Any, **__: Any) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
-            tell(f"Note: {message}")
+        text = _NO_GLYPH if str(message).startswith("Glyph ") else str(message)
+        if text not in shown:
+            shown.add(text)
+            tell(f"Note: {text}")
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", CutpointsWarning)
