@@ -80,7 +80,10 @@ def exceedance(
 ) -> pd.DataFrame:
     """Return the probability of an answer of at least, or above, each given value."""
     if (at_least is None) == (above is None):
-        raise ModelError("Give either at_least= or above=, as an answer or a list of answers.")
+        raise ModelError(
+            "Give either at_least= or above=, as an answer or a list of answers, like "
+            "predict_exceedance(at_least=3)."
+        )
     name, given = ("at_least", at_least) if above is None else ("above", above)
     frame, index = estimate.rows(data)
     predictor, layout = estimate.predictor(frame, question), estimate.structure.layout(question)

@@ -25,7 +25,7 @@ def caterpillar(
     )
     shown, named = ranked.iloc[ranks], len(ranked) <= _MOST_NAMED
     clear = ((shown["low"] > 0) | (shown["high"] < 0)).to_numpy()
-    colours = np.where(clear, canvas.group_colours(1)[0], "#8c8c8c")
+    colours = np.where(clear, canvas.group_colours(1)[0], "#8c8c8c").tolist()
 
     with canvas.one_panel(ax, (6.4, 1.6 + 0.2 * len(ranked) if named else 4.6)) as ax:
         ax.axvline(0, color="#444444", linewidth=0.8)

@@ -215,7 +215,7 @@ def _sunk_first_cuts(maximum: Maximum) -> Array:
         assert isinstance(cuts, VaryingCuts)
         index = cuts.indices[1]
         if (values := index(maximum.theta)).min() < _AT_THE_BOUNDARY:
-            lowest = index.columns.take(values.argmin(keepdims=True)).dense()[:, 0]
+            lowest = index.columns.take(np.atleast_1d(values.argmin())).dense()[:, 0]
             steepest = index.where.start + (lowest * maximum.theta[index.where]).argmin()
             return structure.positions == steepest
     return np.zeros_like(slopes)
