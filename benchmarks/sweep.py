@@ -252,9 +252,8 @@ def main() -> None:
             features(survey(rows), folder)
             for rows, folder in zip(options.rows, folders, strict=True)
         ]
-        print(
-            f"| Feature | {' | '.join(f'{rows:,} rows' for rows in options.rows)} |\n|---|{'--:|' * len(sizes)}"
-        )
+        print("| Feature |", *(f"{rows:,} rows |" for rows in options.rows))
+        print("|---|" + "--:|" * len(sizes))
         for name in filter(re.compile(options.only).search, sizes[0]):
             memory = not (options.no_memory or name.startswith("command"))
             cells = [measure(size[name][1], size[name][0](), memory) for size in sizes]

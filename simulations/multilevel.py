@@ -46,9 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replications", type=int, default=500)
     seeds = range(parser.parse_args().replications)
-    print(
-        "| Design | Parameter | Truth | Mean estimate | 95% intervals cover |\n|---|---|--:|--:|--:|"
-    )
+    print("| Design | Parameter | Truth | Mean estimate | Coverage |\n|---|---|--:|--:|--:|")
     for name, design in DESIGNS.items():
         tables = []
         with progress(name, len(seeds)) as advance:

@@ -3,9 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from cutpoints.analysis.simulation import simulate, to_answers
-from cutpoints.data.describe import describe
-from cutpoints.data.read import read
 from cutpoints.errors import (
     ConvergenceError,
     CutpointsError,
@@ -13,14 +10,17 @@ from cutpoints.errors import (
     DataError,
     ModelError,
 )
-from cutpoints.inference.priors import NormalPrior
-from cutpoints.models.comparing import compare
-from cutpoints.models.ordinal import Chopit, Ordinal
-from cutpoints.models.ranks import rank, vignette_order
-from cutpoints.models.results import Fit, Posterior
 
 if TYPE_CHECKING:
     from cutpoints import plot
+    from cutpoints.analysis.simulation import simulate, to_answers
+    from cutpoints.data.describe import describe
+    from cutpoints.data.read import read
+    from cutpoints.inference.priors import NormalPrior
+    from cutpoints.models.comparing import compare
+    from cutpoints.models.ordinal import Chopit, Ordinal
+    from cutpoints.models.ranks import rank, vignette_order
+    from cutpoints.models.results import Fit, Posterior
 
 __version__ = "0.1.0"
 
@@ -45,8 +45,30 @@ __all__ = [
     "vignette_order",
 ]
 
+# Each name is imported when first used, so that `cutpoints --help` need not wait for pandas.
+_HOMES = {
+    "simulate": "cutpoints.analysis.simulation",
+    "to_answers": "cutpoints.analysis.simulation",
+    "describe": "cutpoints.data.describe",
+    "read": "cutpoints.data.read",
+    "NormalPrior": "cutpoints.inference.priors",
+    "compare": "cutpoints.models.comparing",
+    "Chopit": "cutpoints.models.ordinal",
+    "Ordinal": "cutpoints.models.ordinal",
+    "rank": "cutpoints.models.ranks",
+    "vignette_order": "cutpoints.models.ranks",
+    "Fit": "cutpoints.models.results",
+    "Posterior": "cutpoints.models.results",
+}
+
 
 def __getattr__(name: str) -> Any:
-    if name == "plot":  # Matplotlib is slow to import, so it waits for the first picture.
+    if name == "plot":
         return importlib.import_module("cutpoints.plot")
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'cutpoints' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -5,6 +5,7 @@ import pytest
 from scipy import special
 from simulated import MULTILEVEL, SINGLE_LEVEL, model, survey
 
+import cutpoints as cp
 from cutpoints.analysis.averages import Average, summarise_shares
 from cutpoints.estimation.conditional import seen_from
 
@@ -80,3 +81,12 @@ def test_a_tiny_probability_is_not_rounded_to_zero():
     person = {"age": 40, "x": -60, "sex": "male"}
     z = fit.cutpoints.iloc[-1] - fit.latent_mean(person)["estimate"].item()
     assert fit.predict(person)[4].item() == pytest.approx(special.ndtr(-z), rel=1e-9, abs=0)
+
+
+def test_explained_variance_near_zero_has_a_useful_interval():
+    data = cp.simulate(1_000, coef={"x": 0}, cutpoints=[-1, 1], seed=3)
+    ready = cp.Ordinal("answer ~ x", data)
+    fitted, sampled = (
+        r.pseudo_r2().tidy()["high"].dropna().item() for r in (ready.fit(), ready.sample(seed=1))
+    )
+    assert fitted == pytest.approx(sampled, abs=0.003)

@@ -6,7 +6,6 @@ import pytest
 from simulated import MULTILEVEL, SINGLE_LEVEL, VIGNETTES, model, survey
 
 import cutpoints as cp
-from cutpoints.estimation.draws import Draws
 from cutpoints.report.sections.repeating import python_call
 
 
@@ -49,14 +48,7 @@ def test_every_option(options, how):
     [
         {},
         {"prior": cp.NormalPrior(3), "method": "independence"},
-        pytest.param(
-            {"method": "nuts"},
-            marks=pytest.mark.xfail(
-                not hasattr(Draws, "requested_method"),
-                reason="the draws do not record which method was asked for",
-                strict=True,
-            ),
-        ),
+        {"method": "nuts"},
     ],
 )
 def test_a_posterior_without_a_seed(options):

@@ -82,7 +82,7 @@ def effect_grid(
         )
     typical = [name for name in needed if name not in (along, *split, *given)]
     held = {name: given[name][0] for name in given if name not in (along, *split)}
-    held |= {name: _typical(sample.frame[name], sample.weights) for name in typical}
+    held |= {name: typical_value(sample.frame[name], sample.weights) for name in typical}
     if held:
         shown = ", ".join(setting(*item) for item in list(held.items())[:_MOST_HELD])
         rest = f" and {len(held) - _MOST_HELD} more" * (len(held) > _MOST_HELD)
@@ -148,7 +148,9 @@ def _find(name: str, known: list[str], question: str) -> str:
     raise ModelError(f"'{name}' is not a predictor of '{question}' in this model. {choices}")
 
 
-def _quantiles(series: pd.Series, weights: Array | None, shares: list[float]) -> list[float]:
+def weighted_quantiles(
+    series: pd.Series, weights: Array | None, shares: list[float]
+) -> list[float]:
     """Return quantiles that are values of the column, rounded where that hardly moves them."""
     values = series.to_numpy()
     known = ~np.isnan(values)
@@ -158,20 +160,20 @@ def _quantiles(series: pd.Series, weights: Array | None, shares: list[float]) ->
     return [short if abs((short := float(f"{x:.3g}")) - x) < slack and x % 1 else x for x in exact]
 
 
-def _totals(series: pd.Series, weights: Array | None) -> Array:
+def level_totals(series: pd.Series, weights: Array | None) -> Array:
     return np.bincount(series.array.codes.astype(np.intp) + 1, weights)[1:]
 
 
-def _typical(series: pd.Series, weights: Array | None) -> Any:
+def typical_value(series: pd.Series, weights: Array | None) -> Any:
     if is_factor(series):
-        return series.cat.categories[_totals(series, weights).argmax()]
-    return _quantiles(series, weights, [0.5])[0]
+        return series.cat.categories[level_totals(series, weights).argmax()]
+    return weighted_quantiles(series, weights, [0.5])[0]
 
 
 def _values(series: pd.Series, weights: Array | None, along: bool, notes: list[str]) -> list:
     """Choose a column's values, along the axis or else for the panels."""
     if is_factor(series):
-        totals, most = _totals(series, weights), _MOST_ALONG if along else _MOST_BY
+        totals, most = level_totals(series, weights), _MOST_ALONG if along else _MOST_BY
         if len(totals) > most:
             notes.append(f"The {most} commonest of {len(totals):,} values of {series.name}.")
         return list(series.cat.categories[np.sort(np.argsort(-totals, kind="stable")[:most])])
@@ -181,4 +183,4 @@ def _values(series: pd.Series, weights: Array | None, along: bool, notes: list[s
     if along:
         return np.linspace(distinct.min(), distinct.max(), _POINTS).tolist()
     notes.append(f"{series.name} is at its 10th, 50th and 90th percentiles.")
-    return sorted(set(_quantiles(series, weights, [0.1, 0.5, 0.9])))
+    return sorted(set(weighted_quantiles(series, weights, [0.1, 0.5, 0.9])))

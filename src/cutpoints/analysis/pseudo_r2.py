@@ -7,10 +7,10 @@ from cutpoints.analysis.findings import Findings
 from cutpoints.display import percent
 from cutpoints.estimation.estimate import Estimate, Quantity
 from cutpoints.estimation.fitting import fit
-from cutpoints.estimation.groupings import lower_triangle
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.predictor import Predictor
 from cutpoints.inference.covariance import difference_jacobian
+from cutpoints.likelihood.groups.rows import lower_triangle
 from cutpoints.likelihood.links import Array
 
 _LATENT = "McKelvey-Zavoina"
@@ -100,8 +100,15 @@ def _latent_share(estimate: Estimate, level: float) -> dict[str, float]:
             ).T
         return slopes
 
-    value, _, low, high = estimate.summarise(share, level, jacobian=jacobian, within="probability")
-    return {"estimate": value.item(), "low": low.item(), "high": high.item()}
+    # An interval for the share itself fails near zero, so make one for its root, a correlation.
+    value = estimate.expected(share).item()
+    _, _, low, high = estimate.summarise(
+        lambda theta: np.sqrt(share(theta)),
+        level,
+        jacobian=lambda theta: jacobian(theta) / (2 * np.sqrt(value) or 1),
+        within="correlation",
+    )
+    return {"estimate": value, "low": max(low.item(), 0) ** 2, "high": high.item() ** 2}
 
 
 def _mean_variance(predictor: Predictor, weights: Array) -> Quantity:

@@ -61,12 +61,15 @@ def fit(
         result = inputs.estimated(inputs.model_of(formula, data, coding, modelling), estimation)
         analyses = plan.run(result)
         if page is not None:
+            # The page's command must repeat these very draws.
+            seed = getattr(result, "seed", None) if estimation.seed is None else None
+            repeating = [] if seed is None else ["--seed", str(seed)]
             result.report(
                 page,
                 title=title,
-                command=shlex.join(["cutpoints", *typed]),
+                command=shlex.join(["cutpoints", *typed, *repeating]),
                 versus=tuple(plan.options["versus"]) if "versus" in analyses else None,
-                seed=estimation.seed,
+                seed=estimation.seed if seed is None else seed,
             )
         if json:
             from cutpoints.cli import as_json

@@ -134,7 +134,8 @@ def _masked(text: str) -> str:
 
 def _sides(text: str, option: str, example: str) -> tuple[str, str]:
     if not isinstance(text, str) or "~" not in _masked(text):
-        raise ModelError(f"The {option} must be text with a ~, like {example!r}, not {text!r}.")
+        given = repr(text) if isinstance(text, str) else f"a {type(text).__name__}"
+        raise ModelError(f"The {option} must be text with a ~, like {example!r}, not {given}.")
     place = _masked(text).index("~")
     return text[:place], text[place + 1 :]
 

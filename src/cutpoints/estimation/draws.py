@@ -41,6 +41,7 @@ class Draws(Estimate):
     notes: tuple[str, ...] = ()
     effects: EffectSource | None = None
     prior: NormalPrior | None = None
+    requested_method: str = "auto"
     view: "GroupView | None" = None
 
     @property

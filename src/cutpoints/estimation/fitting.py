@@ -30,7 +30,8 @@ def fit(
     """Fit a specification. Warnings come back as the estimate's `notes`, unissued."""
     check_options(spec, robust, bias_reduction, quadrature)
     with one_blas_thread():
-        method, notes = "maximum likelihood", []
+        method = "maximum likelihood"
+        notes: list[str] = []
         if bias_reduction:
             peak, method = bias_reduced_peak(spec), "bias-reduced maximum likelihood"
         elif spec.request.multilevel:

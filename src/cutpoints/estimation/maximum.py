@@ -119,7 +119,8 @@ class Maximum(Estimate):
             slopes = jacobian(self.theta)
         se = np.sqrt(np.maximum(self.covariance.variances(slopes), 0)).reshape(value.shape)
         if within == "latent" and (escapes := self.peak.escapes(slopes)) is not None:
-            carried = np.abs(value - quantity(self.theta - self.peak.far)) > 1
+            assert self.peak.far is not None
+            carried = np.abs(value - quantity(self.theta - self.peak.far / 2)) > 1
             escaped = escapes.reshape(value.shape) | carried
             value = np.where(escaped, np.copysign(np.inf, value), value)
             se = np.where(escaped, np.nan, se)

@@ -69,7 +69,7 @@ class PartitionedSpec(Spec):
     on_digest: Spec
 
     @property
-    def structure(self) -> Structure:  # type: ignore[override]
+    def structure(self) -> Structure:
         """The layout of the parameters."""
         return self.on_digest.structure
 
@@ -166,7 +166,7 @@ def _finished(maximum: Maximum, spec: PartitionedSpec, recipe: "_Recipe", robust
             if survey
             else sample.nobs
         )
-        covariance = sandwich(maximum.covariance, meat * units / (units - 1))
+        covariance = sandwich(maximum.covariance, np.asarray(meat) * units / (units - 1))
         errors, df = ("design", len(sample) - 1.0) if survey else ("robust", np.inf)
         maximum = replace(maximum, covariance=covariance, errors=errors, df=df)
     return replace(maximum, notes=tuple(notes))

@@ -62,7 +62,7 @@ def sample(
         run, effects, notes = sampler(spec, density, method, chains, draws, rng)
     run = replace(run, draws=structure.coordinates.theta(run.draws))
     notes += crossing_notes(spec, run.draws.mean(axis=(0, 1)))
-    return Draws(spec, run, tuple(descriptions), seed, tuple(notes), effects, prior)
+    return Draws(spec, run, tuple(descriptions), seed, tuple(notes), effects, prior, method)
 
 
 def _single_level(

@@ -124,8 +124,8 @@ class Joint:
             add_totals(gradient, rates)
         by_effects = self._split(rows.gathered(loadings, slope) - effects)
         by_noise = [
-            stand_in.pull(theta, *parts, gradient)
-            for stand_in, *parts in zip(self._stand_ins, forward, noises, by_effects, strict=True)
+            stand_in.pull(theta, forward[k], noises[k], by_effects[k], gradient)
+            for k, stand_in in enumerate(self._stand_ins)
         ]
         by_u = self._coordinates.pull(u, gradient) + self._prior.gradient(u)
         return float(value), np.concatenate([by_u @ self._mode.root, _joined(by_noise)])

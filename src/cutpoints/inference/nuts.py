@@ -66,9 +66,12 @@ def _attempt(
             return value, gradient
         return -np.inf, np.zeros(size)
 
-    with progress("Sampling with NUTS", chains * (_WARM_UP + draws * thinning)) as advance:
+    recorded, wanted = 0, chains * (_WARM_UP + draws * thinning)
+    with progress("Sampling with NUTS", wanted) as advance:
 
         def record(z: Array) -> dict[str, Array]:
+            nonlocal recorded
+            recorded += 1
             advance(1)
             return {"z": z.copy()}
 
@@ -93,6 +96,8 @@ def _attempt(
             save_warmup=False,
             progress_bar=False,
         )
+    if recorded < wanted:  # nutpie swallows Ctrl-C, and returns what it has.
+        raise KeyboardInterrupt
     diverging = trace.sample_stats["diverging"].to_numpy().reshape(chains, draws, thinning)
     return NutsRun(
         trace.posterior["z"].to_numpy()[:, ::thinning],

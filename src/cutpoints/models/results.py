@@ -85,8 +85,9 @@ class Result(
 
     @property
     def notes(self) -> list[str]:
-        """The warnings that this result came with."""
-        return [*self._estimate.spec.notes, *self._estimate.notes]
+        """The warnings that this result came with, and any that its draws failed their checks."""
+        estimate = self._estimate
+        return [*estimate.spec.notes, *estimate.notes, *filter(None, [estimate.caution])]
 
     @property
     def plot(self) -> ResultPlots:

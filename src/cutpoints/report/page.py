@@ -48,7 +48,6 @@ def page(
     data, _, effects, checks, _, reporting, groups, _ = sections
     verdicts = [(section, each) for section in sections for each in section.verdicts]
     cautions = [
-        subject.estimate.caution,
         *subject.result.notes,
         *raised,
         *data_cautions(subject),

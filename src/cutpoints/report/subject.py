@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.effect_grid import _quantiles, _totals, _typical
+from cutpoints.analysis.effect_grid import level_totals, typical_value, weighted_quantiles
 from cutpoints.data.formula import variables
 from cutpoints.data.frames import question_text
 from cutpoints.data.predictors import is_factor
@@ -107,10 +107,10 @@ class Subject:
         """
         column, weights = self.column(name), self.spec.sample.weights
         if is_factor(column):
-            commonest = np.argsort(-_totals(column, weights), kind="stable")[:_MOST_COMPARED]
+            commonest = np.argsort(-level_totals(column, weights), kind="stable")[:_MOST_COMPARED]
             return list(column.cat.categories[np.sort(commonest)])
         for tail in (0.25, 0.05):
-            low, high = _quantiles(column, weights, [tail, 1 - tail])
+            low, high = weighted_quantiles(column, weights, [tail, 1 - tail])
             if low < high:
                 return [low, high]
         return [float(column.min()), float(column.max())]
@@ -119,7 +119,7 @@ class Subject:
     def typical(self) -> dict[str, Any]:
         """An imaginary person with the median or commonest value of every predictor."""
         weights = self.spec.sample.weights
-        return {n: _typical(self.column(n), weights) for n in self.estimate.predictor_names()}
+        return {n: typical_value(self.column(n), weights) for n in self.estimate.predictor_names()}
 
     def affords(self, fits: float, widened: float = 1) -> bool:
         """Say whether so many further fits, of a model `widened` times as large, are quick."""

@@ -126,7 +126,8 @@ def _laplace(rows: GroupedRows, modes: Modes) -> _Direct:
 def _quadrature(rows: GroupedRows, modes: Modes, nodes: int) -> _Direct:
     points, log_weights = hermite(nodes)
     loading, width = modes.loadings[0], np.sqrt(modes.curvature.main_inverse.ravel())
-    pull = Pull(*np.empty((3, len(rows))), np.empty((1, len(rows))))
+    by_row = np.empty((4, len(rows)))
+    pull = Pull(by_row[0], by_row[1], by_row[2], by_row[3:])
     values, by_modes, by_width = np.zeros((3, rows.size))
 
     @np.errstate(all="ignore")

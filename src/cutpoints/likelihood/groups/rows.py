@@ -1,7 +1,7 @@
 """The answers that share group effects, laid out group by group."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.thresholds import Rate
 
 
-class Grouping(NamedTuple):
+@dataclass(frozen=True)
+class Grouping:
     """Group g adds `effects[:, i] @ L @ a_g` to the mean of each of its rows i.
 
     `members` and `effects` run over respondents; `theta[where]` is L's lower triangle.
@@ -83,7 +84,8 @@ class GroupedRows:
         self._order = np.argsort(groupings[ranked[0]].members[respondents], kind="stable")
         respondents = respondents[self._order]
         self.groupings = [
-            grouping._replace(
+            replace(
+                grouping,
                 members=grouping.members[respondents],
                 effects=grouping.effects.take(respondents, axis=1),
             )
@@ -102,7 +104,7 @@ class GroupedRows:
         self.weights: Rate = 1.0
         self.group_weights: Array | None = None
         if self.blocks[0].weights is not None:
-            self.weights = np.concatenate([block.weight for block in self.blocks])[self._order]  # type: ignore[misc]
+            self.weights = np.concatenate([block.weight for block in self.blocks])[self._order]
             if whole_groups:
                 self.group_weights = np.zeros(self.main.count)
                 self.group_weights[self.main.members], self.weights = self.weights, 1.0

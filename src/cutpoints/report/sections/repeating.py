@@ -56,8 +56,7 @@ def python_call(estimate: Estimate, report_options: dict[str, Any]) -> str:
         given = [f"draws={draws}", f"chains={chains}"]
         if estimate.prior is not None:
             given.append(f"prior=cp.NormalPrior({_literal(estimate.prior.sd)})")
-        requested = getattr(estimate, "requested_method", "auto")
-        method = None if requested == "auto" else requested
+        method = None if estimate.requested_method == "auto" else estimate.requested_method
         result = _call("result = model.sample", given, {"seed": estimate.seed, "method": method})
     else:
         assert isinstance(estimate, Maximum)
