@@ -65,6 +65,7 @@ def code_answers(
     levels: Any = None,
     missing: Any = None,
     vignettes: Sequence[str] = (),
+    narrow: bool = False,
 ) -> Answers:
     """Put the answers to some questions on one scale.
 
@@ -81,6 +82,8 @@ def code_answers(
         Codes that mean no answer: a list for all these columns, or a list for each by name.
     vignettes
         More answer columns, which rate anchoring vignettes.
+    narrow
+        Give codes the smallest signed type that holds them: quicker, but arithmetic can overflow.
 
     Raises
     ------
@@ -99,9 +102,9 @@ def code_answers(
     if len(scale) > MAX_LEVELS:
         raise _too_many(questions[0].name, len(scale))
     rank: dict[Key | None, int] = {key: place for place, key in enumerate(scale)}
-    codes = {}
+    codes, dtype = {}, np.min_scalar_type(-len(scale) - 1) if narrow else np.intp
     for question in questions:
-        recode = np.array([*(rank.get(key, -1) for key in question.keys), -1], dtype=np.intp)
+        recode = np.array([*(rank.get(key, -1) for key in question.keys), -1], dtype=dtype)
         codes[question.name] = recode.take(question.places)
     if levels is None and len(vignettes) >= 3 and rank.get(0.0) == 0:
         _refuse_zero_throughout(codes)

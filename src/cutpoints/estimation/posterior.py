@@ -60,8 +60,8 @@ def sample(
             check_identified(*fixed)
         sampler = _with_groups if structure.groups else _single_level
         run, effects, notes = sampler(spec, density, method, chains, draws, rng)
-    run = replace(run, draws=structure.coordinates.theta(run.draws))
-    notes += crossing_notes(spec, run.draws.mean(axis=(0, 1)))
+        run = replace(run, draws=structure.coordinates.theta(run.draws))
+        notes += crossing_notes(spec, run.draws.mean(axis=(0, 1)))
     return Draws(spec, run, tuple(descriptions), seed, tuple(notes), effects, prior, method)
 
 
@@ -73,12 +73,14 @@ def _single_level(
         spec.structure.coordinates,
         spec.start(),
     )
-    target = Target(likelihood, BatchLikelihood(likelihood), prior, coordinates)
     rivals = starting_points(likelihood, start, spec.structure.basis)
     if rivals[0] is not start:
         points = np.array([coordinates.unconstrained(theta) for theta in (start, *rivals)])
-        start = coordinates.theta(points[target.values(points).argmax()])
+        heights = Target(likelihood, BatchLikelihood(likelihood), prior, coordinates).values(points)
+        start = coordinates.theta(points[heights.argmax()])
     mode = find_mode(likelihood, prior, coordinates, start)
+    batch = BatchLikelihood(likelihood, coordinates.theta(mode.centre))
+    target = Target(likelihood, batch, prior, coordinates)
     return sampling.sample(target, mode, method, chains, draws, rng), None, []
 
 

@@ -4,7 +4,7 @@ Every proposal is known in advance, so their densities come from a few large arr
 operations. The accept step keeps the chain exact however rough the fit is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from cutpoints.progress import progress
 _FIRST_PILOT = 300
 _REFITS = 4
 _GOOD_EFFICIENCY = 0.75
+_NORMAL = 0.94
 _WARM_UP = 25
 # A run is long enough once its draws are worth this share of independent ones...
 _WANTED_SHARE = 0.3
@@ -63,8 +64,11 @@ def fit_proposal(target: Target, mode: Mode, rng: np.random.Generator) -> tuple[
         weights = np.exp(log_weights - log_weights.max())
         weights /= weights.sum()
         efficiency = float(1 / (pilot * weights @ weights))
-        if efficiency >= _GOOD_EFFICIENCY:
-            return _recentred(proposal, z, weights), efficiency
+        # Equally small flaws cost more in more dimensions, and more pilots would not mend them.
+        if efficiency >= _GOOD_EFFICIENCY ** max(1, size / 15):
+            found = _recentred(proposal, z, weights)
+            # Here the posterior is all but normal, and the t's own tails are the main loss.
+            return replace(found, df=4 * found.df) if efficiency > _NORMAL else found, efficiency
         # The first proposal has light tails, which hide its own largest weights.
         trusted = efficiency * (0.7 if attempt == 0 else 1)
         improved = trusted > 1.1 * best[1]

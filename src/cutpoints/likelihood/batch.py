@@ -16,14 +16,15 @@ _CELLS = 60_000  # draws x rows in one temporary array, so that a few of them fi
 _BLOCK_ROWS = 1_024
 _SHORTEST_RUN = 8
 _TASK_DRAWS = 150
-_FOLD = 16
-_LOWEST_CUT = -20  # Above it, no product of `_FOLD` denominators can underflow.
+_LOGIT_ROWS = 1280
+_FOLD = 32
+_LOWEST_CUT = -20  # Above it, no product of `_FOLD` factors can underflow.
 
 
 class BatchLikelihood:
     """Evaluates a likelihood at a (draw, parameter) array. Impossible draws get minus infinity."""
 
-    def __init__(self, likelihood: Likelihood) -> None:
+    def __init__(self, likelihood: Likelihood, centre: Array | None = None) -> None:
         self._rows = likelihood.rows
         self._terms: list[Callable[[Array], Array]] = []
         for question in likelihood.questions:
@@ -31,7 +32,7 @@ class BatchLikelihood:
             if _is_plain_logit(blocks[0]):
                 self._terms.append(_PlainLogit(question))
             else:
-                self._terms += [partial(_general, block) for block in blocks]
+                self._terms += [partial(_general, _in_order_at(block, centre)) for block in blocks]
 
     def __call__(self, theta: Array, advance: Callable[[int], None] | None = None) -> Array:
         tasks = [theta[draws] for draws in slices(len(theta), _TASK_DRAWS)]
@@ -45,6 +46,14 @@ class BatchLikelihood:
     @np.errstate(all="ignore")
     def _total(self, theta: Array) -> Array:
         return sum((term(theta) for term in self._terms), np.zeros(len(theta)))
+
+
+def _in_order_at(block: Observed, centre: Array | None) -> Observed:
+    """Sort rows by their bounds: the normal CDF branches, and is twice as fast on sorted values."""
+    if centre is None or not isinstance(block.low, int):
+        return block
+    lower, upper = block.equation.limits(centre, block.low, block.high)
+    return block.take(np.argsort(lower if block.low else upper, kind="stable"))
 
 
 def _general(block: Observed, theta: Array) -> Array:
@@ -72,7 +81,7 @@ class _PlainLogit:
         equation = question.equation
         self._question, self._thresholds = question, equation.thresholds
         self._slopes, self._levels = equation.location.where, equation.levels
-        blocks = question.blocks(_CELLS // _TASK_DRAWS, 1)
+        blocks = question.blocks(_LOGIT_ROWS, 1)
         self._blocks = [
             (block, block.equation.location.columns.dense().T.copy()) for block in blocks
         ]
@@ -91,16 +100,15 @@ class _PlainLogit:
             + self._counts[1:-1][given] @ log_gaps
         )
         exp_cuts, base_two = np.exp(cuts, order="C"), slopes / np.log(2)  # exp2 is the faster
+        scratch = np.empty((max(len(block) for block, _ in self._blocks), len(theta)))
         for block, columns in self._blocks:
-            odds = columns @ base_two
+            odds = np.matmul(columns, base_two, out=scratch[: len(block)])
             np.exp2(odds, out=odds)
-            if 0 < block.low < self._levels - 1:
-                below = odds + exp_cuts[block.low - 1]
-                odds += exp_cuts[block.low]
-                odds *= below
-            else:
-                odds += exp_cuts[min(block.low, self._levels - 2)]
+            odds += exp_cuts[max(block.low - 1, 0)]
             total -= _sum_of_logs(odds, block.weights)
+            if 0 < block.low < self._levels - 1:
+                odds += exp_cuts[block.low] - exp_cuts[block.low - 1]
+                total -= _sum_of_logs(odds, block.weights)
         if (unsafe := ~np.isfinite(total) | (cuts[0] < _LOWEST_CUT)).any():
             blocks = self._question.blocks(_BLOCK_ROWS, _SHORTEST_RUN)
             total[unsafe] = sum(_general(block, theta[unsafe]) for block in blocks)
@@ -110,7 +118,7 @@ class _PlainLogit:
 def _sum_of_logs(values: Array, weights: Array | None) -> Array:
     """Sum over the first axis."""
     if weights is not None:
-        return weights @ np.log(values, out=values)
+        return weights @ np.log(values)
     whole = len(values) - len(values) % _FOLD
     folded = values[:whole].reshape(_FOLD, -1, values.shape[1]).prod(axis=0)
     return np.log(folded, out=folded).sum(axis=0) + np.log(values[whole:].prod(axis=0))

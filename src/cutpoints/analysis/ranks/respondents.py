@@ -98,13 +98,12 @@ def complete_respondents(
     declared = missing_for(frame, names, missing)
     answers = code_answers(frame, names, levels=levels, missing=declared, vignettes=vignettes)
     mass = read_weights(frame, counts=counts, weights=weights)
-    small = np.min_scalar_type(-len(answers.levels) - 1)
-    codes = {name: answers.codes[name].astype(small) for name in names}
+    codes = answers.codes
     used = np.ones(len(frame), dtype=bool) if mass is None else mass > 0
     for own_codes in codes.values():
         used &= own_codes >= 0
     _check_anyone(used, names, weighted=mass is not None)
-    rows = np.flatnonzero(used)
+    rows = np.flatnonzero(used, narrow=True)
     codes = {name: own_codes.take(rows) for name, own_codes in codes.items()}
     mass = None if mass is None else mass[used]
     return Respondents(frame, used, answers.levels, codes, mass, missing, counts, weights)
