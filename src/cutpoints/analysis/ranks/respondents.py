@@ -96,14 +96,16 @@ def complete_respondents(
         raise ModelError(f"At most {_MOST_VIGNETTES} vignettes can be used, not {len(vignettes)}.")
     frame = as_frame(data).copy(deep=False)
     declared = missing_for(frame, names, missing)
-    answers = code_answers(frame, names, levels=levels, missing=declared, vignettes=vignettes)
+    answers = code_answers(
+        frame, names, levels=levels, missing=declared, vignettes=vignettes, narrow=True
+    )
     mass = read_weights(frame, counts=counts, weights=weights)
     codes = answers.codes
     used = np.ones(len(frame), dtype=bool) if mass is None else mass > 0
     for own_codes in codes.values():
         used &= own_codes >= 0
     _check_anyone(used, names, weighted=mass is not None)
-    rows = np.flatnonzero(used, narrow=True)
+    rows = np.flatnonzero(used)
     codes = {name: own_codes.take(rows) for name, own_codes in codes.items()}
     mass = None if mass is None else mass[used]
     return Respondents(frame, used, answers.levels, codes, mass, missing, counts, weights)
