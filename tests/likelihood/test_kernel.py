@@ -88,3 +88,12 @@ def test_the_logit_shortcut_survives_extreme_draws(stretch):
     thetas = stretch * np.array([somewhere(spec, seed) for seed in range(3)])
     expected = [spec.likelihood.value_and_gradient(theta)[0] for theta in thetas]
     assert BatchLikelihood(spec.likelihood)(thetas) == pytest.approx(expected, rel=1e-11)
+
+
+@pytest.mark.parametrize("rows", range(1_001, 1_009))
+def test_equal_rows_merge_wherever_they_stand(rows):
+    rng = np.random.default_rng(rows)
+    people = pd.DataFrame(rng.normal(size=(40, 9)), columns=list("abcdefghi"))
+    data = people.assign(answer=people.index % 3).sample(rows, replace=True, random_state=rng)
+    likelihood = cp.Ordinal(f"answer ~ {' + '.join(people)}", data)._spec.likelihood
+    assert likelihood.collapsed().rows == len(people)

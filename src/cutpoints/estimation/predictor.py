@@ -47,8 +47,8 @@ class Predictor:
         """Return the rows that differ, and each row's place among them."""
         keys = row_keys(self.equation)
         for index in self.unknown:
-            effects = index.columns.dense()
-            keys += np.random.default_rng(index.where.start).uniform(1, 2, len(effects)) @ effects
+            rng = np.random.default_rng(index.where.start)
+            keys += index.columns.keys(rng.uniform(1, 2, len(index.columns.dense())))
         if len(np.unique(keys[:2_000])) > 0.95 * min(2_000, len(keys)):
             return self, np.arange(self.length)
         _, first, places = np.unique(keys, return_index=True, return_inverse=True)

@@ -38,6 +38,10 @@ class Columns(ABC):
     def dense(self) -> Array:
         """Return X', with respondents along the last axis."""
 
+    def keys(self, projection: Array) -> Array:
+        """Return X b, equal to the last bit in rows that are equal."""
+        return self.dot(projection)
+
     def gram(self, weights: Array, other: "Columns") -> Array:
         """Return X' diag(w) Y."""
         return (self.dense() * weights) @ other.dense().T
@@ -66,6 +70,13 @@ class Dense(Columns):
 
     def dot(self, coefficients: Array) -> Array:
         return coefficients @ self.matrix
+
+    def keys(self, projection: Array) -> Array:
+        # BLAS rounds a row differently according to where it stands.
+        keys = np.zeros(self.length)
+        for column, factor in zip(self.matrix, projection, strict=True):
+            keys += column * factor
+        return keys
 
     def total(self, weights: Array) -> Array:
         return self.matrix @ weights

@@ -105,5 +105,5 @@ def row_keys(equation: Equation) -> Array:
     projection = np.random.default_rng(0).uniform(1, 2, max(index.where.stop for index in indices))
     keys = np.zeros(equation.length) if equation.offset is None else equation.offset.copy()
     for index in indices:
-        keys += index(projection)
+        keys += index.columns.keys(projection[index.where])
     return keys
