@@ -63,6 +63,8 @@ def test_order_agrees_with_r_anchors():
     assert varied["count"].sum() == expected["at_least_two_distinct_answers"]
     at_most = [varied["count"][varied["violations"] <= most].sum() for most in range(3)]
     assert at_most == expected["of_those_with_at_most_0_1_2_violations"]
+    tied_throughout = order.nobs - varied["count"].sum()
+    assert list(order.violations["count"].cumsum()[:3] - tied_throughout) == at_most
     assert order.suggested == ("vign2", "vign1", "vign3", "vign5", "vign4", "vign6")
 
 

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from cutpoints import plot
 from cutpoints.errors import CutpointsError
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import level_colours
 
 
 def test_a_new_figure_belongs_to_pyplot_and_changes_no_setting():
@@ -57,7 +58,7 @@ def test_only_text_written_inside_is_literal():
 
 
 def test_column_names_break_after_underscores():
-    assert canvas.wrap("_karen_has_mild_pain", 1.0) == "_karen_has_\nmild_pain"
+    assert lettering.wrap("_karen_has_mild_pain", 1.0) == "_karen_has_\nmild_pain"
 
 
 def test_svg_is_repeatable_and_needs_no_pyplot():
@@ -75,7 +76,7 @@ def test_svg_is_repeatable_and_needs_no_pyplot():
 
 @pytest.mark.parametrize("count", range(2, 12))
 def test_level_colours_darken_outwards_from_orange_to_blue(count):
-    colours = np.array([to_rgb(colour) for colour in canvas.level_colours(count)])
+    colours = np.array([to_rgb(colour) for colour in level_colours(count)])
     lightness, half = colours @ [0.299, 0.587, 0.114], count // 2
 
     assert (np.diff(lightness[:half]) > 0.08).all() and (np.diff(lightness[-half:]) < -0.08).all()

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import sparse
 
-from cutpoints.analysis.findings import SIZE, Findings, Row, attempt, table_of
+from cutpoints.analysis.findings import SIZE, Findings, Row, attempt, ratio_row, table_of
 from cutpoints.analysis.parameters import parameter_table
-from cutpoints.analysis.ratio import check_ratio, ratio_test
+from cutpoints.analysis.ratio import check_ratio, on_boundary, ratio_test
 from cutpoints.errors import ModelError, listing, suggestion
 from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.estimate import Estimate, Summary
@@ -171,6 +171,4 @@ def _smaller_models(spec: Spec) -> dict[str, dict]:
 
 
 def _test(maximum: Maximum, changes: dict) -> Row:
-    statistic, df, p_value = ratio_test(maximum, refit(maximum, maximum.spec.vary(**changes)))
-    fewer = special.chdtrc(df - 1, statistic) if df > 1 else float(statistic < 1e-8)
-    return Row(statistic, df, (p_value + fewer) / 2, "lr")
+    return ratio_row(on_boundary(ratio_test(maximum, refit(maximum, maximum.spec.vary(**changes)))))

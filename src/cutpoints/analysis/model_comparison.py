@@ -6,7 +6,6 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from cutpoints.analysis.findings import (
     SIZE,
@@ -20,7 +19,7 @@ from cutpoints.analysis.findings import (
 )
 from cutpoints.analysis.loo import loo
 from cutpoints.analysis.nesting import Nesting, nesting
-from cutpoints.analysis.ratio import ratio_test, why_no_ratio
+from cutpoints.analysis.ratio import on_boundary, ratio_test, why_no_ratio
 from cutpoints.analysis.same_data import check_same_data
 from cutpoints.analysis.wald import restriction_test
 from cutpoints.display import Block
@@ -132,19 +131,16 @@ def _test(small: Maximum, large: Maximum, nested: Nesting) -> Row:
     if len(nodes) > 1 and min(nodes) < NODE_LADDER[0]:  # Rough integrals must err alike.
         small = refit(large, small.spec)
         notes.append("For the test, the smaller model was refitted with this one's quadrature.")
-    statistic, df, p_value = test = ratio_test(large, small)
-    row = ratio_row(test)
+    test = ratio_test(large, small)
     if nested.variances == 1:
-        # The estimate of a variance that is truly zero sits on its boundary half of the time.
-        fewer = special.chdtrc(df - 1, statistic) if df > 1 else statistic < 1e-8
-        row = row._replace(p_value=float(p_value + fewer) / 2)
+        test = on_boundary(test)
         notes.append(
             f"A variance cannot be negative, so p is from an equal mixture of chi-squares on "
-            f"{df - 1} and {df} degrees of freedom."
+            f"{test.df - 1} and {test.df} degrees of freedom."
         )
     elif nested.variances > 1:
         notes.append("It adds several variances, which cannot be negative, so p is too large.")
-    return row._replace(note=" ".join(notes))
+    return ratio_row(test)._replace(note=" ".join(notes))
 
 
 def _by_criteria(table: pd.DataFrame) -> str:

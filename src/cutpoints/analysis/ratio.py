@@ -43,3 +43,10 @@ def ratio_test(full: Maximum, reduced: Maximum) -> ChiSquare:
         )
     statistic = max(gain, 0.0)
     return ChiSquare(statistic, df, float(special.chdtrc(df, statistic)))
+
+
+def on_boundary(test: ChiSquare) -> ChiSquare:
+    """Correct a test of one variance, whose estimate is zero half the time under the null."""
+    statistic, df, p_value = test
+    fewer = special.chdtrc(df - 1, statistic) if df > 1 else statistic < 1e-8
+    return ChiSquare(statistic, df, float(p_value + fewer) / 2)

@@ -8,7 +8,9 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from cutpoints.analysis.classification import Classification
 from cutpoints.analysis.predictive_check import PredictiveCheck
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import INK
+from cutpoints.plot.legends import legend_beside
 
 _MOST_PANELS = 12
 _MOST_WRITTEN = 12
@@ -32,29 +34,29 @@ def share_bars(check: PredictiveCheck, ax: Any) -> Any:
             part = table.xs(name, level="group")
             y, marker = np.arange(len(part)), 4.5 if len(part) <= 20 else 2
             bars = panel.barh(y, part["observed"], 0.75, color=_BAR)
-            colours = np.where(part["outside"], _MISS, canvas.INK)
+            colours = np.where(part["outside"], _MISS, INK)
             panel.hlines(y, part["low"], part["high"], colors=colours, linewidth=1.3)
             points = [
                 panel.plot(part["expected"][rows], y[rows], shape, color=colour, ms=marker)[0]
                 for rows, shape, colour in (
-                    (~part["outside"], "o", canvas.INK),
+                    (~part["outside"], "o", INK),
                     (part["outside"], "D", _MISS),
                 )
             ]
-            canvas.label_rows(panel, list(part.index), height)
-            canvas.percent_axis(panel.xaxis)
+            lettering.label_rows(panel, list(part.index), height)
+            lettering.percent_axis(panel.xaxis)
             panel.set_xlim(0, 1.05 * table.loc[names, ["observed", "high"]].max(axis=None))
             panel.grid(axis="x")
             if place % columns == 0:
-                panel.set_ylabel(canvas.wrap(check.question, height))
+                panel.set_ylabel(lettering.wrap(check.question, height))
             if place >= len(names) - columns:
                 panel.set_xlabel("Share of people")
             title = f"{check.by[0]}: {name}" if len(check.by) == 1 else name
-            canvas.title(panel, title if check.by else "Predictive check", size[0] - 1)
+            lettering.title(panel, title if check.by else "Predictive check", size[0] - 1)
         keys = ["Observed", "Simulated", "Simulated, out of range"][: 2 + table["outside"].any()]
-        canvas.legend_beside(axes[columns - 1], [bars, *points][: len(keys)], keys)
+        legend_beside(axes[columns - 1], [bars, *points][: len(keys)], keys)
         ranges = f"Lines hold {100 * check.level:g}% of the simulated surveys."
-        canvas.caption(axes, check.verdict, ranges, note, check.caution)
+        lettering.caption(axes, check.verdict, ranges, note, check.caution)
     return axes[0] if len(names) == 1 else axes
 
 
@@ -76,18 +78,18 @@ def classification_grid(result: Classification, ax: Axes | None) -> Axes:
         if count <= _MOST_WRITTEN:
             for row, place in zip(*np.nonzero(np.isfinite(shares)), strict=True):
                 share = shares[row, place]
-                canvas.write_on(ax, place, row, f"{share:.0%}", _BLUES(share / top))
+                lettering.write_on(ax, place, row, f"{share:.0%}", _BLUES(share / top))
             steps = np.arange(count)
-            ax.bar(steps, 1, 1, steps - 0.5, fill=False, ec=canvas.INK, lw=1.1, clip_on=False)
-        canvas.label_classes(ax, list(table.columns), canvas.width_of(ax) - 1.6)
-        canvas.label_rows(ax, list(table.index), 3.7)
+            ax.bar(steps, 1, 1, steps - 0.5, fill=False, ec=INK, lw=1.1, clip_on=False)
+        lettering.label_classes(ax, list(table.columns), canvas.width_of(ax) - 1.6)
+        lettering.label_rows(ax, list(table.index), 3.7)
         ax.set(xlabel="Simulated answer", ylabel="Observed answer")
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
-        canvas.title(ax, f"Observed and simulated answers to '{result.question}'")
+        lettering.title(ax, f"Observed and simulated answers to '{result.question}'")
         accuracy = (
             f"Each row adds up to 100%. The answers agree for {result.accuracy:.1%} "
             f"of people, against {result.baseline:.1%} with no predictors."
         )
-        canvas.caption(ax, accuracy, result.description, result.caution)
+        lettering.caption(ax, accuracy, result.description, result.caution)
     return ax

@@ -5,7 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cutpoints.errors import ModelError, suggestion
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import group_colours
 
 _MOST_NAMED = 40
 _MOST_DRAWN = 300
@@ -25,7 +26,7 @@ def caterpillar(
     )
     shown, named = ranked.iloc[ranks], len(ranked) <= _MOST_NAMED
     clear = ((shown["low"] > 0) | (shown["high"] < 0)).to_numpy()
-    colours = np.where(clear, canvas.group_colours(1)[0], "#8c8c8c").tolist()
+    colours = np.where(clear, group_colours(1)[0], "#8c8c8c").tolist()
 
     with canvas.one_panel(ax, (6.4, 1.6 + 0.2 * len(ranked) if named else 4.6)) as ax:
         ax.axvline(0, color="#444444", linewidth=0.8)
@@ -38,17 +39,17 @@ def caterpillar(
             zorder=3,
         )
         if named:
-            ax.set_yticks(ranks + 1, [canvas.wrap(name, 1.8, lines=1) for name in shown.index])
+            ax.set_yticks(ranks + 1, [lettering.wrap(name, 1.8, lines=1) for name in shown.index])
             ax.set_ylim(0.3, len(ranked) + 0.7)
         else:
             ax.set_ylabel(f"Rank among {len(ranked):,} groups")
         what = "Latent mean" if effect == "Intercept" else f"Effect of {effect}"
         ax.set_xlabel("Difference from the average group")
-        canvas.title(ax, f"{what} by {grouping}")
+        lettering.title(ax, f"{what} by {grouping}")
         thinned = (
             f"{len(shown)} evenly spaced ranks are drawn." if len(shown) < len(ranked) else None
         )
-        canvas.caption(
+        lettering.caption(
             ax,
             f"Lines are {level:.0%} intervals, coloured where they exclude zero.",
             thinned,

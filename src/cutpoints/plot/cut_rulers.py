@@ -6,7 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cutpoints.analysis.adjusted.rulers import Rulers
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import INK, MUTED, level_colours
+from cutpoints.plot.legends import legend_below
 
 _FIGURE_WIDTH = 7.5
 _BAR_INCHES = 0.32
@@ -18,11 +20,11 @@ def cut_rulers(rulers: Rulers, ax: Axes | None = None) -> Axes:
     with canvas.one_panel(ax, (_FIGURE_WIDTH, 4)) as ax:
         width = canvas.width_of(ax)
         names = [
-            "\n".join(canvas.wrap(line, 0.22 * width) for line in name.split("\n"))
+            "\n".join(lettering.wrap(line, 0.22 * width) for line in name.split("\n"))
             for name in rulers.names
         ]
-        answers = [canvas.wrap(f"→ {each}", 0.2 * width, lines=3) for each in rulers.answers]
-        margins = sum(max(map(canvas.text_width, texts)) for texts in (names, answers))
+        answers = [lettering.wrap(f"→ {each}", 0.2 * width, lines=3) for each in rulers.answers]
+        margins = sum(max(map(lettering.text_width, texts)) for texts in (names, answers))
         room = max(1.5, width - margins - 0.6)
         marks = np.r_[rulers.cuts.ravel(), list(rulers.vignettes.values()), rulers.latent]
         marks = marks[np.isfinite(marks)]
@@ -38,21 +40,21 @@ def cut_rulers(rulers: Rulers, ax: Axes | None = None) -> Axes:
         top = _marks(ax, rulers, centres, bottom, per_unit)
         ax.set(xlim=(left, right), ylim=(bottom, top), xlabel="Latent level")
         ax.set_yticks(centres, names)
-        ax.set_ylabel(canvas.wrap(rulers.by or "", max(bottom, 1), lines=2))
+        ax.set_ylabel(lettering.wrap(rulers.by or "", max(bottom, 1), lines=2))
         ax.tick_params(axis="y", length=0, pad=6)
         ax.spines["left"].set_visible(False)
         # Without these identity functions the figure could not be pickled.
         given = ax.secondary_yaxis("right", functions=(np.asarray, np.asarray))
         given.set_yticks(centres, answers, fontweight="bold")
-        given.tick_params(length=0, pad=6, labelsize=canvas.FONT_SIZE, labelcolor=canvas.INK)
+        given.tick_params(length=0, pad=6, labelsize=canvas.FONT_SIZE, labelcolor=INK)
         given.spines["right"].set_visible(False)
 
         span = room + 1
-        canvas.title(ax, f"Where the cut points lie: {rulers.question}", span)
-        key = canvas.legend_below(ax, bars, rulers.levels, span)
+        lettering.title(ax, f"Where the cut points lie: {rulers.question}", span)
+        key = legend_below(ax, bars, rulers.levels, span)
         dashes = "Dashed lines are the vignettes. " * bool(rulers.vignettes)
         notes = f"On the right is the answer given at the marked level. {dashes}{rulers.notes}"
-        canvas.footnote(ax, notes, span, below=key)
+        lettering.footnote(ax, notes, span, below=key)
         canvas.set_panel_height(ax, bottom - top)
     return ax
 
@@ -61,7 +63,7 @@ def _bars(
     ax: Axes, rulers: Rulers, centres: np.ndarray, limits: tuple[float, float], per_unit: float
 ) -> list:
     edges = np.clip(np.pad(rulers.cuts, ((0, 0), (1, 1)), constant_values=limits), *limits)
-    colours, bars = canvas.level_colours(len(rulers.levels), rulers.centre), []
+    colours, bars = level_colours(len(rulers.levels), rulers.centre), []
     lines = [rulers.latent, *rulers.vignettes.values()]
     for level, colour, starts, ends in zip(
         rulers.levels, colours, edges.T, edges.T[1:], strict=False
@@ -75,12 +77,12 @@ def _bars(
             widest = int(np.diff(stops).argmax())
             low, high = stops[widest : widest + 2]
             inches = (high - low) * per_unit - 0.08
-            text = canvas.wrap(level, max(inches, 0.1), lines=9, size=_SMALL)
+            text = lettering.wrap(level, max(inches, 0.1), lines=9, size=_SMALL)
             whole = text.split() == str(level).split() and text.count("\n") < 2
-            if whole and canvas.text_width(text, _SMALL) < inches:
-                canvas.write_on(ax, (low + high) / 2, centre, text, colour).set_verticalalignment(
-                    "center"
-                )
+            if whole and lettering.text_width(text, _SMALL) < inches:
+                lettering.write_on(
+                    ax, (low + high) / 2, centre, text, colour
+                ).set_verticalalignment("center")
     return bars
 
 
@@ -97,12 +99,10 @@ def _marks(ax: Axes, rulers: Rulers, centres: np.ndarray, bottom: float, per_uni
 
     for name, place in sorted(rulers.vignettes.items(), key=lambda item: item[1]):
         text = name if len(name) <= 24 else f"{name[:11]}…{name[-12:]}"
-        half = canvas.text_width(text, _SMALL) / 2 + 0.04
+        half = lettering.text_width(text, _SMALL) / 2 + 0.04
         tier = next((k for k, end in enumerate(ends) if end < place * per_unit - half), len(ends))
         ends[tier : tier + 1] = [place * per_unit + half]
-        mark(place, text, tier, canvas.MUTED, "normal", linewidth=0.9, dashes=(3, 2))
-    mark(rulers.latent, "the same level", len(ends), canvas.INK, "bold", linewidth=1.6)
-    ax.plot(
-        np.full(len(centres), rulers.latent), centres, "o", ms=6.5, color=canvas.INK, mec="white"
-    )
+        mark(place, text, tier, MUTED, "normal", linewidth=0.9, dashes=(3, 2))
+    mark(rulers.latent, "the same level", len(ends), INK, "bold", linewidth=1.6)
+    ax.plot(np.full(len(centres), rulers.latent), centres, "o", ms=6.5, color=INK, mec="white")
     return -0.08 - (len(ends) + 1) * canvas.LINE_HEIGHT

@@ -14,7 +14,9 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from cutpoints.analysis.shares import AnswerShares, answer_shares
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import INK, MUTED, level_colours
+from cutpoints.plot.legends import legend_below
 
 _MOST_BARS = 300
 _FIGURE_WIDTH = 7.5
@@ -108,7 +110,7 @@ def draw_bars(ax: Axes, table: AnswerShares, percent: bool) -> None:
     width = canvas.width_of(ax)
     heading, names = _titles(table)
     rows = _arrange(table, names, width)
-    room = max(1.5, width - max(map(canvas.text_width, rows.labels)) - _TOTALS_WIDTH - 0.4)
+    room = max(1.5, width - max(map(lettering.text_width, rows.labels)) - _TOTALS_WIDTH - 0.4)
     sizes = (100 * table.shares.fillna(0) if percent else table.totals).to_numpy()
     below_zero = sizes @ np.clip(table.centre + 0.5 - np.arange(sizes.shape[1]), 0, 1)
     ends = sizes.cumsum(axis=1) - below_zero[:, None]
@@ -118,17 +120,17 @@ def draw_bars(ax: Axes, table: AnswerShares, percent: bool) -> None:
     inches_per_unit = room / np.ptp(ax.get_xlim())
 
     bars = []
-    colours = canvas.level_colours(sizes.shape[1], table.centre)
+    colours = level_colours(sizes.shape[1], table.centre)
     for level, colour, size, end in zip(table.totals, colours, sizes.T, ends.T, strict=True):
         style: dict[str, Any] = {"color": colour, "edgecolor": "white", "linewidth": 0.5}
         bars.append(ax.barh(rows.centres, size, _BAR_INCHES, end - size, label=str(level), **style))
         for centre, value, right in zip(rows.centres, size, end, strict=True):
             text = f"{value:,.0f}"
-            if value >= 0.5 and value * inches_per_unit > canvas.text_width(text, 8) + 0.05:
-                canvas.write_on(ax, right - value / 2, centre, text, colour)
+            if value >= 0.5 and value * inches_per_unit > lettering.text_width(text, 8) + 0.05:
+                lettering.write_on(ax, right - value / 2, centre, text, colour)
 
     _label_rows(ax, rows, table)
-    ax.axvline(0, color=canvas.MUTED, linewidth=0.8, zorder=0.9)
+    ax.axvline(0, color=MUTED, linewidth=0.8, zorder=0.9)
     ax.grid(axis="x")
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     ax.xaxis.set_major_formatter(FuncFormatter(partial(_distance, "%" if percent else "")))
@@ -136,10 +138,10 @@ def draw_bars(ax: Axes, table: AnswerShares, percent: bool) -> None:
     ax.set_xlabel((measure if table.weights is None else f"weighted {measure}").capitalize())
     # The title and the key may be wider than the bars, by the width of the totals on each side.
     span = room + 2 * _TOTALS_WIDTH
-    canvas.title(ax, heading, span - 0.3)
-    key = canvas.legend_below(ax, bars, list(table.totals), span)
+    lettering.title(ax, heading, span - 0.3)
+    key = legend_below(ax, bars, list(table.totals), span)
     if table.notes:
-        canvas.footnote(ax, table.notes, span, below=key)
+        lettering.footnote(ax, table.notes, span, below=key)
     canvas.set_panel_height(ax, rows.height)
 
 
@@ -168,13 +170,13 @@ def _arrange(table: AnswerShares, names: dict[str, str], width: float) -> _Rows:
     for row in index if index.nlevels > 1 else zip(index):
         item, *group = row
         if group and len(names) > 1 and previous[:1] != (item,):
-            text = canvas.wrap(names[item], 0.58 * width, lines=4)
+            text = lettering.wrap(names[item], 0.58 * width, lines=4)
             top += (text.count("\n") + 1) * canvas.LINE_HEIGHT + (0.14 if previous else 0)
             rows.headings[top] = text
             top += 0.03
         elif len(group) > 1 and previous and previous[1] != group[0]:
             top += 0.14
-        label = canvas.wrap(", ".join(group) if group else names[item], 0.34 * width, lines=8)
+        label = lettering.wrap(", ".join(group) if group else names[item], 0.34 * width, lines=8)
         pitch = max(_BAR_INCHES, (label.count("\n") + 1) * canvas.LINE_HEIGHT) + 0.09
         rows.labels.append(label)
         rows.centres.append(top + pitch / 2)
@@ -188,7 +190,7 @@ def _label_rows(ax: Axes, rows: _Rows, table: AnswerShares) -> None:
     ax.tick_params(axis="y", length=0, pad=6)
     ax.spines["left"].set_visible(False)
     if table.totals.index.nlevels == 2:
-        ax.set_ylabel(canvas.wrap(table.totals.index.names[1], max(rows.height, 1), lines=2))
+        ax.set_ylabel(lettering.wrap(table.totals.index.names[1], max(rows.height, 1), lines=2))
     for bottom, text in rows.headings.items():
         ax.text(
             0.005,
@@ -198,12 +200,12 @@ def _label_rows(ax: Axes, rows: _Rows, table: AnswerShares) -> None:
             va="bottom",
             fontsize=canvas.FONT_SIZE,
             fontweight="bold",
-            color=canvas.INK,
+            color=INK,
             bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
             in_layout=False,
         )
     # Without these identity functions the figure could not be pickled.
     totals = ax.secondary_yaxis("right", functions=(np.asarray, np.asarray))
     totals.set_yticks(rows.centres, [f"n = {count:,}" for count in table.respondents])
-    totals.tick_params(length=0, labelsize=canvas.FONT_SIZE - 1, labelcolor=canvas.MUTED)
+    totals.tick_params(length=0, labelsize=canvas.FONT_SIZE - 1, labelcolor=MUTED)
     totals.spines["right"].set_visible(False)

@@ -10,7 +10,9 @@ from matplotlib.ticker import MaxNLocator
 from cutpoints.analysis.effects.changes import written
 from cutpoints.analysis.effects.table import AverageTable
 from cutpoints.errors import ModelError
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import MUTED, group_colours
+from cutpoints.plot.legends import legend_below
 
 MAX_PANELS = 30
 MAX_SERIES = 12
@@ -32,21 +34,21 @@ def marginal_effects(effects: AverageTable, *, ax: Any = None, caution: str | No
     height = 1.0 + min(len(answers), _MOST_LABELS) * max(0.32, 0.14 * len(series))
     columns = 2 if len(terms) == 4 else min(3, len(terms))
     width = 5.0 if columns == 1 else _WIDTH
-    colours = canvas.group_colours(len(series))
+    colours = group_colours(len(series))
     with canvas.panels(ax, len(terms), columns=columns, size=(width, min(height, 9))) as axes:
         for place, (panel, term) in enumerate(zip(axes, terms, strict=True)):
             handles = _draw(panel, table[table["term"] == term], colours)
             _label_answers(panel, answers, named=ax is not None or place % columns == 0)
-            canvas.title(panel, term, width - 0.5)
+            lettering.title(panel, term, width - 0.5)
             if ax is not None or place >= len(terms) - columns:
                 panel.set_xlabel(f"Percentage points, with {100 * effects.level:.10g}% interval")
             if ax is not None or place % columns == 0:
-                panel.set_ylabel(canvas.wrap(effects.question, height))
+                panel.set_ylabel(lettering.wrap(effects.question, height))
         key = None
         if len(series) > 1:
-            key = canvas.legend_below(axes[-1], handles, series, width - 0.4)
+            key = legend_below(axes[-1], handles, series, width - 0.4)
         if caution:
-            canvas.footnote(axes[-1], caution, width - 0.4, below=key)
+            lettering.footnote(axes[-1], caution, width - 0.4, below=key)
     return axes[0] if len(axes) == 1 else axes
 
 
@@ -62,7 +64,7 @@ def _series(table: pd.DataFrame, conditions: list[str]) -> list[str]:
 
 
 def _draw(ax: Axes, rows: pd.DataFrame, colours: list[str]) -> list:
-    ax.axvline(0, color=canvas.MUTED, linewidth=0.8)
+    ax.axvline(0, color=MUTED, linewidth=0.8)
     handles = []
     for place, (_, own) in enumerate(rows.groupby("series", sort=False)):
         y = np.arange(len(own)) - (place - (len(colours) - 1) / 2) * 0.6 / len(colours)
@@ -78,5 +80,7 @@ def _draw(ax: Axes, rows: pd.DataFrame, colours: list[str]) -> list:
 
 def _label_answers(ax: Axes, answers: list[str], *, named: bool) -> None:
     places = range(0, len(answers), -(-len(answers) // _MOST_LABELS))
-    ax.set_yticks(places, [canvas.wrap(answers[k], 1.4, lines=2) if named else "" for k in places])
+    ax.set_yticks(
+        places, [lettering.wrap(answers[k], 1.4, lines=2) if named else "" for k in places]
+    )
     ax.set_ylim(-0.5, len(answers) - 0.5)

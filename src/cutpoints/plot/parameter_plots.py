@@ -16,7 +16,8 @@ from cutpoints.estimation.estimate import Estimate, check_level
 from cutpoints.estimation.structure import Structure
 from cutpoints.inference.diagnostics import autocorrelation
 from cutpoints.likelihood.links import Array
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import ACCENT, FAINT, MUTED, group_colours
 
 Names = str | Sequence[str] | None
 
@@ -45,11 +46,11 @@ def coefficient_rows(estimate: Estimate, parameters: Names, level: float, ax: Ax
         chosen = chosen[:_MOST_ROWS]
     value, _, low, high = (part[chosen] for part in estimate.reported(level))
     rows, finite = np.arange(len(chosen)), np.isfinite(value)
-    labels = [canvas.wrap(label, 2.6, lines=2) for label in structure.labels[chosen]]
-    with canvas.one_panel(ax, (5.4 + max(map(canvas.text_width, labels)), 4)) as ax:
-        ax.axvline(0, color=canvas.MUTED, linewidth=0.8)
-        ax.hlines(rows[finite], low[finite], high[finite], color=canvas.ACCENT, linewidth=1.5)
-        ax.plot(value[finite], rows[finite], "o", color=canvas.ACCENT, markersize=4.5)
+    labels = [lettering.wrap(label, 2.6, lines=2) for label in structure.labels[chosen]]
+    with canvas.one_panel(ax, (5.4 + max(map(lettering.text_width, labels)), 4)) as ax:
+        ax.axvline(0, color=MUTED, linewidth=0.8)
+        ax.hlines(rows[finite], low[finite], high[finite], color=ACCENT, linewidth=1.5)
+        ax.plot(value[finite], rows[finite], "o", color=ACCENT, markersize=4.5)
         for sign, edge, marker in ((-1, 0.015, "<"), (1, 0.985, ">")):
             if len(away := rows[value == sign * np.inf]):
                 at_edge: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "scalex": False}
@@ -71,14 +72,14 @@ def coefficient_rows(estimate: Estimate, parameters: Names, level: float, ax: Ax
                 transform=ax.get_yaxis_transform(),
                 va="center_baseline",
                 fontsize=canvas.FONT_SIZE - 1,
-                color=canvas.MUTED,
+                color=MUTED,
             )
         if structure.of_kind("coef")[chosen].all():
             ax.set_xlabel("Coefficient (positive: higher answers)")
-        canvas.title(ax, f"Model of '{structure.request.answers[0]}'")
+        lettering.title(ax, f"Model of '{structure.request.answers[0]}'")
         pitch = 0.32 if len(rows) <= 15 or any("\n" in label for label in labels) else 0.17
         canvas.set_panel_height(ax, 0.4 + pitch * len(rows))
-        canvas.caption(ax, *notes, estimate.caution)
+        lettering.caption(ax, *notes, estimate.caution)
     return ax
 
 
@@ -105,7 +106,7 @@ def densities(draws: Draws, parameters: Names, level: float, ax: Any) -> Any:
         x, height = density(chains.ravel(), 100)
         low, high = np.quantile(chains, [(1 - level) / 2, (1 + level) / 2])
         inside = np.r_[low, x[(x > low) & (x < high)], high]
-        panel.fill_between(inside, np.interp(inside, x, height), color=canvas.FAINT, linewidth=0)
+        panel.fill_between(inside, np.interp(inside, x, height), color=FAINT, linewidth=0)
         for chain, colour in zip(chains, colours, strict=False):
             panel.plot(*density(chain, 70), color=colour, linewidth=1)
         panel.set_yticks([])
@@ -122,7 +123,7 @@ def autocorrelations(draws: Draws, parameters: Names, lags: int, ax: Any) -> Any
 
     def draw(panel: Axes, chains: Array, colours: list[str]) -> None:
         bound = 1.96 / np.sqrt(chains.shape[1])
-        panel.axhspan(-bound, bound, color=canvas.FAINT, linewidth=0)
+        panel.axhspan(-bound, bound, color=FAINT, linewidth=0)
         with np.errstate(invalid="ignore"):  # A chain that never moved has none.
             lines = autocorrelation(chains[: len(colours)], lags)
         for line, colour in zip(lines, colours, strict=True):
@@ -151,7 +152,7 @@ def _by_parameter(
     if len(chosen) > most:
         note += f" These {most} of the {len(chosen):,} parameters have the fewest effective draws."
         chosen = np.sort(chosen[np.argsort(draws.diagnostics.ess_bulk[chosen])[:most]])
-    colours = canvas.group_colours(min(chains, _MOST_CHAINS))
+    colours = group_colours(min(chains, _MOST_CHAINS))
     key = "Each colour is a chain" + f"; the first {len(colours)} are shown" * (
         chains > len(colours)
     )
@@ -159,10 +160,10 @@ def _by_parameter(
     with canvas.panels(ax, len(chosen), columns=columns, size=size) as axes:
         for panel, place in zip(axes, chosen, strict=True):
             draw(panel, draws.natural[..., place], colours)
-            canvas.title(panel, structure.labels[place], size[0] - 0.6)
+            lettering.title(panel, structure.labels[place], size[0] - 0.6)
         for panel in axes[-columns:]:
             panel.set_xlabel(along)
-        canvas.caption(axes, f"{key}.", note, draws.caution)
+        lettering.caption(axes, f"{key}.", note, draws.caution)
     return axes[0] if len(axes) == 1 else axes
 
 

@@ -6,7 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cutpoints.analysis.effect_grid import EffectGrid
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import ordered_colours
+from cutpoints.plot.legends import legend_beside
 
 
 def probability_curves(grid: EffectGrid, level: float, caution: str | None, ax: Any) -> Any:
@@ -17,7 +19,7 @@ def probability_curves(grid: EffectGrid, level: float, caution: str | None, ax: 
     if not grid.continuous and len(grid.values) > 6:
         columns, width = 1, max(6.8, 0.36 * len(grid.values))
     size = (width, 4.0 if count == 1 else 3.3)
-    colours = canvas.ordered_colours(len(grid.answers))
+    colours = ordered_colours(len(grid.answers))
     with canvas.panels(ax, count, columns=columns, size=size, sharey=True) as axes:
         for place, (panel, name) in enumerate(zip(axes, grid.panels, strict=True)):
             estimates, _, lows, highs = (part[:, place] for part in grid.probabilities)
@@ -25,19 +27,19 @@ def probability_curves(grid: EffectGrid, level: float, caution: str | None, ax: 
             handles = draw(panel, grid.values, estimates, lows, highs, colours)
             if not grid.continuous:
                 labels = [f"{x:.6g}" if isinstance(x, float) else x for x in grid.values]
-                canvas.label_classes(panel, labels, width - 1.2)
-            panel.set_xlabel(canvas.wrap(grid.predictor, width - 1))
-            canvas.percent_axis(panel.yaxis)
+                lettering.label_classes(panel, labels, width - 1.2)
+            panel.set_xlabel(lettering.wrap(grid.predictor, width - 1))
+            lettering.percent_axis(panel.yaxis)
             panel.grid(axis="y")
             if place % columns == 0:
                 panel.set_ylabel("Probability of the answer")
-            canvas.title(panel, name or f"Each answer by {grid.predictor}", width - 1)
+            lettering.title(panel, name or f"Each answer by {grid.predictor}", width - 1)
         top = np.nanmax(np.fmax(grid.probabilities.high, grid.probabilities.estimate), initial=0.01)
         for panel in axes:
             panel.set_ylim(0, min(1.01, 1.05 * top))
-        canvas.legend_beside(axes[columns - 1], handles[::-1], grid.answers[::-1], grid.question)
+        legend_beside(axes[columns - 1], handles[::-1], grid.answers[::-1], grid.question)
         kind = "Bands" if grid.continuous else "Bars"
-        canvas.caption(axes, f"{kind} are {100 * level:g}% intervals.", *grid.notes, caution)
+        lettering.caption(axes, f"{kind} are {100 * level:g}% intervals.", *grid.notes, caution)
     return axes[0] if count == 1 else axes
 
 

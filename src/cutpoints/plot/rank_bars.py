@@ -7,7 +7,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from cutpoints.analysis.ranks import RankDistribution
 from cutpoints.errors import ModelError
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import group_colours, ordered_colours
+from cutpoints.plot.legends import legend, legend_below
 
 _MOST_SIDE_BY_SIDE = 4
 _MOST_GROUPS = 300
@@ -44,14 +46,14 @@ def ranks(distribution: RankDistribution, *, ax: Axes | None = None) -> Axes:
             )
             key, height = None, 3.0
         else:
-            labels = [canvas.wrap(group, 0.3 * room, lines=2) for group in groups]
-            room -= max(map(canvas.text_width, labels)) - 0.3
+            labels = [lettering.wrap(group, 0.3 * room, lines=2) for group in groups]
+            room -= max(map(lettering.text_width, labels)) - 0.3
             bars = _stacked(ax, shares, labels, room)
             ax.set_ylabel(distribution.shares.index.name)
             meanings = [f"{rank}: {text}" for rank, text in enumerate(distribution.meanings, 1)]
-            key, height = canvas.legend_below(ax, bars, meanings, room), 0.34 * count
-        canvas.title(ax, distribution.title, room)
-        canvas.footnote(ax, distribution.notes, room, below=key)
+            key, height = legend_below(ax, bars, meanings, room), 0.34 * count
+        lettering.title(ax, distribution.title, room)
+        lettering.footnote(ax, distribution.notes, room, below=key)
         canvas.set_panel_height(ax, height)
     return ax
 
@@ -65,17 +67,19 @@ def _side_by_side(
     by: str | None,
 ) -> None:
     places, width = np.arange(1, len(meanings) + 1), 0.8 / len(groups)
-    colours = canvas.group_colours(len(groups))
+    colours = group_colours(len(groups))
     bars = [
         ax.bar(places - 0.4 + (group + 0.5) * width, row, width, color=colours[group])
         for group, row in enumerate(shares)
     ]
     each = 0.95 * room / len(meanings)
     # Where there is little room, the gaps go without saying.
-    longest = max(canvas.text_width(text, canvas.FONT_SIZE - 1) for text in meanings)
+    longest = max(lettering.text_width(text, canvas.FONT_SIZE - 1) for text in meanings)
     crowded = longest > 2.5 * each and any(text.startswith("same as") for text in meanings)
     ticks = [
-        f"{rank}" if crowded and rank % 2 else f"{rank}\n{canvas.wrap(text, each * (1 + crowded))}"
+        f"{rank}"
+        if crowded and rank % 2
+        else f"{rank}\n{lettering.wrap(text, each * (1 + crowded))}"
         for rank, text in enumerate(meanings, 1)
     ]
     ax.set_xticks(places, ticks, fontsize=canvas.FONT_SIZE - 1)
@@ -85,17 +89,17 @@ def _side_by_side(
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.grid(axis="y")
-    texts = [canvas.wrap(group, room / 2.5, lines=2) for group in groups]
-    canvas.legend(ax, bars, texts, title=by, loc="best", ncols=min(2, len(groups)))
+    texts = [lettering.wrap(group, room / 2.5, lines=2) for group in groups]
+    legend(ax, bars, texts, title=by, loc="best", ncols=min(2, len(groups)))
 
 
 def _stacked(ax: Axes, shares: np.ndarray, labels: list[str], room: float) -> list[BarContainer]:
     rows, bars = np.arange(len(labels)), []
-    colours = canvas.ordered_colours(shares.shape[1])
+    colours = ordered_colours(shares.shape[1])
     for size, end, colour in zip(shares.T, shares.cumsum(axis=1).T, colours, strict=True):
         bars.append(ax.barh(rows, size, 0.72, end - size, color=colour, edgecolor="white", lw=0.5))
         for row in rows[size * room > 0.2]:
-            canvas.write_on(ax, end[row] - size[row] / 2, row, f"{100 * size[row]:.0f}", colour)
+            lettering.write_on(ax, end[row] - size[row] / 2, row, f"{100 * size[row]:.0f}", colour)
     ax.set_yticks(rows, labels)
     ax.set(xlim=(0, 1), ylim=(len(labels) - 0.5, -0.5), xlabel="Share of respondents")
     ax.xaxis.set_major_formatter(PercentFormatter(1))

@@ -14,7 +14,8 @@ from cutpoints.errors import DataError, ModelError
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.inference.diagnostics import autocorrelation
 from cutpoints.likelihood.links import Array
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import ACCENT, FAINT, INK
 
 _MOST_PEOPLE = 2_000_000  # of those behind counts
 _MOST_POINTS = 1_200
@@ -63,28 +64,28 @@ def residual_scatter(
     with canvas.one_panel(ax) as ax:
         positions, trend, is_curve = _trend(x, values, weights, shown, rng)
         ax.plot(positions, values[shown], "o", color=_POINT, markersize=2.6, alpha=0.4, mew=0)
-        ax.axhline(0, color=canvas.INK, linewidth=0.8, linestyle=(0, (4, 3)))
+        ax.axhline(0, color=INK, linewidth=0.8, linestyle=(0, (4, 3)))
         low, high = trend.mean - _Z * trend.se, trend.mean + _Z * trend.se
         if is_curve:
-            ax.plot(trend.x, trend.mean, color=canvas.ACCENT, linewidth=2)
+            ax.plot(trend.x, trend.mean, color=ACCENT, linewidth=2)
             if banded:
-                ax.fill_between(trend.x, low, high, color=canvas.ACCENT, alpha=0.25, linewidth=0)
+                ax.fill_between(trend.x, low, high, color=ACCENT, alpha=0.25, linewidth=0)
         else:
-            ax.plot(trend.x, trend.mean, "o", color=canvas.ACCENT, ms=5 if len(low) < 30 else 2.5)
+            ax.plot(trend.x, trend.mean, "o", color=ACCENT, ms=5 if len(low) < 30 else 2.5)
             if banded:
-                ax.vlines(trend.x, low, high, color=canvas.ACCENT, linewidth=1.2, zorder=3)
+                ax.vlines(trend.x, low, high, color=ACCENT, linewidth=1.2, zorder=3)
         if is_factor(x) and len(x.cat.categories) <= _MOST_LABELS:
-            canvas.label_classes(ax, list(x.cat.categories), canvas.width_of(ax) - 1)
+            lettering.label_classes(ax, list(x.cat.categories), canvas.width_of(ax) - 1)
         elif is_factor(x):
             ax.set_xticks([])
             name = f"{name} ({len(x.cat.categories):,} values)"
         elif not is_curve and (against is not None or len(trend.x) == 1):
             ax.set_xticks(trend.x)
         ax.set(xlabel=name, ylabel="Surrogate residual")
-        canvas.title(ax, f"Residuals of '{found.people.question}'")
+        lettering.title(ax, f"Residuals of '{found.people.question}'")
         mean = "mean, with a 95% interval," if banded else "weighted mean"
         advice = f"The {mean} stays near zero if the model is right."
-        canvas.caption(ax, advice, *notes, estimate.caution)
+        lettering.caption(ax, advice, *notes, estimate.caution)
     return ax
 
 
@@ -112,16 +113,16 @@ def residual_quantiles(
         if not estimate.spec.request.is_survey:
             ends = special.betaincinv(ranks, count + 1 - ranks, np.array([[0.025], [0.975]]))
             low, high = link.quantile(ends) - link.centre
-            ax.fill_between(expected, low, high, color=canvas.FAINT, linewidth=0)
+            ax.fill_between(expected, low, high, color=FAINT, linewidth=0)
             note += " The band is the 95% range of each point."
-        ax.plot(expected[[0, -1]], expected[[0, -1]], color=canvas.INK, linewidth=0.8)
-        ax.plot(expected, observed, "o", color=canvas.ACCENT, markersize=3, mew=0)
+        ax.plot(expected[[0, -1]], expected[[0, -1]], color=INK, linewidth=0.8)
+        ax.plot(expected, observed, "o", color=ACCENT, markersize=3, mew=0)
         if np.isinf(link.variance):
             ax.set(xscale="symlog", yscale="symlog")
         ax.set_xlabel(f"Quantile of the {_DISTRIBUTIONS[link.name]} distribution")
         ax.set_ylabel("Surrogate residual")
-        canvas.title(ax, f"Q-Q plot of '{found.people.question}'")
-        canvas.caption(ax, note, estimate.caution)
+        lettering.title(ax, f"Q-Q plot of '{found.people.question}'")
+        lettering.caption(ax, note, estimate.caution)
     return ax
 
 
@@ -139,18 +140,18 @@ def residual_autocorrelation(
     correlations, bound = autocorrelation(values, lags)[1:], _Z / np.sqrt(len(values))
     with canvas.one_panel(ax, (6.4, 3.2)) as ax:
         steps = np.arange(1, len(correlations) + 1)
-        ax.axhspan(-bound, bound, color=canvas.FAINT, linewidth=0)
-        ax.axhline(0, color=canvas.INK, linewidth=0.8)
-        ax.vlines(steps, 0, correlations, color=canvas.ACCENT)
-        ax.plot(steps, correlations, "o", color=canvas.ACCENT, markersize=3.5)
+        ax.axhspan(-bound, bound, color=FAINT, linewidth=0)
+        ax.axhline(0, color=INK, linewidth=0.8)
+        ax.vlines(steps, 0, correlations, color=ACCENT)
+        ax.plot(steps, correlations, "o", color=ACCENT, markersize=3.5)
         reach = max(2 * bound, 1.15 * np.abs(correlations).max())
         ax.set(xlabel="Rows apart", ylabel="Autocorrelation", ylim=(-reach, reach))
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        canvas.title(ax, f"Residuals of '{found.people.question}' in row order")
+        lettering.title(ax, f"Residuals of '{found.people.question}' in row order")
         note = (
             "For independent people, 95% of points lie in the band. Rows sorted by answer will not."
         )
-        canvas.caption(ax, note, estimate.caution)
+        lettering.caption(ax, note, estimate.caution)
     return ax
 
 

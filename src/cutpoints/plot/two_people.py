@@ -11,11 +11,13 @@ from cutpoints.analysis.versus import Pair, Versus, versus
 from cutpoints.display import percent
 from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.predictor import normal_nodes
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
+from cutpoints.plot.colours import INK, MUTED, group_colours
+from cutpoints.plot.legends import legend_beside
 
 _WIDTH = 3.2
 _MOST_CUTS = 10
-_COLOURS = canvas.group_colours(2)
+_COLOURS = group_colours(2)
 
 
 def two_people(pair: Pair, level: float, ax: Any) -> np.ndarray:
@@ -29,7 +31,7 @@ def two_people(pair: Pair, level: float, ax: Any) -> np.ndarray:
             panel.set_yticks([])
             panel.set_ylim(bottom=0)
             panel.spines["left"].set_visible(False)
-        canvas.caption(
+        lettering.caption(
             axes,
             f"A: {pair.people[0]}. B: {pair.people[1]}.",
             "The left panel uses the normal approximation."
@@ -47,7 +49,7 @@ def _means(ax: Axes, pair: Pair, result: Versus) -> None:
         _in_words(ax, f"Their latent means are {'the same' if result.same_mean else apart}.")
         return
     ax.set_xlabel("A's latent mean less B's")
-    ax.axvline(0, color=canvas.INK, linewidth=0.8)
+    ax.axvline(0, color=INK, linewidth=0.8)
     if isinstance(pair.estimate, Draws):
         x, height = density(pair.estimate.values(pair.difference))
     else:
@@ -55,7 +57,7 @@ def _means(ax: Axes, pair: Pair, result: Versus) -> None:
         x, height = centre + se * z, np.exp(-z * z / 2) / (se * np.sqrt(2 * np.pi))
     for side, colour in zip((x >= 0, x <= 0), _COLOURS, strict=True):
         ax.fill_between(x, height, where=side, color=colour, alpha=0.35, linewidth=0)
-    ax.plot(x, height, color=canvas.INK, linewidth=1.2)
+    ax.plot(x, height, color=INK, linewidth=1.2)
     _title(ax, "A's latent mean is higher", result.mean_higher)
 
 
@@ -84,7 +86,7 @@ def _values(ax: Axes, pair: Pair, result: Versus) -> None:
         ax.plot(shown, height, color=colour, linewidth=1.6, linestyle=("-", "--")[person])
         if len(cuts) <= _MOST_CUTS and not (shared and person):
             for cut in estimate.structure.latent(theta, cuts[:, person]):
-                ax.axvline(cut, color=canvas.MUTED if shared else colour, lw=0.8, linestyle=":")
+                ax.axvline(cut, color=MUTED if shared else colour, lw=0.8, linestyle=":")
     ax.set_xlim(shown[0], shown[-1])
     ax.set_xlabel("Latent value" + " (dotted: cut points)" * (len(cuts) <= _MOST_CUTS))
 
@@ -97,19 +99,19 @@ def _answers(ax: Axes, pair: Pair, result: Versus) -> None:
     for person, colour in enumerate(_COLOURS):
         y = np.arange(len(labels)) + 0.2 - 0.4 * person
         bars.append(ax.barh(y, summary.estimate[:, person], 0.38, color=colour, alpha=0.8))
-        ax.hlines(y, summary.low[:, person], summary.high[:, person], color=canvas.INK, lw=1)
-    canvas.label_rows(ax, labels, 2.2)
-    canvas.percent_axis(ax.xaxis)
-    ax.set_xlabel(canvas.wrap(f"Probability ({pair.question})", _WIDTH - 0.6))
-    canvas.legend_beside(ax, bars, ["A", "B"])
+        ax.hlines(y, summary.low[:, person], summary.high[:, person], color=INK, lw=1)
+    lettering.label_rows(ax, labels, 2.2)
+    lettering.percent_axis(ax.xaxis)
+    ax.set_xlabel(lettering.wrap(f"Probability ({pair.question})", _WIDTH - 0.6))
+    legend_beside(ax, bars, ["A", "B"])
     _title(ax, "A's answer is at least as high", result.answer_at_least)
 
 
 def _in_words(ax: Axes, text: str) -> None:
     ax.set_axis_off()
     middle: dict[str, Any] = {"ha": "center", "va": "center", "transform": ax.transAxes}
-    ax.text(0.5, 0.5, canvas.wrap(text, 1.8), fontsize=canvas.FONT_SIZE + 1, **middle)
+    ax.text(0.5, 0.5, lettering.wrap(text, 1.8), fontsize=canvas.FONT_SIZE + 1, **middle)
 
 
 def _title(ax: Axes, claim: str, chance: float) -> None:
-    canvas.title(ax, claim).set_text(f"{claim}\nwith probability {percent(chance)}")
+    lettering.title(ax, claim).set_text(f"{claim}\nwith probability {percent(chance)}")

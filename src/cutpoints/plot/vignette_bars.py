@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 from cutpoints.analysis.adjusted.tables import ExplainedShares
-from cutpoints.plot import canvas
+from cutpoints.plot import canvas, lettering
 from cutpoints.plot.diverging_bars import draw_bars
 
 
@@ -12,7 +12,7 @@ def explained_bars(table: ExplainedShares, ax: Axes | None = None) -> Axes:
     with canvas.one_panel(ax, (7.5, 4)) as ax:
         draw_bars(ax, table, percent=True)
         stem = " ".join(ax.get_title().split())
-        canvas.title(
+        lettering.title(
             ax, f"{table.title}: {stem}" if stem else table.title, 0.75 * canvas.width_of(ax)
         )
         # The bars are laid out in inches.

@@ -87,7 +87,7 @@ class VignetteOrder(Printable):
         return [
             Heading("Order of the vignettes"),
             self.description,
-            f"Order given: {given}. {verdict}",
+            f"Order checked: {given}. {verdict}",
             self.tidy().set_index(["lower", "higher"]).map(percent),
             f"Respondents with a pair in the wrong order: {percent(violating)}. "
             f"With the same answer to every vignette: {percent(all_tied)}.",
