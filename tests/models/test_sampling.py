@@ -1,5 +1,7 @@
 """Sampling is seeded, free of units, and honest about poor draws."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -121,3 +123,15 @@ def test_only_a_long_run_shows_progress(monkeypatch, capsys):
 def test_refusals(model_options, options, message):
     with pytest.raises(cp.ModelError, match=message):
         model("plain", **model_options).sample(**options)
+
+
+@pytest.mark.parametrize("draws", [10, 101, 500])
+@pytest.mark.parametrize("level", [0.1, 0.5, 0.8, 0.95, 0.999])
+def test_intervals_are_the_quantiles_of_the_draws(draws, level):
+    posterior = model("plain", DATA).sample(draws=500, seed=1)
+    estimate = posterior._estimate
+    short = replace(
+        estimate, chains=replace(estimate.chains, draws=estimate.chains.draws[:, :draws])
+    )
+    ends = np.quantile(short.natural, [(1 - level) / 2, (1 + level) / 2], axis=(0, 1))
+    assert np.array(short.reported(level)[2:]) == pytest.approx(ends, rel=1e-12)

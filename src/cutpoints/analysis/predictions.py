@@ -17,9 +17,10 @@ from cutpoints.likelihood.bounds import Rates, row_gradients
 from cutpoints.likelihood.columns import Dense, Matrix
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, slices
+from cutpoints.progress import progress
 
 MAX_CELLS = 500_000_000
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE = 1_000_000
 _ROWS_AT_ONCE = 8_192
 
 
@@ -32,10 +33,12 @@ def by_rows(
     """
     distinct, places = predictor.distinct()
     step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // (width * estimate.evaluations))
-    pieces = in_order(
-        lambda rows: np.asarray(work(distinct.take(rows))), slices(distinct.length, step)
-    )
-    joined = np.concatenate(list(pieces), axis=-1)
+    parts, pieces = slices(distinct.length, step), []
+    with progress("Predicting", len(parts)) as advance:
+        for piece in in_order(lambda rows: np.asarray(work(distinct.take(rows))), parts):
+            pieces.append(piece)
+            advance(1)
+    joined = np.concatenate(pieces, axis=-1)
     return joined if distinct is predictor else joined[..., places]
 
 

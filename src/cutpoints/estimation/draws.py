@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 EffectSource = Array | BatchIntegral | ImportanceIntegral
 
 _MOST_EFFECT_DRAWS = 50_000_000
-_CELLS = 200_000  # draws x values in one evaluation
+_CELLS = 60_000  # draws x values in one evaluation; larger temporaries cost page faults
 
 
 @dataclass(frozen=True)
@@ -137,10 +137,12 @@ def _summary(values: Array, level: float) -> Summary:
     """Summarise along the first axis, passing over a minority of undefined draws."""
     check_level(level)
     ordered = np.moveaxis(values, 0, -1).astype(float, order="C")
-    ordered.sort(axis=-1)  # NaN goes last.
     count = np.full(ordered.shape[:-1], len(values))
-    if np.isnan(ordered[..., -1]).any():
+    if np.isnan(ordered.sum()):
+        ordered.sort(axis=-1)  # NaN goes last.
         count = np.asarray((~np.isnan(ordered)).sum(axis=-1))
+    else:
+        _sort_tails(ordered, int((1 - level) / 2 * len(values)) + 2)
     ends = []
     for tail in ((1 - level) / 2, (1 + level) / 2):
         place = tail * np.maximum(count - 1, 0)
@@ -158,3 +160,15 @@ def _summary(values: Array, level: float) -> Summary:
     return Summary(
         *(np.asarray(part * defined) for part in (mean, np.sqrt(scatter / (count - 1)), *ends))
     )
+
+
+def _sort_tails(values: Array, length: int) -> None:
+    """Put the `length` lowest and highest values of the last axis in their sorted places."""
+    if 4 * length > values.shape[-1]:
+        values.sort(axis=-1)
+        return
+    # NumPy vectorises a partition only when it has a single pivot.
+    values.partition(length, axis=-1)
+    values[..., length:].partition(-length, axis=-1)
+    values[..., :length].sort(axis=-1)
+    values[..., -length:].sort(axis=-1)

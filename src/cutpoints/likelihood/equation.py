@@ -96,9 +96,8 @@ class Equation:
         z = self.standardised_cuts(theta)
         probabilities = between(self.link.cdf(z))
         # A difference of two numbers near one has lost its digits: redo those in the tails.
-        rare = np.nonzero(probabilities < 1e-7)
-        if len(rare[0]):
-            *batch, answer, row = rare
+        if len(places := np.flatnonzero(probabilities < 1e-7)):
+            *batch, answer, row = rare = np.unravel_index(places, probabilities.shape)
             lower = np.where(answer > 0, z[(*batch, answer - 1, row)], -FAR)
             top = self.levels - 1
             upper = np.where(answer < top, z[(*batch, np.minimum(answer, top - 1), row)], FAR)

@@ -162,7 +162,11 @@ class _Logit(Link):
 
     @np.errstate(over="ignore")
     def cdf(self, z: Array) -> Array:
-        return 1 / (1 + np.exp(-z))  # several times faster than scipy's expit
+        # In place, this is several times faster than scipy's expit.
+        result = np.negative(z, out=np.empty(np.shape(z)))
+        np.exp(result, out=result)
+        result += 1
+        return np.divide(1, result, out=result)
 
     def log_cdf(self, z: Array) -> Array:
         return special.log_expit(z)
