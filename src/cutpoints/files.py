@@ -20,7 +20,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     # Following a link writes the file it names, as opening it would.
     target = Path(os.path.realpath(Path(path).expanduser()))
     try:
-        _check(path, target)
+        check_writable(path, target)
         with tempfile.TemporaryDirectory(prefix=".cutpoints-", dir=target.parent) as folder:
             draft = Path(folder, target.name)
             yield draft
@@ -35,7 +35,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         ) from error
 
 
-def _check(path: object, target: Path) -> None:
+def check_writable(path: object, target: Path) -> None:
+    """Refuse a `target` that cannot be replaced; `path` is how the user spelt it."""
     if not target.parent.is_dir():
         raise CutpointsError(
             f"Cannot write '{path}': the folder '{target.parent}' does not exist. Make it first, "
@@ -44,5 +45,5 @@ def _check(path: object, target: Path) -> None:
     if target.exists() and not target.is_file():
         kind = "a folder" if target.is_dir() else "not an ordinary file"
         raise CutpointsError(f"Cannot write '{path}': it is {kind}. Give the name of a file.")
-    if not os.access(target if target.exists() else target.parent, os.W_OK):
+    if not all(os.access(place, os.W_OK) for place in (target.parent, target) if place.exists()):
         raise CutpointsError(f"Cannot write '{path}': no permission. Choose another place.")

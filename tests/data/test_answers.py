@@ -188,3 +188,35 @@ def test_limits():
 
 def test_missing_codes_follow_a_column_named_in_another_case():
     assert coded([0, 1, 2], missing={"Y": [0]}) == ((1, 2), [-1, 0, 1])
+
+
+@pytest.mark.parametrize(
+    "rising",
+    [
+        ["$0-$499", "$500-$999", "$1k-$5k", "$5k+"],
+        ["500-999", "1.000-1.999", "2.000-2.999", "3.000+"],
+        ["500-999", "1 000-1 999", "2 000+"],
+        ["5 mins", "10 mins", "1 h", "2 h"],
+        ["5 mins", "1 h"],
+        ["$5k", "$10k", "$1m", "$2m"],
+        ["30", "45", "1 hour", "2 hours"],
+        ["5 inches", "10 inches", "1 foot", "2 feet"],
+    ],
+)
+def test_amounts_in_unlike_units_give_no_order(rising):
+    with pytest.raises(DataError, match="order of the answers"):
+        code_answers(pd.DataFrame({"q": rising}), ["q"])
+
+
+@pytest.mark.parametrize(
+    "rising",
+    [
+        ["$0-$499", "$500-$999", "$1,000-$4,999", "$5,000+"],
+        ["$5k-$10k", "$10k-$50k", "$50k+"],
+        ["18-24 years", "25-64 years", "65+"],
+        ["0", "1-2 times", "3-5 times", "10+ times"],
+        ["1 Poor", "2", "3 Fair", "5 Excellent"],
+    ],
+)
+def test_amounts_in_one_unit_do(rising):
+    assert list(code_answers(pd.DataFrame({"q": rising[::-1]}), ["q"]).levels) == rising

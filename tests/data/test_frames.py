@@ -10,10 +10,10 @@ from cutpoints.data.frames import (
     as_factor,
     as_frame,
     as_predictor,
-    blank_codes,
     column,
     question_text,
 )
+from cutpoints.data.missing import blank_codes
 from cutpoints.errors import DataError
 
 

@@ -7,7 +7,8 @@ import pyreadstat
 import pytest
 
 from cutpoints.data.answers import code_answers
-from cutpoints.data.frames import as_predictor, blank_codes, question_text
+from cutpoints.data.frames import as_predictor, question_text
+from cutpoints.data.missing import blank_codes
 from cutpoints.data.read import read
 from cutpoints.errors import DataError
 
@@ -162,3 +163,18 @@ def test_parquet_keeps_order_and_codes(survey, tmp_path):
     survey.to_parquet(tmp_path / "copy.parquet")
     copy = read(tmp_path / "copy.parquet")
     assert levels(copy, "unsure", missing=[5]) == tuple(QUALITY.values())
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet", "dta"])
+def test_every_cell_that_is_read_can_be_recoded(kind, tmp_path):
+    days = pd.to_datetime(["2024-01-31", "2024-02-01"])
+    frame = pd.DataFrame({"n": [1, 2], "x": [0.5, 1.5], "b": [True, False], "day": days})
+    path = tmp_path / f"survey.{kind}"
+    if kind == "dta":
+        frame.to_stata(path, write_index=False)
+    else:
+        getattr(frame, {"xlsx": "to_excel"}.get(kind, f"to_{kind}"))(path, index=False)
+    data = read(path)
+    for name in frame:
+        data.loc[0, name] = data.loc[1, name]
+    assert list(data.nunique()) == [1, 1, 1, 1]

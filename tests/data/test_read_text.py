@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutpoints.data.frames import as_predictor, blank_codes
+from cutpoints.data.frames import as_predictor
+from cutpoints.data.missing import blank_codes
 from cutpoints.data.read import read
 from cutpoints.errors import DataError
 

@@ -41,6 +41,8 @@ def test_awkward_file(case, as_categories):
         fit, predicted = run(case, data)
 
     said = " ".join(str(warning.message) for warning in caught)
+    # That file's outliers are 99 and -999, which look like codes for no answer.
+    expect = expect | {"warning": ["'x'", "-999"]} if case["id"] == "outlier_cloglog" else expect
     assert bool(said) == ("warning" in expect), said
     assert_mentions(said, expect.get("warning", []))
     assert fit.nobs == expect["nobs"]

@@ -198,3 +198,91 @@ def test_new_rows_are_checked():
             fit.predict(person | change)
     with pytest.raises(cp.DataError, match="needs a value for 'sex'"):
         fit.predict({"age": 30, "rater": 2})
+
+
+def test_levels_by_name_are_never_ignored():
+    reversed_fit = cp.Ordinal("answer ~ x", DATA, levels={"Answer": [4, 3, 2, 1]}).fit()
+    assert reversed_fit.coef["x"] == pytest.approx(-cp.Ordinal("answer ~ x", DATA).fit().coef["x"])
+    with pytest.raises(cp.CutpointsError, match=r"given for '4'.*'answer'"):
+        cp.Ordinal("answer ~ x", DATA, levels={4: "top"})
+
+
+@pytest.mark.parametrize(
+    ("terms", "advice"),
+    [
+        ("age + age^2", "I(age**2)"),
+        ("age**2", "I(age**2)"),
+        ("age * age", "I(age**2)"),
+        ("x + log(age)^2", "I(age**2)"),
+        ("I(age^2)", "I(age**2)"),
+        ("as.factor(rater)", "C(name)"),
+        ("relevel(sex, 'male')", "Treatment"),
+        ("i.rater", "C(rater)"),
+    ],
+)
+def test_other_programs_formulas_are_translated_not_misread(terms, advice):
+    with pytest.raises(cp.CutpointsError) as raised:
+        cp.Ordinal(f"answer ~ {terms}", DATA)
+    assert advice in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("terms", "count"),
+    [
+        ("(age + x)^2", 3),
+        ("age + I(age**2) + I(x * x)", 3),
+        ("cr(age, df=3, constraints='center')", 3),
+        ("C(country, Treatment('B'))", 2),
+    ],
+)
+def test_powers_that_mean_something_are_kept(terms, count):
+    assert len(cp.Ordinal(f"answer ~ {terms}", DATA).fit().coef) == count
+
+
+def test_identifiers_that_differ_by_case_stay_apart():
+    names = np.array([a + b for a in "aAbBc" for b in "xXyY"])
+    data = DATA.assign(code=names[DATA["school"]])
+    by_code, by_number = (cp.Ordinal("answer ~ x", data, cluster=c) for c in ("code", "school"))
+    assert by_code.fit().se.to_numpy() == pytest.approx(by_number.fit().se.to_numpy())
+
+
+@pytest.mark.parametrize(
+    "analysis",
+    [
+        lambda data, **options: (
+            model("plain", data, **options).fit().average_probabilities(by="age")
+        ),
+        lambda data, **options: cp.rank(data, "answer", ["mild"], **options).distribution("age"),
+    ],
+)
+def test_counts_bin_a_number_as_the_expanded_rows_do(analysis):
+    data = DATA.assign(people=np.where(DATA["age"] < 30, 9, 1))
+    expanded = data.loc[data.index.repeat(data["people"])]
+    counted = analysis(data, counts="people").tidy()
+    pd.testing.assert_frame_equal(counted, analysis(expanded).tidy(), rtol=1e-5)
+
+
+@pytest.mark.parametrize("silent", ["A", "C"])
+@pytest.mark.parametrize("terms", ["x + country", "x + b + c"])
+def test_a_group_that_rated_only_vignettes_has_cut_points_but_no_level(silent, terms):
+    data = DATA.assign(b=DATA["country"] == "B", c=DATA["country"] == "C")
+    unrated = data["country"] == silent
+    data["answer"] = data["answer"].mask(unrated)
+    with pytest.warns(cp.CutpointsWarning, match="Dropped|only vignettes"):
+        fit = cp.Chopit(f"answer ~ {terms}", data, vignettes=["mild", "severe"]).fit()
+
+    assert fit.predict().isna().all(axis=1).equals(unrated)
+    assert fit.thresholds().notna().all(axis=None)
+    assert fit.predict(question="mild").notna().all(axis=None)
+    assert silent not in fit.split_gap("country").tidy().reset_index().to_numpy().ravel().tolist()
+    with pytest.raises(cp.CutpointsError, match="only vignettes"):
+        fit.versus(data[unrated].iloc[0], data[~unrated].iloc[0])
+
+
+@pytest.mark.parametrize("groups", ["known", "new", "population"])
+def test_separation_is_infinite_for_any_group(groups):
+    data = DATA.assign(keen=1.0 * ((DATA["answer"] == 4) & (DATA.index % 5 == 0)))
+    with pytest.warns(cp.CutpointsWarning, match="Separation"):
+        fit = cp.Ordinal("answer ~ keen + (1 | school)", data).fit()
+    means = fit.latent_mean({"keen": [0, 1], "school": [3, 3]}, groups=groups)["estimate"]
+    assert list(np.isinf(means)) == [False, True]

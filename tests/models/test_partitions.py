@@ -94,22 +94,24 @@ def test_what_cannot_run_says_so(data):
 
 
 def test_two_workers_agree_when_one_is_stopped(data, tmp_path, monkeypatch):
-    distributed = pytest.importorskip("distributed")
+    distributed, psutil = map(pytest.importorskip, ("distributed", "psutil"))
     dd.from_pandas(data, 6).to_parquet(tmp_path / "survey")
     cluster = distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
-    passes, run_pass = [], partitioned.each_partition
+    alive, run_pass = [], partitioned.each_partition
+    worker = psutil.Process(cluster.workers[0].pid)
 
     def stop_a_worker_in_the_second_pass(*arguments):
-        passes.append(len(cluster.scheduler.workers))
-        if len(passes) == 2:
-            threading.Timer(0.02, cluster.workers[0].process.process._process.kill).start()
+        if len(alive) == 2:
+            psutil.wait_procs([worker], timeout=30)
+        alive.append(worker.is_running())
+        if len(alive) == 2:
+            threading.Timer(0.02, worker.kill).start()
         return run_pass(*arguments)
 
     monkeypatch.setattr(partitioned, "each_partition", stop_a_worker_in_the_second_pass)
     with cluster, connected(cluster.scheduler_address):
         fit = model("chopit", read_folder(tmp_path / "survey")).fit()
-    assert passes[0] == 2
-    assert 1 in passes[2:]
+    assert alive[:3] == [True, True, False]
     assert_same(fit, model("chopit", data).fit())

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from cutpoints.analysis.predictions import by_rows
+from cutpoints.analysis.predictions import summarise_spans
 from cutpoints.analysis.versus import setting
 from cutpoints.data.frames import column_name
 from cutpoints.data.groups import By, column_names
@@ -19,8 +18,6 @@ from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.estimate import Estimate, Summary
 from cutpoints.estimation.predictor import Predictor
-from cutpoints.likelihood.columns import Matrix
-from cutpoints.likelihood.equation import between
 from cutpoints.likelihood.links import Array
 
 MAX_PANELS = 24
@@ -125,20 +122,8 @@ def pooled_probabilities(
         edges = sorted({0, *np.minimum(inner, len(levels) - 1).tolist(), len(levels)})
     spans = list(pairwise(edges))
 
-    def of_part(part: Predictor) -> Summary:
-        def shares(theta: Array) -> Array:
-            if len(spans) == len(levels):
-                return part.probabilities(theta)
-            return between(part.cumulative(theta)[..., np.array(edges[1:-1]) - 1, :])
-
-        def jacobian(theta: Array) -> Matrix:
-            pieces = [part.row_gradients(theta, *span) for span in spans]
-            return sparse.vstack(pieces, "csr") if sparse.issparse(pieces[0]) else np.vstack(pieces)
-
-        return estimate.summarise(shares, level, jacobian=jacobian, within="probability")
-
     labels = [levels[a] + f" to {levels[b - 1]}" * (b - a > 1) for a, b in spans]
-    return labels, Summary(*by_rows(estimate, predictor, of_part, len(levels)))
+    return labels, summarise_spans(estimate, predictor, spans, level)
 
 
 def _find(name: str, known: list[str], question: str) -> str:

@@ -108,8 +108,7 @@ def assumption_verdict(table: pd.DataFrame, holds: str, fails: str) -> str:
     p = table["p_value"].dropna().sort_values(kind="stable")
     if p.empty:
         return NO_VERDICT
-    rejected = p.index[np.logical_and.accumulate(p.to_numpy() * np.arange(len(p), 0, -1) < SIZE)]
-    if len(rejected):
+    if len(rejected := p.index[holm(p) < SIZE]):
         verdict = fails.format(listing(rejected))
     elif len(hinted := p.index[p < SIZE]):
         verdict = (
@@ -119,6 +118,12 @@ def assumption_verdict(table: pd.DataFrame, holds: str, fails: str) -> str:
     else:
         verdict = f"No evidence against {holds}."
     return verdict + untested(table)
+
+
+def holm(p_values: pd.Series) -> pd.Series:
+    """Return p-values that allow for their number, from the smallest up."""
+    ordered = p_values.sort_values(kind="stable")
+    return (ordered * np.arange(len(ordered), 0, -1)).cummax()
 
 
 def untested(table: pd.DataFrame) -> str:

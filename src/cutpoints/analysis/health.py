@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.adjusted.scenarios import Grouping, assumption
+from cutpoints.analysis.adjusted.scenarios import assumption
+from cutpoints.analysis.grouping import Grouping
 from cutpoints.analysis.health_levels import Indexer
 from cutpoints.data.groups import By
 from cutpoints.data.predictors import level_places

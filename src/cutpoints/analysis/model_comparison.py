@@ -64,18 +64,7 @@ def compare_estimates(estimates: Mapping[str, Estimate]) -> ModelComparison:
 
 def _described(spec: Spec) -> str:
     request = spec.request
-    parts = [request.formula, request.link]
-    if request.thresholds:
-        parts.append(f"{request.form} thresholds ~ {' + '.join(map(str, request.thresholds))}")
-    if request.scale:
-        parts.append(f"scale ~ {' + '.join(map(str, request.scale))}")
-    if request.spacing != "flexible":
-        parts.append(f"{request.spacing} cut points")
-    if request.offset:
-        parts.append(f"offset {request.offset}")
-    if request.vignettes:
-        parts.append(f"vignette scale {request.vignette_scale}")
-    return "; ".join(parts)
+    return "; ".join([request.formula, request.link, *request.options])
 
 
 def _of_fits(fits: dict[str, Maximum]) -> tuple[str, pd.DataFrame, str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from cutpoints.analysis.averages import defined_rows
 from cutpoints.analysis.predictions import by_rows
@@ -14,12 +15,10 @@ from cutpoints.data.predictors import level_places
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.cuts import CutLayout
 from cutpoints.estimation.estimate import Estimate, Summary, check_level
-from cutpoints.estimation.predictor import Predictor, normal_nodes
+from cutpoints.estimation.predictor import Predictor
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.thresholds import FixedCuts
-
-_MOST_DENSE_SLOPES = 300
 
 
 def means(
@@ -40,7 +39,7 @@ def means(
         return np.where(np.isnan(summary.estimate), np.nan, summary)
 
     # Several arrays of this size are alive at once, and they are fastest while in cache.
-    width = 8 * len(estimate.theta) if estimate.evaluations == 1 else 1
+    width = 8 * len(estimate.theta) if estimate.gradient_width > 1 else 1
     mean, se, *ends = by_rows(estimate, predictor, of_part, max(width, len(values)))
     return Summary(mean, se, *np.clip(ends, values.min(), values.max())).frame(index)
 
@@ -63,7 +62,7 @@ def quantiles(
         places = np.stack([_quantile_places(estimate, part, share, level) for share in shares], 1)
         return np.where(defined_rows(estimate, part), places, -1)
 
-    places = by_rows(estimate, predictor, of_part, _gradient_width(estimate))
+    places = by_rows(estimate, predictor, of_part, estimate.gradient_width)
     answers = pd.Index(layout.kept_levels)
     if not pd.api.types.is_numeric_dtype(answers):
         answers = pd.CategoricalIndex(answers, layout.levels, ordered=True)
@@ -93,8 +92,17 @@ def exceedance(
         each = [_cumulative(estimate, part, np.full(part.length, edge), level) for edge in edges]
         return np.where(defined_rows(estimate, part), np.stack(each, axis=1), np.nan)
 
-    below, se, low, high = by_rows(estimate, predictor, of_part, _gradient_width(estimate))
+    below, se, low, high = by_rows(estimate, predictor, of_part, estimate.gradient_width)
     return Summary(1 - below.T, se.T, 1 - high.T, 1 - low.T).frame(_index(index, given, name))
+
+
+def exceedance_gain(estimate: Estimate, pair: pd.DataFrame, edge: int) -> Summary:
+    """Summarise how much likelier the second of two people is to answer above an edge."""
+    predictor, signs = estimate.predictor(pair), np.array([[1.0, -1.0]])
+    return estimate.summarise(
+        lambda theta: predictor.below(theta, np.full(2, edge)) @ signs.T,
+        jacobian=lambda theta: signs @ sparse.csr_array(predictor.row_gradients(theta, 0, edge)),
+    )
 
 
 def _sum_gradients(part: Predictor, theta: Array, factors: Array) -> Array:
@@ -116,18 +124,8 @@ def _sum_gradients(part: Predictor, theta: Array, factors: Array) -> Array:
     return np.nan_to_num(gradients, copy=False) if np.isnan(z[0]).any() else gradients
 
 
-def _below(part: Predictor, theta: Array, edges: Array) -> Array:
-    """Return the probability of an answer below each row's own edge."""
-    equation = part.equation
-    z = equation.limits(theta, np.zeros_like(edges), edges)[1]
-    if not part.unknown:
-        return part.link.cdf(z)
-    ratio = part.group_sd(theta) * equation.precision(theta)
-    return sum(w * part.link.cdf(z - ratio * node) for node, w in normal_nodes(ratio))  # type: ignore[return-value]
-
-
 def _cumulative(estimate: Estimate, part: Predictor, edges: Array, level: float) -> Array:
-    """Summarise `_below`, as (number, row)."""
+    """Summarise the probability of an answer below each row's edge, as (number, row)."""
     order = np.argsort(edges, kind="stable")  # The kernel works on runs of one edge.
     part, edges = part.take(order), edges[order]
 
@@ -141,7 +139,7 @@ def _cumulative(estimate: Estimate, part: Predictor, edges: Array, level: float)
         return gradients
 
     summary = estimate.summarise(
-        lambda theta: np.minimum(_below(part, theta, edges), 1),
+        lambda theta: np.minimum(part.below(theta, edges), 1),
         level,
         jacobian=jacobian,
         within="probability",
@@ -164,14 +162,10 @@ def _quantile_places(estimate: Estimate, part: Predictor, share: float, level: f
         return low
 
     bottom, top = (np.full(part.length, place) for place in (0, part.equation.levels - 1))
-    point = first_to_reach(lambda p, e: estimate.expected(lambda t: _below(p, t, e)), bottom, top)
+    point = first_to_reach(lambda p, e: estimate.expected(lambda t: p.below(t, e)), bottom, top)
     low = first_to_reach(lambda p, e: _cumulative(estimate, p, e, level)[3], bottom, point)
     high = first_to_reach(lambda p, e: _cumulative(estimate, p, e, level)[2], point, top)
     return np.stack([point, low, high])
-
-
-def _gradient_width(estimate: Estimate) -> int:
-    return min(len(estimate.theta), _MOST_DENSE_SLOPES) if estimate.evaluations == 1 else 1
 
 
 def _scores(layout: CutLayout, scores: Any) -> Array:

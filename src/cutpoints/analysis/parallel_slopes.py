@@ -29,7 +29,8 @@ from cutpoints.estimation.spec import Spec
 
 NOT_PARALLEL = (
     "The slopes are not parallel for {}: the effect differs along the answer scale. If the "
-    "difference is large enough to matter, put those terms in thresholds=, or try scale=."
+    "difference is large enough to matter, put those terms in thresholds= (--thresholds), or "
+    "try scale= (--scale)."
 )
 
 

@@ -15,6 +15,7 @@ from cutpoints.estimation.predictor import Predictor
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.likelihood.bounds import Rates, row_gradients
 from cutpoints.likelihood.columns import Dense, Matrix
+from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, slices
 from cutpoints.progress import progress
@@ -74,29 +75,30 @@ def probabilities(
     return pd.DataFrame(values.T, index, pd.Index(layout.levels), copy=False)
 
 
-def summarise_probabilities(
-    estimate: Estimate, predictor: Predictor, level: float = 0.95, *, cumulative: bool = False
+def summarise_spans(
+    estimate: Estimate, predictor: Predictor, spans: list[tuple[int, int]], level: float
 ) -> Summary:
-    """Summarise each answer's probability, or P(answer <= it), as arrays of (answer, row)."""
-    count = predictor.equation.levels - cumulative
-    _check_cells(predictor.length, 4 * count)
+    """Summarise the probability of an answer between each pair of edges, as (span, row)."""
+    _check_cells(predictor.length, 4 * len(spans))
+    levels, (low, high) = predictor.equation.levels, np.array(spans).T
 
     def of_part(part: Predictor) -> Summary:
-        def jacobian(theta: Array) -> Matrix:
-            pieces = [
-                part.row_gradients(theta, 0 if cumulative else j, j + 1) for j in range(count)
-            ]
-            return (
-                sparse.vstack(pieces, "csr")
-                if sparse.issparse(pieces[0])
-                else np.concatenate(pieces)
-            )
+        def quantity(theta: Array) -> Array:
+            if len(spans) == levels:
+                return part.probabilities(theta)
+            below = part.cumulative(theta)
+            ends = [(0, 0)] * (below.ndim - 2) + [(1, 1), (0, 0)]
+            below = np.pad(below, ends, constant_values=(0, 1))
+            return below[..., high, :] - below[..., low, :]
 
-        quantity = part.cumulative if cumulative else part.probabilities
+        def jacobian(theta: Array) -> Matrix:
+            pieces = [part.row_gradients(theta, *span) for span in spans]
+            return sparse.vstack(pieces, "csr") if sparse.issparse(pieces[0]) else np.vstack(pieces)
+
         return estimate.summarise(quantity, level, jacobian=jacobian, within="probability")
 
-    gradient_size = min(estimate.structure.size, 300) if estimate.evaluations == 1 else 1
-    return Summary(*by_rows(estimate, predictor, of_part, count * gradient_size))
+    width = max(levels, len(spans) * estimate.gradient_width)
+    return Summary(*by_rows(estimate, predictor, of_part, width))
 
 
 def probability_intervals(
@@ -111,7 +113,9 @@ def probability_intervals(
     frame, index = estimate.rows(data)
     layout = estimate.structure.layout(question)
     predictor = estimate.predictor(frame, question)
-    summary = np.asarray(summarise_probabilities(estimate, predictor, level, cumulative=cumulative))
+    tops = range(1, predictor.equation.levels + (not cumulative))
+    spans = [(0 if cumulative else top - 1, top) for top in tops]
+    summary = np.asarray(summarise_spans(estimate, predictor, spans, level))
     answers = layout.kept_levels[:-1] if cumulative else layout.levels
     if not cumulative:
         summary = with_unused(layout, summary, axis=1)
@@ -123,32 +127,50 @@ def probability_intervals(
 
 def summarise_latent_mean(estimate: Estimate, predictor: Predictor, level: float = 0.95) -> Summary:
     """Summarise each row's latent mean, on the scale of the reported cut points."""
+    work = latent_summariser(estimate, level, Equation.mean, mean_rates)
+    return Summary(*by_rows(estimate, predictor, work))
+
+
+def mean_rates(equation: Equation, theta: Array) -> Rates:
+    """Return the derivatives of the latent mean in its linear predictors."""
+    indices = (index for index in (equation.location, equation.group_effects) if index)
+    return [(*index, np.ones(equation.length)) for index in indices]
+
+
+def latent_summariser(
+    estimate: Estimate,
+    level: float,
+    value: Callable[[Equation, Array], Array],
+    rates: Callable[[Equation, Array], Rates],
+) -> Callable[[Predictor], Summary]:
+    """Return what summarises, in the user's units, a place on each row's internal latent scale."""
     structure = estimate.structure
+    of_units = np.r_[structure.where["coef"], structure.where["scale"]]
+    directions = np.eye(len(of_units), structure.size, structure.where["coef"].start)
 
     def of_part(part: Predictor) -> Summary:
         equation = part.equation
 
-        def quantity(theta: Array) -> Array:
-            return structure.latent(theta, equation.mean(theta))
-
         def jacobian(theta: Array) -> Matrix:
             shift, stretch = structure.latent_units(theta)
-            used = np.r_[structure.where["coef"], structure.where["scale"]]
-            directions = np.eye(len(used), structure.size, structure.where["coef"].start)
             by_shift, by_stretch = exact_slopes(
                 lambda t: np.array(structure.latent_units(t)), theta[: structure.size], directions
             )
-            own = (index for index in (equation.location, equation.group_effects) if index)
-            rates: Rates = [(*index, np.full(part.length, stretch)) for index in own]
-            through_units = by_shift[:, None] * stretch + np.outer(
-                by_stretch, equation.mean(theta) + shift
+            units = by_shift[:, None] * stretch + np.outer(
+                by_stretch, value(equation, theta) + shift
             )
-            rates.append((Dense(through_units), used, np.ones(part.length)))
-            return row_gradients(rates, part.length, len(theta))
+            own: Rates = [(x, where, rate * stretch) for x, where, rate in rates(equation, theta)]
+            own.append((Dense(units), of_units, np.ones(part.length)))
+            return row_gradients(own, part.length, len(theta))
 
-        return estimate.summarise(quantity, level, jacobian=jacobian, within="latent")
+        return estimate.summarise(
+            lambda theta: structure.latent(theta, value(equation, theta)),
+            level,
+            jacobian=jacobian,
+            within="latent",
+        )
 
-    return Summary(*by_rows(estimate, predictor, of_part))
+    return of_part
 
 
 def latent_mean(

@@ -9,10 +9,11 @@ import pandas as pd
 from cutpoints.analysis.answered import Answered, check_repeats
 from cutpoints.analysis.averages import Average
 from cutpoints.analysis.classification import cross_tabulate
+from cutpoints.analysis.grouping import Grouping
 from cutpoints.analysis.predictions import draw_answers, with_unused
-from cutpoints.data.groups import By, column_names, group_rows
+from cutpoints.data.groups import By, column_names
 from cutpoints.display import Block, Heading, Printable, percent
-from cutpoints.errors import DataError, ModelError, listing
+from cutpoints.errors import listing
 from cutpoints.estimation.estimate import Estimate, check_level
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, slices
@@ -149,16 +150,8 @@ def predictive_check(
 def _groups(estimate: Estimate, answered: Answered, by: By | None) -> tuple[Array, list[str]]:
     if by is None:
         return np.zeros(len(answered), np.intp), ["all"]
-    frame = estimate.spec.sample.data(column_names(by)).iloc[answered.respondents]
-    groups = group_rows(frame, by, missing=estimate.spec.request.missing)
-    if not len(groups.categories):
-        raise DataError(f"No respondent has a value for {listing(frame.columns)}.")
-    if len(groups.categories) > MAX_GROUPS:
-        raise ModelError(
-            f"{listing(frame.columns)} makes {len(groups.categories):,} groups, and the limit is "
-            f"{MAX_GROUPS}. Group by something coarser."
-        )
-    return groups.codes.astype(np.intp), list(groups.categories)
+    grouping = Grouping.of(estimate.spec, by, answered.respondents, MAX_GROUPS)
+    return grouping.codes[answered.respondents], list(grouping.labels)
 
 
 @np.errstate(invalid="ignore")

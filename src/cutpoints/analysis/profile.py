@@ -10,7 +10,7 @@ from scipy import special
 from cutpoints.analysis.findings import Findings
 from cutpoints.analysis.profile_path import Foothold, Profile, Reported, off_zero
 from cutpoints.analysis.ratio import check_ratio
-from cutpoints.errors import ModelError, listing, suggestion
+from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.estimate import check_level
 from cutpoints.estimation.fitting import objective
 from cutpoints.estimation.maximum import Maximum
@@ -29,7 +29,7 @@ def profile_intervals(
 ) -> Findings:
     """Return the values that a likelihood-ratio test would not reject."""
     check_level(level)
-    check_ratio(maximum, "A profile interval", "tidy() has intervals that are.")
+    check_ratio(maximum, "A profile interval", "The intervals in the table of estimates are.")
     structure = maximum.structure
     places = _chosen(structure, terms)
     with one_blas_thread():
@@ -52,19 +52,7 @@ def _chosen(structure: Structure, terms: Iterable[str] | str | None) -> Array:
         if not others.any() and structure.banded_cuts:
             raise ModelError("The model has only cut points, and many. Name some with terms=.")
         return np.flatnonzero(others if others.any() else ~others)
-    places: list[int] = []
-    for name in [terms] if isinstance(terms, str) else terms:
-        found = [k for k, item in enumerate(structure.parameters) if item.label == name] or [
-            k for k, item in enumerate(structure.parameters) if item.term == name
-        ]
-        if not found:
-            raise ModelError(
-                f"The model has no parameter or term '{name}'. {suggestion(name, structure.labels)}"
-            )
-        places += found
-    if not places:
-        raise ModelError("terms= names no parameter. Name one or more, or leave it out.")
-    return np.array(list(dict.fromkeys(places)))
+    return structure.places([terms] if isinstance(terms, str) else terms)
 
 
 def _limits(maximum: Maximum, places: Array, root: float) -> Array:

@@ -12,7 +12,8 @@ from cutpoints.analysis.centre import find_centre, whole_scale
 from cutpoints.data import labels
 from cutpoints.data.answers import code_answers, is_non_answer
 from cutpoints.data.frames import as_frame, column, is_ordered, question_text, tally
-from cutpoints.data.groups import By, column_names, cross_groups, missing_for
+from cutpoints.data.groups import By, column_names, cross_groups
+from cutpoints.data.missing import missing_for
 from cutpoints.data.weights import read_weights
 from cutpoints.display import Block, Heading, Printable, percent
 from cutpoints.errors import DataError, ModelError, listing
@@ -88,11 +89,11 @@ def answer_shares(
     if not names:
         raise ModelError("Name at least one column of answers.")
     scale, codes, assumed = _coded(frame, names, levels, missing)
-    mass = read_weights(frame, counts=counts, weights=weights)
+    mass = read_weights(frame, counts=counts, weights=weights, missing=missing)
     people = None if counts is None else mass
     group, groups = np.zeros(len(frame), dtype=np.intp), [()]
     if by is not None:
-        group, groups = cross_groups(frame, by, missing=missing)
+        group, groups = cross_groups(frame, by, missing=missing, people=people)
     present = np.ones(len(frame), dtype=bool) if mass is None else mass > 0
     used = present & (group >= 0)
     grouping = [] if by is None else column_names(by)

@@ -14,11 +14,11 @@ from cutpoints.data.predictors import as_rows
 from cutpoints.display import Block, Heading, Printable, percent
 from cutpoints.errors import DataError, ModelError, listing
 from cutpoints.estimation.conditional import seen_from
-from cutpoints.estimation.estimate import Estimate, Quantity, Range, Summary
+from cutpoints.estimation.estimate import Estimate, Jacobian, Quantity, Range, Summary
 from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.predictor import Predictor, normal_nodes
+from cutpoints.estimation.predictor import Predictor
 from cutpoints.inference.covariance import difference_jacobian
-from cutpoints.likelihood.links import CAUCHIT, PROBIT, Array, Link
+from cutpoints.likelihood.links import CAUCHIT, Array, Link
 
 _CHANCES = ("latent_higher", "answer_at_least", "answer_higher", "answer_equal")
 
@@ -77,9 +77,18 @@ class Versus(Printable):
             mean = "separation makes the difference infinite, so it has no probability."
         else:
             source = f"{round(self.mean_higher * self._draws):,} of {self._draws:,} draws"
+            shown = percent(self.mean_higher)
+            if self.mean_higher in (0, 1):  # Neither draws nor rounding can show certainty.
+                least = 1e-9 if self.approximate else 1 / self._draws
+                shown = percent(abs(self.mean_higher - least))
+                shown = (
+                    shown
+                    if shown[0].isalpha()
+                    else f"{('under', 'over')[self.mean_higher > 0]} {shown}"
+                )
             mean = (
                 "people like A have a higher latent mean than people like B with probability "
-                f"{percent(self.mean_higher)} "
+                f"{shown} "
                 f"({'by the normal approximation' if self.approximate else source}). "
                 "This is about the average of each kind, and more data push it towards 0% or 100%."
             )
@@ -121,7 +130,10 @@ class Pair:
         approximate, estimate = isinstance(estimate, Maximum), seen_from(estimate, groups, frame)
         predictor = estimate.predictor(frame, question)
         if np.isnan(predictor.equation.mean(estimate.theta)).any():
-            raise DataError(f"Both people need a value, not a missing code, for {listing(needed)}.")
+            raise DataError(
+                f"Both people need a value for {listing(needed)}: not a missing code, nor that of "
+                "a group which rated only vignettes."
+            )
         if predictor.equation.crossed(estimate.theta).any():
             raise ModelError(
                 "The linear thresholds cross for one of these people, who therefore has no "
@@ -144,7 +156,12 @@ class Pair:
         return np.clip(np.stack(chances, axis=-1), 0, 1)  # Sums can round past one.
 
     def summarise(self, quantity: Quantity, level: float, within: Range) -> Summary:
-        """Summarise a quantity, varying only the group effects that these two have."""
+        """Summarise a quantity of these two people."""
+        slopes = self.jacobian_of(quantity)
+        return self.estimate.summarise(quantity, level, jacobian=slopes, within=within)
+
+    def jacobian_of(self, quantity: Quantity) -> Jacobian:
+        """Differentiate a quantity, varying only the group effects that these two have."""
 
         def jacobian(theta: Array) -> Array:
             reach = np.ravel(abs(self.predictor.row_gradients(theta, 0, 1)).sum(axis=0))
@@ -161,7 +178,7 @@ class Pair:
             slopes[:, used] = difference_jacobian(of_used, theta[used]).T
             return slopes
 
-        return self.estimate.summarise(quantity, level, jacobian=jacobian, within=within)
+        return jacobian
 
     @np.errstate(all="ignore")
     def _latent_higher(self, theta: Array) -> Array:
@@ -177,7 +194,7 @@ class Pair:
             wide, errors, weights = wide + narrow, np.zeros(1), np.ones(1)
         z = (gap - narrow * errors) / wide
         ratio = np.linalg.norm(self.predictor.group_sd(theta), axis=-1, keepdims=True) / wide
-        nodes = normal_nodes(ratio) if self.predictor.unknown else [(0.0, 1.0)]
+        nodes = self.predictor.nodes(ratio)
         above = sum(share * (link.mirror.cdf(z + ratio * node) @ weights) for node, share in nodes)
         return np.where(swapped[..., 0], 1 - above, above)
 
@@ -187,12 +204,11 @@ def versus(pair: Pair, level: float = 0.95) -> Versus:
     estimate, layout = pair.estimate, pair.estimate.structure.layout(pair.question)
     table = pair.summarise(pair.chances, level, "probability").frame(pd.Index(_CHANCES))
     difference = pair.summarise(pair.difference, level, "latent")
-    if not np.isfinite(difference.estimate):
-        mean_higher = np.nan
-    elif isinstance(estimate, Maximum) and difference.se > 0:
-        mean_higher = float(PROBIT.cdf(difference.estimate / difference.se))
-    else:
-        mean_higher = float(estimate.chance_positive(pair.difference))
+    mean_higher = np.nan
+    if np.isfinite(difference.estimate):
+        mean_higher = float(
+            estimate.chance_positive(pair.difference, pair.jacobian_of(pair.difference))
+        )
     table.loc["mean_higher", "estimate"] = mean_higher
     table.loc["mean_difference"] = np.ravel(difference)
     table = table.loc[["mean_higher", *_CHANCES, "mean_difference"]].rename_axis("quantity")

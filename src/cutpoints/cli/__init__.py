@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from cutpoints.cli.advice import in_flags
 from cutpoints.cli.terminal import (
     UsageError,
     interruptible,
@@ -28,11 +29,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         from cutpoints.cli.app import run
 
-        with interruptible(), notes_for_warnings():
+        with interruptible(), notes_for_warnings(in_flags):
             run(sys.argv[1:] if arguments is None else list(arguments))
         sys.stdout.flush()
     except CutpointsError as error:
-        tell(f"Error: {error}")
+        tell(f"Error: {error if isinstance(error, UsageError) else in_flags(str(error))}")
         return _MISUSED if isinstance(error, UsageError) else _FAILED
     except BrokenPipeError:
         _discard_output()

@@ -247,7 +247,8 @@ def _parsed(showing: Showing) -> dict[str, Any]:
 
 def _check_analysis(name: str, options: dict[str, Any], bayes: bool) -> None:
     if name not in ANALYSES:
-        raise UsageError(f"--show does not know '{name}'. {suggestion(name, ANALYSES)}")
+        hint = suggestion(name, ANALYSES) if name != "margins" else "Stata's margins is 'effects'."
+        raise UsageError(f"--show does not know '{name}'. {hint}")
     analysis = ANALYSES[name]
     if analysis.on == "fit" and bayes:
         raise UsageError(f"--show {name} needs a maximum likelihood fit. Leave out --bayes.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cutpoints.cli.terminal import UsageError, tell
 from cutpoints.errors import listing
+from cutpoints.files import check_writable, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,8 +26,7 @@ def checked(option: str, name: str, suffixes: Sequence[str], *inputs: str) -> Pa
     """Return a path that can be written and is none of the inputs, however it is spelt."""
     path = Path(os.path.expanduser(name))
     target = Path(os.path.realpath(path))
-    if target.is_dir():
-        raise UsageError(f"{option} '{name}' is a folder. Give the name of a file.")
+    check_writable(name, target)
     for source in (Path(os.path.expanduser(source)) for source in inputs if target.exists()):
         files = source.rglob("*.p*q*") if source.is_dir() else [source]
         if any(file.exists() and target.samefile(file) for file in files):
@@ -35,17 +35,11 @@ def checked(option: str, name: str, suffixes: Sequence[str], *inputs: str) -> Pa
             )
     if path.suffix.lower() not in suffixes:
         raise UsageError(f"{option} '{name}' must end in {' or '.join(suffixes)}.")
-    if not (path.parent.is_dir() and target.parent.is_dir()):
-        raise UsageError(f"{option} '{name}' is in a folder that does not exist. Make it first.")
-    writable = not target.exists() or (target.is_file() and os.access(target, os.W_OK))
-    if not (writable and os.access(target.parent, os.W_OK | os.X_OK)):
-        raise UsageError(f"{option} '{name}' cannot be written. Check its permissions.")
     return path
 
 
 def write_picture(path: Path, picture: Callable[..., Any], *arguments: Any, **options: Any) -> None:
     """Draw a picture into a file of the kind that its extension names."""
-    from cutpoints.files import replacing
     from cutpoints.plot import canvas
 
     figure = canvas.figure_of(picture, *arguments, **options)
@@ -89,8 +83,6 @@ def write_table(path: Path | None, table: "pd.DataFrame") -> None:
     """Write CSV in UTF-8, to a file or to stdout, with no text that a spreadsheet would run."""
     import pyarrow as pa
     import pyarrow.csv
-
-    from cutpoints.files import replacing
 
     names = _inert(pa.array(list(map(str, table.columns)))).to_pylist()
     cells = pa.table([_cells(series) for _, series in table.items()], names)

@@ -16,7 +16,7 @@ def plot(
     file: str,
     /,
     *items: str,
-    output: Annotated[str, Parameter(alias="-o", metavar="FILE")],
+    output: Annotated[str | None, Parameter(alias="-o", metavar="FILE")] = None,
     by: Columns = None,
     neutral: Codes = None,
     people: bool = False,
@@ -43,6 +43,8 @@ def plot(
     names = lists.items("ITEMS", items)
     if not names:
         raise UsageError("Name one or more columns of answers to draw, after the file.")
+    if output is None:
+        raise UsageError("Name the picture to write, such as --output chart.png.")
     path = outputs.checked("--output", output, outputs.PICTURES, file)
     middle = lists.items("--neutral", neutral)
     data = inputs.read(file, reading)

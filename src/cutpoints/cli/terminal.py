@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,12 +33,12 @@ def tolerate_any_label() -> None:
 
 
 @contextmanager
-def notes_for_warnings() -> Iterator[None]:
+def notes_for_warnings(respell: Callable[[str], str]) -> Iterator[None]:
     """Show each different warning once, as a note."""
     shown: set[str] = set()
 
     def show(message: Any, *_: Any, **__: Any) -> None:
-        text = _NO_GLYPH if str(message).startswith("Glyph ") else str(message)
+        text = _NO_GLYPH if str(message).startswith("Glyph ") else respell(str(message))
         if text not in shown:
             shown.add(text)
             tell(f"Note: {text}")

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data import labels
-from cutpoints.data.frames import codes_for, column, is_ordered, tally
+from cutpoints.data.frames import column, is_ordered, tally
 from cutpoints.data.labels import Key
+from cutpoints.data.missing import codes_for
 from cutpoints.data.scales import is_non_answer, known_order, leading_numbers, stray_codes
 from cutpoints.errors import DataError, listing
 
@@ -90,15 +91,21 @@ def code_answers(
     DataError
         If the order is unknown, or something that looks like no answer would become a level.
     """
-    questions = [
-        _question(
-            frame, name, codes_for(missing, name) if isinstance(missing, Mapping) else missing
+    blanks = {
+        name: labels.keys(
+            codes_for(frame, name, missing) if isinstance(missing, Mapping) else missing
         )
-        for name in dict.fromkeys([*names, *vignettes])
-    ]
-    scale = _found_scale(questions) if levels is None else _declared_scale(questions, levels)
-    if levels is not None and not isinstance(missing, Mapping):
-        scale = {key: level for key, level in scale.items() if key not in labels.keys(missing)}
+        for name in [*names, *vignettes]
+    }
+    questions = [_question(frame, name, blank) for name, blank in blanks.items()]
+    if levels is None:
+        _refuse_partly_missing(questions, set().union(*blanks.values()))
+        scale = _found_scale(questions)
+    else:
+        never = set.intersection(*blanks.values())
+        scale = {
+            k: level for k, level in _declared_scale(questions, levels).items() if k not in never
+        }
     if len(scale) > MAX_LEVELS:
         raise _too_many(questions[0].name, len(scale))
     rank: dict[Key | None, int] = {key: place for place, key in enumerate(scale)}
@@ -111,12 +118,12 @@ def code_answers(
     return Answers(tuple(scale.values()), codes)
 
 
-def _question(frame: pd.DataFrame, name: str, missing: Any) -> _Question:
+def _question(frame: pd.DataFrame, name: str, missing: set[Key]) -> _Question:
     series = column(frame, name)
     if series.dtype.kind in "mM":
         raise DataError(f"Column '{name}' holds dates or times, not answers on a scale.")
     places, values, counts = tally(series)
-    blank = labels.keys(missing) | {""}
+    blank = missing | {""}
     if len(values) > MAX_LEVELS + len(blank):
         raise _too_many(name, len(values))
     ordered, codes = is_ordered(series), labels.value_codes(series)
@@ -271,6 +278,21 @@ def _merged(chains: list[list[Key]], keys: Iterable[Key]) -> list[Key] | None:
     except CycleError:
         return None
     return order if steps.issuperset(pairwise(order)) else None
+
+
+def _refuse_partly_missing(questions: list[_Question], declared: set[Key]) -> None:
+    """On a shared scale, a code cannot mean no answer to one question and an answer to another."""
+    if both := {
+        key
+        for question in questions
+        for key in question.given()
+        if key in declared or question.codes.get(key) in declared
+    }:
+        raise DataError(
+            f"{_has(questions, both)}, which is declared missing for another question on the same "
+            f"scale. Declare it {_MISSING} for all of them; or, if it is a real answer here, "
+            f"{_LEVELS}."
+        )
 
 
 def _refuse_zero_throughout(codes: dict[str, np.ndarray]) -> None:

@@ -15,7 +15,7 @@ from formulaic import ModelSpec, SimpleFormula
 from formulaic.errors import DataMismatchWarning
 from formulaic.parser.types import Factor, Term
 
-from cutpoints.data.formula import Terms, is_lookup, variables
+from cutpoints.data.formula import PARSING, Terms, is_lookup, variables
 from cutpoints.errors import CutpointsError, DataError, ModelError, listing
 from cutpoints.likelihood.links import Array
 
@@ -183,24 +183,24 @@ def _learn_spec(
     )
     with _formula_errors(tuple(terms)):
         matrix = spec.get_model_matrix(frame, context={})
-        learning = [name for name, state in matrix.model_spec.transform_state.items() if state]
-        if population is None or not learning:
-            return matrix.model_spec, matrix
-        # Means and spline knots are those of the people, not of this table's rows.
-        calls = tuple(Term([Factor(call, eval_method="python")]) for call in learning)
-        people = population(list(variables(calls, frame.columns)))
+    learning = [name for name, state in matrix.model_spec.transform_state.items() if state]
+    if population is None or not learning:
+        return matrix.model_spec, matrix
+    # Means and spline knots are those of the people, not of this table's rows.
+    calls = tuple(Term([Factor(call, eval_method="python")]) for call in learning)
+    people = population(list(variables(calls, frame.columns)))  # Its threads need the lock.
+    with _formula_errors(tuple(terms)):
         learnt = ModelSpec(formula=SimpleFormula(calls), output="numpy", na_action="ignore")
         state = learnt.get_model_matrix(people, context={}).model_spec.transform_state
-        return spec.update(transform_state=state).get_model_matrix(
-            frame, context={}
-        ).model_spec, None
+        spec = spec.update(transform_state=state)
+        return spec.get_model_matrix(frame, context={}).model_spec, None
 
 
 @contextmanager
 def _formula_errors(terms: Terms) -> Iterator[None]:
     """A formula is the user's Python, so any exception in it is a fault of the formula."""
     try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
+        with PARSING, warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("error", DataMismatchWarning)
             yield
     except (CutpointsError, MemoryError):

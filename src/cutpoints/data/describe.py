@@ -10,7 +10,8 @@ import pandas as pd
 from cutpoints.data import labels
 from cutpoints.data.answers import code_answers
 from cutpoints.data.frames import as_frame, as_predictor, is_ordered, question_text, tally
-from cutpoints.data.scales import MISSING_CODES, is_non_answer, stray_codes
+from cutpoints.data.missing import far_codes
+from cutpoints.data.scales import is_non_answer, stray_codes
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import DataError, listing
 
@@ -105,7 +106,7 @@ def _summary(series: pd.Series, name: str, question: str) -> ColumnSummary:
         if len(numbers) > _MOST_LISTED or np.any(numbers != np.round(numbers)):
             span = f"{numbers[0]:,.10g} to {numbers[-1]:,.10g}"
             return ColumnSummary(
-                name, question, "numbers", missing, len(numbers), span, _far_codes(numbers)
+                name, question, "numbers", missing, len(numbers), span, far_codes(numbers, 0.1)
             )
     _, values, counts = tally(usable)
     given = [(labels.plain(v), count) for v, count in zip(values, counts, strict=True) if count]
@@ -138,15 +139,3 @@ def _scale(series: pd.Series, given: list[tuple[Any, int]], suspects: tuple) -> 
         kind, joint, given = "scale", " < ", list(zip(answers.levels, counts, strict=True))
     shown = joint.join(f"{value} (n={count:,})" for value, count in given[:_MOST_LISTED])
     return kind, shown + f" and {len(given) - _MOST_LISTED:,} more" * (len(given) > _MOST_LISTED)
-
-
-def _far_codes(numbers: np.ndarray) -> tuple:
-    """Return the usual codes for no answer that lie well outside a quantity's other values."""
-    usual = np.isin(np.abs(numbers), [1, *MISSING_CODES, 9998, 9999, 99999])
-    rest = numbers[~usual]
-    if len(rest) < 2 or not np.isfinite(rest).all():
-        return ()
-    margin = max(1, (rest[-1] - rest[0]) / 10)
-    far = (numbers > rest[-1] + margin) | (numbers < rest[0] - margin)
-    far |= (numbers < 0) & (rest[0] >= 0)
-    return tuple(map(int, numbers[usual & far & ((numbers < 0) | (numbers > 9))]))

@@ -109,6 +109,27 @@ class Design:
         list(in_order(fill, range(self.width), threaded=matrix.size > _THREADED_CELLS))
         return Dense(matrix)
 
+    def relations(self, raw: list[RawColumn], length: int, rows: Array) -> dict[int, Array]:
+        """Return how each dropped column follows from a constant and the kept ones in `rows`."""
+        kept = self.columns(raw, length, rows, constant=True)
+        gram = cross_products([kept], len(rows))
+        return {
+            place: np.linalg.solve(gram, kept.total(spread_out(column, length)[rows] * 1.0))
+            for place, column in enumerate(raw)
+            if place not in self.kept
+        }
+
+    def departs(self, raw: list[RawColumn], length: int, relations: dict[int, Array]) -> Array:
+        """Say which rows break each relation, as (relation, row)."""
+        kept = self.columns(raw, length, constant=True)
+        return np.array(
+            [
+                abs(spread_out(raw[place], length) - kept.dot(weights))
+                > 1e-3 * (abs(weights[1:]).sum() + 1e-6 * abs(weights[0])) + 1e-12
+                for place, weights in relations.items()
+            ]
+        )
+
     def independent(self, raw: list[RawColumn], length: int) -> Array:
         """Say which columns add something to a constant and the columns before them."""
         if length > 4 * _PROBE_ROWS:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,20 @@ from cutpoints.errors import ModelError
 
 Terms = tuple[Term, ...]
 
+PARSING = threading.RLock()
+"""Held while terms are parsed or evaluated. Python 3.11's `ast.parse` can fail if two threads are
+in it at once, and formulaic calls it too."""
+
 _QUOTED = re.compile(r"`[^`]*`|'[^']*'|\"[^\"]*\"")
+_POWER = re.compile(r"((?:\^|\*\*) *\d+(?![\d.]))|(?<![\w.])([^\W\d_]\w*)( *[*:] *\2)(?![\w.(])")
+# What people bring from R's formulas.
+_HABITS = {
+    r"(?<![\w.])offset\(": "Leave it out, and name its column as offset= (--offset).",
+    r"(?<![\w.])(?:as\.)?factor\(": "Write C(name) to make a factor.",
+    r"(?<![\w.])relevel\(": "Write C(name, Treatment('level')) to choose the reference.",
+    r"(?<![\w.])ns\(": "Write cr(name, df=3) for a natural spline.",
+    r"(?<![\w.])I\([^()]*\^": "Write ** for a power, as in I(age**2).",
+}
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -120,7 +134,8 @@ def _syntax(expression: str) -> tuple[ast.expr, dict[str, str]]:
         names[alias := f"_quoted_{len(names)}"] = match[0][1:-1]
         return alias
 
-    return ast.parse(_QUOTED.sub(stand_in, expression), mode="eval").body, names
+    with PARSING:
+        return ast.parse(_QUOTED.sub(stand_in, expression), mode="eval").body, names
 
 
 def _called(node: ast.AST) -> str | None:
@@ -159,11 +174,19 @@ def _formula(side: str, text: str) -> SimpleFormula:
 
 def _parse(side: str, text: str) -> Terms:
     """Return the terms less the intercept, whose place the cut points take."""
-    terms = tuple(term for term in _formula(side, text) if term.degree > 0)
-    for term in terms:
-        if any(factor.expr.startswith("offset(") for factor in term.factors):
-            raise ModelError(f"Leave {term} out of the formula, and name its column as offset=.")
-    return terms
+    masked = _masked(side)
+    for pattern, advice in _HABITS.items():
+        if found := re.search(pattern, masked):
+            raise ModelError(f"The formula {text!r} has {side[slice(*found.span())]}. {advice}")
+    formula = _formula(side, text)
+    for found in _POWER.finditer(masked):
+        start, stop = found.span(found.lastindex or 0)
+        if list(_formula(side[:start] + side[stop:], text)) == list(formula):
+            raise ModelError(
+                f"In the formula {text!r}, {side[start:stop].strip()} would do nothing: there it "
+                "means an interaction, not arithmetic. Write a square as I(age**2)."
+            )
+    return tuple(term for term in formula if term.degree > 0)
 
 
 def _without_groups(side: str, text: str) -> tuple[str, tuple[GroupTerm, ...]]:

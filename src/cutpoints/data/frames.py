@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data import labels
-from cutpoints.data.identifiers import any_number, many_labels
+from cutpoints.data.identifiers import any_number, case_matters, many_labels
 from cutpoints.data.labels import Key
 from cutpoints.errors import DataError, listing, suggestion
 
@@ -77,7 +77,10 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
     """Return one column, or raise an error that offers the nearest name."""
     known = column_name(frame, name)
     if known is None:
-        raise DataError(f"The data have no column '{name}'. {suggestion(name, frame.columns)}")
+        hint = suggestion(name, frame.columns)
+        if str(name).startswith("i.") and column_name(frame, name[2:]):  # as in Stata
+            hint = f"Write C({name[2:]}) to make a factor."
+        raise DataError(f"The data have no column '{name}'. {hint}")
     found = frame[known]
     if isinstance(found, pd.DataFrame):
         raise DataError(
@@ -92,17 +95,6 @@ def question_text(frame: pd.DataFrame, name: str) -> str:
     return str(
         (texts.get(column_name(frame, name)) if isinstance(texts, Mapping) else None) or name
     )
-
-
-def codes_for(missing: Any, name: str) -> list[Any]:
-    """Return the codes that a mapping of columns gives one column, named in any letter case."""
-    if not isinstance(missing, Mapping):
-        return []
-    if name in missing:
-        return list(labels.keys(missing[name]))
-    wanted = str(name).casefold()
-    alike = (codes for other, codes in missing.items() if str(other).casefold() == wanted)
-    return [code for codes in alike for code in labels.keys(codes)]
 
 
 def tally(series: pd.Series) -> tuple[np.ndarray, list[Any], list[int]]:
@@ -148,31 +140,6 @@ def _from_arrow_dictionary(series: pd.Series) -> pd.Series:
 
 def _like(series: pd.Series, values: Any) -> pd.Series:
     return pd.Series(values, index=series.index, name=series.name, copy=False)
-
-
-def blank_codes(series: pd.Series, codes: Any) -> pd.Series:
-    """Return a column with the given codes made missing.
-
-    Codes match as numbers or as text, whatever their case and outer spaces. In a labelled
-    column from SPSS or Stata they match the label or the code behind it.
-    """
-    wanted = labels.keys(codes)
-    if not wanted:
-        return series
-    if series.dtype.kind in "iuf":
-        hit = series.isin([code for code in wanted if isinstance(code, float)])
-        return series.mask(hit) if hit.any() else series
-    places, values, _ = tally(series)
-    behind = labels.value_codes(series)
-    hits = [
-        key in wanted or behind.get(key, labels.written_code(key)) in wanted
-        for key in map(labels.key, values)
-    ]
-    if not any(hits):
-        return series
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        return series.cat.remove_categories(series.cat.categories[hits])
-    return series.mask(np.array([*hits, False])[places])
 
 
 def as_predictor(series: pd.Series) -> pd.Series:
@@ -239,8 +206,9 @@ def _factor(
     """Merge the spellings of each label into the commonest, and drop blanks."""
     declared = isinstance(series.dtype, pd.CategoricalDtype)
     # Identifiers such as "1.1" and "1.10", or 19-digit ones, are equal only as floats.
+    exact = case_matters(values)
     keys = [
-        _exact(value) if isinstance(key, float) else key
+        _exact(value) if exact or isinstance(key, float) else key
         for value, key in zip(values, keys, strict=True)
     ]
     spellings = [labels.tidy(value) if isinstance(value, str) else value for value in values]

@@ -1,14 +1,15 @@
 """Rows sorted into labelled groups, for everything that takes `by=`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cutpoints.data.frames import as_predictor, blank_codes, column
+from cutpoints.data.frames import as_predictor
+from cutpoints.data.missing import blanked
 from cutpoints.errors import ModelError
 
 By = str | Sequence[str]
@@ -19,7 +20,9 @@ _BINS = 5
 _SLACK = 0.07
 
 
-def group_rows(frame: pd.DataFrame, by: By, *, missing: Any = None) -> pd.Categorical:
+def group_rows(
+    frame: pd.DataFrame, by: By, *, missing: Any = None, people: np.ndarray | None = None
+) -> pd.Categorical:
     """Return each row's group as text, missing where any grouping column is.
 
     Parameters
@@ -33,6 +36,8 @@ def group_rows(frame: pd.DataFrame, by: By, *, missing: Any = None) -> pd.Catego
     missing
         If this maps columns to codes, those codes count as missing. A plain list of codes is
         about answers, and has no effect here.
+    people
+        How many people each row stands for. A row with none has no group.
 
     Examples
     --------
@@ -40,15 +45,18 @@ def group_rows(frame: pd.DataFrame, by: By, *, missing: Any = None) -> pd.Catego
     >>> list(group_rows(people, ["sex", "wave"]).categories)
     ['f, wave 1', 'f, wave 2', 'm, wave 1']
     """
-    codes, groups = cross_groups(frame, by, missing=missing)
+    codes, groups = cross_groups(frame, by, missing=missing, people=people)
+    return pd.Categorical.from_codes(codes, group_labels(groups))
+
+
+def group_labels(groups: pd.MultiIndex) -> pd.Index:
+    """Return each group as its own piece of text."""
     labels = pd.Index([", ".join(group) for group in groups])
-    if not labels.is_unique:
-        labels = pd.Index([str(group) for group in groups])
-    return pd.Categorical.from_codes(codes, labels)
+    return labels if labels.is_unique else pd.Index([str(group) for group in groups])
 
 
 def cross_groups(
-    frame: pd.DataFrame, by: By, *, missing: Any = None
+    frame: pd.DataFrame, by: By, *, missing: Any = None, people: np.ndarray | None = None
 ) -> tuple[np.ndarray, pd.MultiIndex]:
     """Return each row's group number (-1 for none) and the groups, with a level for each column.
 
@@ -57,14 +65,14 @@ def cross_groups(
     names = column_names(by)
     if not names:
         raise ModelError("by= names no column. Name one or more, or leave it out.")
-    codes = np.zeros(len(frame), dtype=np.intp)
+    people = np.ones(len(frame)) if people is None else np.nan_to_num(people)
+    codes = np.where(people > 0, 0, -1)
     groups: list[tuple[str, ...]] = [()]
-    declared = missing_for(frame, names, missing) if isinstance(missing, Mapping) else {}
     for name in names:
-        series = blank_codes(column(frame, name), declared.get(name))
+        series = blanked(frame, name, missing)
         if series.dtype.kind == "M":
             series = series.astype("str").astype("category")
-        own, labels = _one_column(as_predictor(series), f"{name} " if len(names) > 1 else "")
+        own, labels = _one_column(as_predictor(series), people, f"{name} " * (len(names) > 1))
         known = (codes >= 0) & (own >= 0)
         renumbered, pairs = pd.factorize(codes[known] * len(labels) + own[known], sort=True)
         codes = np.full(len(frame), -1, dtype=np.intp)
@@ -79,15 +87,7 @@ def column_names(names: By) -> list[str]:
     return list(dict.fromkeys(several))
 
 
-def missing_for(frame: pd.DataFrame, names: Sequence[str], missing: Any) -> Any:
-    """Return a mapping of missing codes under the spellings in `names`; a list is left alone."""
-    if not isinstance(missing, Mapping):
-        return missing
-    by_column = {column(frame, name).name: codes for name, codes in missing.items()}
-    return {name: by_column.get(column(frame, name).name) for name in names}
-
-
-def _one_column(series: pd.Series, prefix: str) -> tuple[np.ndarray, list[str]]:
+def _one_column(series: pd.Series, people: np.ndarray, prefix: str) -> tuple[np.ndarray, list[str]]:
     """Return codes and labels. Bare numbers get `prefix`, to say which column they come from."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         labels = [
@@ -96,26 +96,26 @@ def _one_column(series: pd.Series, prefix: str) -> tuple[np.ndarray, list[str]]:
         ]
         return series.cat.codes.to_numpy(), labels
     values = series.to_numpy()
-    known = ~np.isnan(values)
-    ordered = np.sort(values[known])
-    distinct = np.r_[ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]]
+    known = ~np.isnan(values) & (people > 0)
+    totals = pd.Series(people[known]).groupby(values[known]).sum()
+    distinct = totals.index.to_numpy()
     if len(distinct) <= _MOST_UNBINNED:
         edges, labels = distinct[1:], [_written(value) for value in distinct]
     else:
-        edges = _round_edges(ordered[np.isfinite(ordered)])
+        edges = _round_edges(totals[np.isfinite(distinct)])
         labels = _interval_labels(edges, distinct)
     codes = np.where(known, np.searchsorted(edges, values, side="right"), -1)
     return codes, [prefix + label for label in labels]
 
 
-def _round_edges(ordered: np.ndarray) -> np.ndarray:
-    """Return the lower ends of every interval but the first."""
-    second = ordered[np.searchsorted(ordered, ordered[0], side="right")]
+def _round_edges(totals: pd.Series) -> np.ndarray:
+    """Return the lower ends of every interval but the first, given the people at each value."""
+    values, reached = totals.index.to_numpy(), totals.to_numpy().cumsum()
     edges = set()
     for share in np.arange(1, _BINS) / _BINS:
-        places = np.array([share - _SLACK, share, share + _SLACK]) * len(ordered)
+        below = np.array([share - _SLACK, share, share + _SLACK]) * reached[-1]
         # An edge at the minimum would leave nobody below it.
-        low, target, high = np.maximum(ordered[places.astype(int)], second)
+        low, target, high = values[np.maximum(np.searchsorted(reached, below, side="right"), 1)]
         edges.add(_roundest(float(low), float(target), float(high)))
     return np.array(sorted(edges))
 

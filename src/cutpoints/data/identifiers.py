@@ -1,4 +1,8 @@
-"""Text with very many different values, such as identifiers, as a factor in Arrow's time."""
+"""Text that identifies people or groups: very many values, whose letter case may matter."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +13,8 @@ from cutpoints.data import labels
 
 _MANY = 1_000
 _ROWS_PROBED = 5_000
+_FEWEST_MIXED = 3
+_MIXED_CODE = re.compile(r"(?!Ma?c[A-Z][a-z]+$)[!-~]*[a-z]\d*[A-Z][!-~]*")
 # Text that is its own tidy spelling, and whose key is its lower case.
 _PLAIN = r"^(?:[!-~]+ )*[!-~]*[!-\-/-~]$"
 
@@ -34,6 +40,13 @@ def many_labels(series: pd.Series) -> pd.Categorical | None:
     names = pd.Index(encoded.dictionary.take(order), dtype="str")
     codes = ranks[encoded.indices.fill_null(-1).to_numpy()]
     return pd.Categorical.from_codes(codes, names, validate=False)
+
+
+def case_matters(texts: Sequence[Any]) -> bool:
+    """Say whether labels are codes like 'aX9' and 'Ax9', in which case tells people apart."""
+    probe = [text for text in texts[:: 1 + len(texts) // _ROWS_PROBED] if isinstance(text, str)]
+    mixed = sum(bool(_MIXED_CODE.fullmatch(text)) for text in probe)
+    return mixed >= max(_FEWEST_MIXED, len(probe) / 10)
 
 
 def any_number(names: pd.Index) -> bool:

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cutpoints.errors import DataError
+
 Key = float | str
 """What a value is compared by: its number, or its text without case and spare spaces."""
 
@@ -25,6 +27,7 @@ EMPTY_MARKS = frozenset(
 _NUMBER = re.compile(NUMBER)
 _INVISIBLE = re.compile(r"[\x00\u200b\u200e\u200f\ufeff]|\x1b\[[\d;]*m")
 _CODED = re.compile(r"[(\[]?([+-]?\d+)\s*[-–.):=\]]\s*[^\W\d]")
+_JOINED_CODES = re.compile(r"-?\d+(?:[,; ]+-?\d+)+")
 _DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d,.' ]*(?:e[+-]?\d+)?[%$€£¥]?[-)]?")
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -67,6 +70,8 @@ def keys(values: Any) -> set[Key]:
     """Return the keys of one code or of several."""
     if values is None:
         return set()
+    if isinstance(values, str) and _JOINED_CODES.fullmatch(values):
+        raise DataError(f"Give the codes {values!r} as a list, not as one piece of text.")
     several = isinstance(values, Iterable) and not isinstance(values, str)
     return {key(value) for value in (values if several else [values])}
 

@@ -11,20 +11,19 @@ from cutpoints.data.frames import (
     as_factor,
     as_frame,
     as_predictor,
-    blank_codes,
     column,
     column_name,
     tally,
 )
+from cutpoints.data.identifiers import case_matters
+from cutpoints.data.missing import blanked
 from cutpoints.errors import DataError, listing
 from cutpoints.likelihood.links import Array
 
 
 def read_predictor(data: pd.DataFrame, name: str, missing: Any, *, factor: bool) -> pd.Series:
     """Return one column as float64 or as a categorical, with its missing codes blanked."""
-    series = column(data, name)
-    if isinstance(missing, Mapping) and missing.get(name) is not None:
-        series = blank_codes(series, missing[name])
+    series = blanked(data, name, missing)
     if factor:
         return as_factor(series)
     return series.astype(float) if series.dtype.kind == "b" else as_predictor(series)
@@ -107,7 +106,7 @@ def coded_like(data: pd.DataFrame, name: str, fitted: pd.Series, missing: Any) -
 def level_places(values: list[Any], levels: pd.Index) -> Array:
     """Find values among a factor's levels (-1 if absent), whatever their case or number type."""
     places = levels.astype(object).get_indexer(pd.Index(values, dtype=object))
-    if (places < 0).any():
+    if (places < 0).any() and not case_matters(levels.tolist()):
         loose = {labels.key(level): place for place, level in enumerate(levels)}
         for k in np.flatnonzero(places < 0):
             key = labels.key(values[k])

@@ -26,8 +26,11 @@ _NON_ANSWER = re.compile(
     r"|weiss nicht|keine angabe|verweigert|ne sait pas|refus|no sabe|no contesta|weet niet"
     r")"
 )
-_LEADING = re.compile(r"[(\[]?([<>≤≥]?) ?[$€£]?([+-]?\d+(?:,\d{3})*(?:\.\d+)?)(.*)")
+_LEADING = re.compile(r"[(\[]?([<>≤≥]?) ?([$€£]?)([+-]?\d+(?:,\d{3})*(?:\.\d+)?)(.*)")
 _TIME_UNIT = re.compile(r"(sec|min|hour|hr|day|daily|week|month|year)(?:ond|ute|ly)?s?\b")
+_UNIT = re.compile(r"(?:^|\d) ?(h|d|wk|mo|yr|k?g|lb|oz|[kc]m|mile|m?l)s?\b")
+_MAGNITUDE = re.compile(r"\d ?(k|m|mn|b|bn|thousand|million|billion|lakh|crore)s?\b")
+_GROUPED_DIGITS = re.compile(r"(?<![\d.])[1-9]\d{0,2}[. ']\d{3}(?!\d)")
 _RANGE_WORDS = frozenset({"to", "or", "and", "more", "less", "fewer", "over", "under", "above"})
 
 
@@ -68,25 +71,42 @@ def stray_codes(numbers: Collection[float]) -> list[int]:
 def leading_numbers(labels: Collection[Key]) -> dict[Key, float] | None:
     """Return the number that each label starts with, if those put the labels in order."""
     numbers: dict[Key, float] = {}
-    wordings, units = set(), set()
+    amounts: dict[Key, re.Match] = {}
     for label in labels:
         code = label if isinstance(label, float) else written_code(label)
         if code is not None:
             numbers[label] = code
         elif (match := _LEADING.fullmatch(str(label))) and not is_date(label):
-            sign, digits, rest = match.groups()
-            nudge = {"<": -1e-6, ">": 1e-6}.get(sign, 0)
-            numbers[label] = float(digits.replace(",", "")) + nudge
-            words = set(re.findall(r"[^\W\d]+", rest)) - _RANGE_WORDS
-            wordings.add(frozenset(word.removesuffix("s") for word in words))
-            units.update(_TIME_UNIT.findall(rest))
+            nudge = {"<": -1e-6, ">": 1e-6}.get(match[1], 0)
+            numbers[label], amounts[label] = float(match[3].replace(",", "")) + nudge, match
         else:
             return None
-    # In "2 weeks" and "3 days", or "500 g" and "1 kg", the numbers are amounts in unlike units.
-    are_codes = all(n.is_integer() and (n <= 11 or n in MISSING_CODES) for n in numbers.values())
-    if len(units) > 1 or (len(wordings - {frozenset()}) > 1 and not are_codes):
+    if len(set(numbers.values())) < len(numbers):
         return None
-    return numbers if len(set(numbers.values())) == len(numbers) else None
+    return None if amounts and _unlike_units(numbers, amounts) else numbers
+
+
+def _unlike_units(numbers: dict[Key, float], amounts: dict[Key, re.Match]) -> bool:
+    """Spot "2 weeks" beside "3 days", or "$500" beside "$1k", whose numbers give no order."""
+    texts = [match[0] for match in amounts.values()]
+    rests = [match[4] for match in amounts.values()]
+    units = {unit for rest in rests for unit in _TIME_UNIT.findall(rest) or _UNIT.findall(rest)}
+    magnitudes = {frozenset(_MAGNITUDE.findall(str(label))) for label in numbers if label != 0}
+    if len(units) > 1 or len(magnitudes) > 1 or any(map(_GROUPED_DIGITS.search, texts)):
+        return True
+    wording = {
+        label: frozenset(word.removesuffix("s") for word in words)
+        for label, match in amounts.items()
+        if (words := set(re.findall(r"[^\W\d]+", match[4])) - _RANGE_WORDS)
+    }
+    wordings = set(wording.values())
+    # Codes are small whole numbers, each with its own words: "1 Poor", "2 Fair".
+    small = all(n.is_integer() and (n <= 11 or n in MISSING_CODES) for n in numbers.values())
+    if not wording or (small and len(wordings) == len(wording)):
+        return False
+    # In "30, 45, 1 hour" the bare numbers have a unit of their own.
+    top = max(numbers, key=numbers.__getitem__)
+    return len(wordings) > 1 or (bool(units) and isinstance(top, float))
 
 
 def known_order(labels: Collection[Key]) -> list[Key] | None:

@@ -1,14 +1,20 @@
 """Columns of frequency counts and of sampling weights."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from cutpoints.data.frames import column
+from cutpoints.data.missing import blanked
 from cutpoints.errors import DataError, ModelError, listing
 
 
 def read_weights(
-    frame: pd.DataFrame, *, counts: str | None = None, weights: str | None = None
+    frame: pd.DataFrame,
+    *,
+    counts: str | None = None,
+    weights: str | None = None,
+    missing: Any = None,
 ) -> np.ndarray | None:
     """Return each row's count or sampling weight, or None when neither column is named.
 
@@ -20,6 +26,8 @@ def read_weights(
         A column of whole numbers: the row stands for that many people.
     weights
         A column of sampling weights.
+    missing
+        If this maps that column to codes, they count as missing.
 
     Returns
     -------
@@ -35,7 +43,7 @@ def read_weights(
         return None
     if pd.api.types.is_list_like(name):
         raise ModelError(f"{role}= takes the name of a column. Add the values to the data first.")
-    values = _numbers(column(frame, name), role)
+    values = _numbers(blanked(frame, name, missing), role)
     for wrong, kind in ((np.isinf(values), "infinite"), (values < 0, "negative")):
         if wrong.any():
             raise DataError(
@@ -45,7 +53,7 @@ def read_weights(
     if counts is not None and (fractional := np.floor(values) < values).any():
         raise DataError(
             f"Column '{name}' has fractions ({_found(values, fractional)}), but counts are whole "
-            "numbers of people. If these are sampling weights, give the column as weights= instead."
+            "numbers of people. If these are sampling weights, say so (weights=, or --weights)."
         )
     return values
 

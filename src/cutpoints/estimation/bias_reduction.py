@@ -5,8 +5,6 @@ where a threshold form is built from those. The predictors are centred and scale
 units and origins do not matter.
 """
 
-import numpy as np
-
 from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimation.limits import Peaked, check_identified, is_plain
 from cutpoints.estimation.priors import build_prior
@@ -72,8 +70,7 @@ def _failure(spec: Spec, last: Adjusted | None) -> ModelError | ConvergenceError
         )
     names = structure.labels
     if last is not None:
-        travelled = np.abs(last.theta - spec.start())[structure.positions]
-        names = names[travelled >= travelled.max() / 2]
+        names = names[structure.moved_furthest(spec.start(), last.theta)]
     return ConvergenceError(
         f"Bias reduction did not converge; {listing(names)} moved furthest. The data say too "
         "little about those terms: simplify the model, or sample the posterior (--bayes)."

@@ -16,6 +16,7 @@ from cutpoints.errors import DataError, ModelError, check_choice, listing
 from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.estimation.groupings import GroupLayout
+from cutpoints.estimation.limits import Peaked
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.predictor import Predictor
 from cutpoints.estimation.spec import Spec
@@ -38,6 +39,7 @@ class GroupView:
     chosen: tuple[Array | None, ...]
     new: bool
     caution: str | None
+    limit: Peaked | None = None  # of a fit with separation, around which a new group is drawn
 
     def places(self, spec: Spec) -> list[slice]:
         """Return where each grouping's effects stand in the longer vector."""
@@ -190,13 +192,7 @@ def _known_of_fit(maximum: Maximum, view: GroupView) -> Maximum:
         by_roots.append(by_root.reshape(places.size, -1))
     to_effects = sparse.vstack(roots, "csr")
     slopes = to_effects @ mode_slopes + np.vstack(by_roots)
-    peak = replace(maximum.peak, theta=np.append(theta, to_effects @ modes.effects))
-    if peak.unbounded is not None:
-        assert peak.far is not None
-        more = (0, len(slopes))
-        peak = replace(
-            peak, unbounded=np.pad(peak.unbounded, (more, (0, 0))), far=np.pad(peak.far, more)
-        )
+    peak = maximum.peak.with_effects(to_effects @ modes.effects)
     covariance = _JointCovariance(maximum.covariance, slopes, to_effects, modes.curvature)
     return replace(maximum, peak=peak, covariance=covariance, view=view)
 
@@ -227,7 +223,11 @@ def _new_group(estimate: Estimate) -> Draws:
         if group.term.factors:
             noise = np.column_stack([rng.permutation(quantiles) for _ in range(group.width)])
             pieces.append(_times_root(theta[:, where], noise[:, None]))
-    return _as_draws(estimate.spec, pieces, GroupView(tuple(chosen), True, estimate.caution))
+    view = GroupView(tuple(chosen), True, estimate.caution)
+    if isinstance(estimate, Maximum) and estimate.peak.unbounded is not None:
+        effects = np.zeros(sum(piece.shape[1] for piece in pieces[1:]))
+        view = replace(view, limit=estimate.peak.with_effects(effects))
+    return _as_draws(estimate.spec, pieces, view)
 
 
 def _times_root(entries: Array, standardised: Array) -> Array:

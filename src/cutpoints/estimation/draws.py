@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cutpoints.estimation.estimate import Estimate, Jacobian, Quantity, Range, Summary, check_level
+from cutpoints.estimation.estimate import (
+    Estimate,
+    Jacobian,
+    Quantity,
+    Range,
+    Summary,
+    check_level,
+    slopes_at,
+)
 from cutpoints.estimation.multilevel import integrated
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.diagnostics import Diagnostics, diagnose
@@ -112,9 +120,13 @@ class Draws(Estimate):
         jacobian: Jacobian | None = None,
         within: Range = "real",
     ) -> Summary:
-        return _summary(self.values(quantity), level)
+        summary = _summary(self.values(quantity), level)
+        if within == "latent" and self.view and (limit := self.view.limit):
+            slopes = slopes_at(limit.theta, quantity, jacobian)
+            return summary.infinite_at(limit.carries_off(quantity, slopes))
+        return summary
 
-    def chance_positive(self, quantity: Quantity) -> Array:
+    def chance_positive(self, quantity: Quantity, jacobian: Jacobian | None = None) -> Array:
         return (self.values(quantity) > 0).mean(axis=0)
 
     def plausible(self, count: int, rng: np.random.Generator) -> Array:

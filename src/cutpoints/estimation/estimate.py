@@ -15,6 +15,7 @@ from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimation.predictor import Predictor
 from cutpoints.estimation.spec import Spec, filled, stand_in
 from cutpoints.estimation.structure import Structure
+from cutpoints.inference.covariance import difference_jacobian
 from cutpoints.likelihood.columns import Dense, Index, Matrix
 from cutpoints.likelihood.links import Array
 
@@ -39,6 +40,13 @@ class Summary(NamedTuple):
     se: Array
     low: Array
     high: Array
+
+    def infinite_at(self, places: Array) -> "Summary":
+        """Return the marked values as infinite, with no error or interval."""
+        return Summary(
+            np.where(places, np.copysign(np.inf, self.estimate), self.estimate),
+            *(np.where(places, np.nan, part) for part in self[1:]),
+        )
 
     def frame(self, index: pd.Index | None = None) -> pd.DataFrame:
         """Return a row for each value."""
@@ -85,7 +93,7 @@ class Estimate(ABC):
         """Return the quantity with its uncertainty; `jacobian` saves a fit its differences."""
 
     @abstractmethod
-    def chance_positive(self, quantity: Quantity) -> Array:
+    def chance_positive(self, quantity: Quantity, jacobian: Jacobian | None = None) -> Array:
         """Return the share of draws, or of the normal approximation, in which it is above zero."""
 
     @abstractmethod
@@ -99,6 +107,11 @@ class Estimate(ABC):
     @abstractmethod
     def reported_covariance(self) -> Array:
         """Return their covariance."""
+
+    @property
+    def gradient_width(self) -> int:
+        """How many derivatives a summary holds for each value, so that callers can size work."""
+        return 1
 
     @property
     def caution(self) -> str | None:
@@ -148,6 +161,8 @@ class Estimate(ABC):
         if frame is not self.spec.template or thresholds_of is not None:
             for design, raw in zip(structure.designs, inputs[1:4], strict=True):
                 check_finite(design.coding, raw)
+        if is_self:
+            incomplete |= self.spec.unrated(inputs)
         equation = structure.equation(question, inputs)
         groups = zip(structure.groups, structure.group_where, strict=True) if is_self else ()
         unknown = tuple(Index(Dense(group.effects(own)), where) for group, where in groups)
@@ -179,6 +194,13 @@ class Estimate(ABC):
             if name not in needed:
                 coded[name] = pd.Series(stand_in(fitted[name]), coded.index, fitted[name].dtype)
         return coded.reset_index(drop=True), incomplete
+
+
+def slopes_at(theta: Array, quantity: Quantity, jacobian: Jacobian | None) -> Matrix:
+    """Return a quantity's derivatives as (value, parameter), by differences if need be."""
+    if jacobian is None:
+        return difference_jacobian(quantity, theta).reshape(len(theta), -1).T
+    return jacobian(theta)
 
 
 def check_level(level: float) -> None:

@@ -1,6 +1,7 @@
 """Finding the maximum, or the limit where there is none, and naming what cannot be estimated."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
@@ -54,6 +55,21 @@ class Peaked:
     def escapes(self, jacobian: Matrix) -> Array | None:
         """Say which quantities move along the directions that have no maximum."""
         return None if self.unbounded is None else _moves_along(jacobian, self.unbounded)
+
+    def with_effects(self, effects: Array) -> "Peaked":
+        """Return this optimum with finite group effects after its parameters."""
+        theta, more = np.append(self.theta, effects), (0, len(effects))
+        if self.unbounded is None or self.far is None:
+            return replace(self, theta=theta)
+        unbounded = np.pad(self.unbounded, (more, (0, 0)))
+        return replace(self, theta=theta, unbounded=unbounded, far=np.pad(self.far, more))
+
+    def carries_off(self, quantity: Callable[[Array], Array], jacobian: Matrix) -> Array:
+        """Say which values of a latent quantity are infinite in this limit."""
+        value, escapes = quantity(self.theta), self.escapes(jacobian)
+        assert self.far is not None and escapes is not None
+        carried = np.abs(value - quantity(self.theta - self.far / 2)) > 1
+        return escapes.reshape(np.shape(value)) | carried
 
     def __getstate__(self) -> dict:
         return vars(self) | {"likelihood": self.likelihood if self.signs is not None else None}
@@ -229,9 +245,9 @@ def _covariance(structure: Structure, peak: Peak, basis: Array | None, start: Ar
             return inverse(peak.information, basis)
         except np.linalg.LinAlgError:
             pass
-    travelled = np.abs(peak.theta - start)[structure.positions]
+    furthest = structure.moved_furthest(start, peak.theta)
     raise ConvergenceError(
-        f"The fit did not converge; {_names(structure, travelled >= travelled.max() / 2)} moved "
+        f"The fit did not converge; {_names(structure, furthest)} moved "
         f"furthest. Look for extreme values in those columns, or simplify the model. "
         f"{_ways_out(structure)}"
     )

@@ -8,11 +8,20 @@ import numpy as np
 from scipy import special
 
 from cutpoints.errors import ModelError
-from cutpoints.estimation.estimate import Estimate, Jacobian, Quantity, Range, Summary, check_level
+from cutpoints.estimation.estimate import (
+    Estimate,
+    Jacobian,
+    Quantity,
+    Range,
+    Summary,
+    check_level,
+    slopes_at,
+)
 from cutpoints.estimation.limits import Peaked
 from cutpoints.estimation.multilevel import integrated
 from cutpoints.estimation.spec import Spec
-from cutpoints.inference.covariance import Covariance, difference_jacobian
+from cutpoints.inference.covariance import Covariance
+from cutpoints.likelihood.bounds import MOST_DENSE
 from cutpoints.likelihood.groups.modes import Modes
 from cutpoints.likelihood.links import Array
 
@@ -72,6 +81,10 @@ class Maximum(Estimate):
         return 1
 
     @property
+    def gradient_width(self) -> int:
+        return min(len(self.theta), MOST_DENSE)
+
+    @property
     def loglik(self) -> float:
         """The log-likelihood, with sampling weights as they were given."""
         return float(self.peak.value * self.spec.sample.weight_scale)
@@ -113,18 +126,12 @@ class Maximum(Estimate):
         within: Range = "real",
     ) -> Summary:
         value = np.asarray(quantity(self.theta), dtype=float)
-        if jacobian is None:
-            slopes = difference_jacobian(quantity, self.theta).reshape(len(self.theta), -1).T
-        else:
-            slopes = jacobian(self.theta)
+        slopes = slopes_at(self.theta, quantity, jacobian)
         se = np.sqrt(np.maximum(self.covariance.variances(slopes), 0)).reshape(value.shape)
-        if within == "latent" and (escapes := self.peak.escapes(slopes)) is not None:
-            assert self.peak.far is not None
-            carried = np.abs(value - quantity(self.theta - self.peak.far / 2)) > 1
-            escaped = escapes.reshape(value.shape) | carried
-            value = np.where(escaped, np.copysign(np.inf, value), value)
-            se = np.where(escaped, np.nan, se)
-        return Summary(value, se, *self.interval(value, se, level, within))
+        summary = Summary(value, se, *self.interval(value, se, level, within))
+        if within == "latent" and self.peak.unbounded is not None:
+            return summary.infinite_at(self.peak.carries_off(quantity, slopes))
+        return summary
 
     @np.errstate(all="ignore")
     def interval(
@@ -149,8 +156,8 @@ class Maximum(Estimate):
         return 2 * (special.ndtr(below) if np.isinf(self.df) else special.stdtr(self.df, below))
 
     @np.errstate(all="ignore")
-    def chance_positive(self, quantity: Quantity) -> Array:
-        value, se, *_ = self.summarise(quantity)
+    def chance_positive(self, quantity: Quantity, jacobian: Jacobian | None = None) -> Array:
+        value, se, *_ = self.summarise(quantity, jacobian=jacobian)
         return np.where(se > 0, special.ndtr(value / se), value > 0)
 
     def plausible(self, count: int, rng: np.random.Generator) -> Array:

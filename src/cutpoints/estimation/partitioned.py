@@ -18,7 +18,7 @@ from cutpoints.estimation.request import Request
 from cutpoints.estimation.sample import Sample, columns_used, draw_sample, with_spelling_of
 from cutpoints.estimation.spec import Spec, filled, observed_likelihood
 from cutpoints.estimation.starts import rough_peak, starting_points
-from cutpoints.estimation.structure import Structure
+from cutpoints.estimation.structure import Inputs, Structure
 from cutpoints.inference.covariance import inverse
 from cutpoints.inference.newton import maximise
 from cutpoints.inference.sandwich import outer_sum, sandwich
@@ -77,6 +77,20 @@ class PartitionedSpec(Spec):
     def template(self) -> pd.DataFrame:
         """The digest's predictors."""
         return self.on_digest.template
+
+    @property
+    def anyone(self) -> pd.DataFrame:
+        """One of the digest's respondents."""
+        return self.on_digest.anyone
+
+    @property
+    def notes(self) -> list[str]:
+        """What the digest shows."""
+        return self.on_digest.notes
+
+    def unrated(self, inputs: Inputs) -> Array:
+        """Say which rows are of a kind that, in the digest, rated only vignettes."""
+        return self.on_digest.unrated(inputs)
 
 
 def prepare(request: Request, data: Any) -> PartitionedSpec:
@@ -138,8 +152,7 @@ def fit(
         ]
         top = max(peaks, key=lambda peak: np.nan_to_num(peak.value, nan=-np.inf))
     if not is_regular(top, structure.basis, terms):
-        travelled = np.abs(top.theta - starts[0])[structure.positions]
-        furthest = listing(structure.labels[travelled >= travelled.max() / 2])
+        furthest = listing(structure.labels[structure.moved_furthest(starts[0], top.theta)])
         raise ConvergenceError(
             f"The fit found no finite maximum; {furthest} "
             "moved furthest. That suggests separation or terms that are not identified, which "

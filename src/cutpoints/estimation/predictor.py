@@ -63,13 +63,16 @@ class Predictor:
 
     def cumulative(self, theta: Array) -> Array:
         """Return P(answer <= j) for all but the top answer, (..., cut, row)."""
-        z = self.equation.standardised_cuts(theta)
-        if not self.unknown:
-            return self.link.cdf(z)
-        ratio = (self.group_sd(theta) * self.equation.precision(theta))[..., None, :]
-        if self.link is PROBIT:
-            return self.link.cdf(z / np.sqrt(1 + ratio * ratio))
-        return sum(w * self.link.cdf(z - ratio * node) for node, w in normal_nodes(ratio))  # type: ignore[return-value]
+        return self._cdf(theta, self.equation.standardised_cuts(theta))
+
+    def below(self, theta: Array, edges: Array) -> Array:
+        """Return the probability of an answer below each row's own edge, (..., row)."""
+        z = self.equation.limits(theta, np.zeros_like(edges), edges)[1]
+        return self._cdf(theta, z[..., None, :])[..., 0, :]
+
+    def nodes(self, ratio: Array) -> list[tuple[float, float]]:
+        """Return the nodes and weights that average over the unknown effects, if there are any."""
+        return normal_nodes(ratio) if self.unknown else [(0.0, 1.0)]
 
     def probabilities(self, theta: Array) -> Array:
         """Return each answer's probability, (..., answer, row)."""
@@ -88,6 +91,15 @@ class Predictor:
         add_totals(gradient, [(columns, where, rate * weights) for columns, where, rate in rates])
         return gradient
 
+    def _cdf(self, theta: Array, z: Array) -> Array:
+        """Return F at standardised cuts, (..., cut, row), averaged over the unknown effects."""
+        if not self.unknown:
+            return self.link.cdf(z)
+        ratio = (self.group_sd(theta) * self.equation.precision(theta))[..., None, :]
+        if self.link is PROBIT:
+            return self.link.cdf(z / np.sqrt(1 + ratio * ratio))
+        return sum(w * self.link.cdf(z - ratio * node) for node, w in normal_nodes(ratio))  # type: ignore[return-value]
+
     def _loadings(self, theta: Array) -> list[Array]:
         """Return L' z for each grouping, as (..., effect, row)."""
         effects = [(index.columns.dense(), theta[..., index.where]) for index in self.unknown]
@@ -99,7 +111,7 @@ class Predictor:
         bounds = self.equation.bounds(theta, low, high)
         ratio = self.group_sd(theta) * bounds.precision if self.unknown else np.zeros(1)
         d_lower, d_upper, bend = np.zeros((3, self.length))
-        for node, weight in normal_nodes(ratio) if self.unknown else [(0.0, 1.0)]:
+        for node, weight in self.nodes(ratio):
             for total, bound, sign in ((d_lower, bounds.lower, -1), (d_upper, bounds.upper, 1)):
                 z = bound - ratio * node
                 density = sign * weight * np.exp(self.link.log_pdf(z))

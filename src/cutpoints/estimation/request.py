@@ -11,6 +11,7 @@ from cutpoints.likelihood.links import LINKS
 FORMS = ("exponential", "linear", "amended")
 SPACINGS = ("flexible", "equidistant", "symmetric")
 VIGNETTE_SCALES = ("common", "each", "fixed")
+_ROLES = ("offset", "counts", "weights", "cluster", "strata", "fpc")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Request:
         check_choice("form", self.form, FORMS)
         check_choice("spacing", self.spacing, SPACINGS)
         check_choice("vignette_scale", self.vignette_scale, VIGNETTE_SCALES)
-        for option in ("offset", "counts", "weights", "cluster", "strata", "fpc"):
+        for option in _ROLES:
             if not isinstance(getattr(self, option), str | None):
                 raise ModelError(
                     f"{option}= takes the name of a column. Add the values to the data."
@@ -61,8 +62,8 @@ class Request:
         if self.groups and self.is_survey:
             raise ModelError(
                 "Group effects cannot be combined with a survey design, because each level would "
-                "need its own weights. Drop the group effects and name the groups as cluster=, "
-                "or drop the design."
+                "need its own weights. Drop the group effects and name the groups as clusters "
+                "(cluster=, or --cluster), or drop the design."
             )
 
     @classmethod
@@ -84,6 +85,8 @@ class Request:
         if isinstance(options.get("levels"), str):
             raise ModelError("levels= takes a list of the answers, from lowest to highest.")
         parsed = parse_model(formula)
+        if isinstance(options.get("levels"), Mapping):
+            options["levels"] = _by_answer(options["levels"], parsed.answers)
         names = (
             (vignettes,)
             if isinstance(vignettes, str)
@@ -126,6 +129,20 @@ class Request:
         """Whether errors and tests must be design-based."""
         return any((self.weights, self.cluster, self.strata, self.fpc))
 
+    @property
+    def options(self) -> list[str]:
+        """What sets the model apart besides its formula and link, in words."""
+        parts = []
+        if self.vignettes:
+            parts.append(f"vignettes {', '.join(self.vignettes)} ({self.vignette_scale} scale)")
+        if self.thresholds:
+            parts.append(f"{self.form} thresholds ~ {' + '.join(map(str, self.thresholds))}")
+        if self.scale:
+            parts.append(f"scale ~ {' + '.join(map(str, self.scale))}")
+        if self.spacing != "flexible":
+            parts.append(f"{self.spacing} cut points")
+        return parts + [f"{role} {name}" for role in _ROLES if (name := getattr(self, role))]
+
     def scale_of(self, question: str) -> str:
         """Return the self-assessment whose levels and cut points a question uses."""
         return question if question in self.answers else self.answers[0]
@@ -133,3 +150,15 @@ class Request:
     def levels_of(self, answer: str) -> Any:
         """Return the declared levels of a self-assessment, if any."""
         return self.levels.get(answer) if isinstance(self.levels, Mapping) else self.levels
+
+
+def _by_answer(levels: Mapping, answers: tuple[str, ...]) -> dict[str, Any]:
+    """Key a mapping of levels by the formula's own spelling of each answer column."""
+    spelling = {name.casefold(): name for name in answers}
+    names = [name if name in answers else spelling.get(str(name).casefold()) for name in levels]
+    if strangers := [given for given, name in zip(levels, names, strict=True) if name is None]:
+        raise ModelError(
+            f"The levels are given for {listing(strangers)}, but the formula's answers are "
+            f"{listing(answers)}. Give a list from lowest to highest, or one for each of those."
+        )
+    return dict(zip(map(str, names), levels.values(), strict=True))

@@ -12,8 +12,8 @@ import pandas as pd
 from cutpoints.data.answers import code_answers
 from cutpoints.data.coding import Population
 from cutpoints.data.formula import variables
-from cutpoints.data.frames import blank_codes, column, is_ordered
-from cutpoints.data.groups import missing_for
+from cutpoints.data.frames import column, is_ordered
+from cutpoints.data.missing import blanked, missing_for
 from cutpoints.data.predictors import (
     coded_like,
     gaps,
@@ -99,12 +99,12 @@ class Sample:
         """Counts, or sampling weights rescaled to average one, which changes no estimate."""
         return None if self.weights is None else self.weights / self.weight_scale
 
-    def data(self, names: list[str]) -> pd.DataFrame:
+    def data(self, names: list[str], missing: Any) -> pd.DataFrame:
         """Return any of the user's columns for the respondents; prepared, if the model uses it."""
         columns = {
             name: self.frame[name]
             if name in self.frame
-            else column(self.source, name).iloc[self.rows].reset_index(drop=True)
+            else blanked(self.source, name, missing).iloc[self.rows].reset_index(drop=True)
             for name in names
         }
         return pd.DataFrame(columns, index=self.frame.index, copy=False)
@@ -156,9 +156,11 @@ def columns_used(request: Request, columns: Any) -> list[str]:
 
 
 def with_spelling_of(request: Request, data: pd.DataFrame) -> Request:
-    """Key the missing codes by the request's own spelling of each column."""
-    names = columns_used(request, data.columns)
-    return replace(request, missing=missing_for(data, names, request.missing))
+    """Key the missing codes by the request's own spelling of each column too."""
+    if not isinstance(request.missing, Mapping):
+        return request
+    respelt = missing_for(data, columns_used(request, data.columns), request.missing)
+    return replace(request, missing={**request.missing, **respelt})
 
 
 def draw_sample(request: Request, data: pd.DataFrame, like: pd.DataFrame | None = None) -> Sample:
@@ -185,7 +187,9 @@ def draw_sample(request: Request, data: pd.DataFrame, like: pd.DataFrame | None 
         for role in ("cluster", "strata", "fpc")
         if (name := getattr(request, role))
     }
-    weights = _read_weights(request, data)
+    weights = read_weights(
+        data, counts=request.counts, weights=request.weights, missing=request.missing
+    )
 
     absent = {name: codes < 0 for name, codes in answers.items()}
     absent |= {name: rows for name, x in predictors.items() if (rows := gaps(x)) is not None}
@@ -291,13 +295,6 @@ def _forget_dropped_answers(
             kept = tuple(compress(levels[answer], given))
             for name in sharing:
                 levels[name], answers[name] = kept, recode[answers[name]]
-
-
-def _read_weights(request: Request, data: pd.DataFrame) -> Array | None:
-    name = request.counts or request.weights
-    if name and isinstance(request.missing, Mapping) and request.missing.get(name) is not None:
-        data = pd.DataFrame({name: blank_codes(column(data, name), request.missing[name])})
-    return read_weights(data, counts=request.counts, weights=request.weights)
 
 
 def _check_offset(offset: pd.Series | None) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from cutpoints.data.design import Design
 from cutpoints.data.formula import Terms
 from cutpoints.data.frames import as_frame
+from cutpoints.data.missing import suspect_notes
 from cutpoints.data.predictors import gaps
 from cutpoints.errors import listing
 from cutpoints.estimation import checks
@@ -102,6 +104,12 @@ class Spec:
         """Predictors whose types and levels new rows must match."""
         return self.sample.frame
 
+    @property
+    def anyone(self) -> pd.DataFrame:
+        """The predictors of one respondent who gave a self-assessment."""
+        rows = _self_rows(self.request, self.sample)
+        return self.template.take([0 if rows is None else rows[0]])
+
     @cached_property
     def filled_frame(self) -> pd.DataFrame:
         """The predictors, with stand-ins where only vignettes keep a row in the sample."""
@@ -118,15 +126,31 @@ class Spec:
 
     @property
     def notes(self) -> list[str]:
-        """What the user should know about the columns that were dropped."""
+        """What the user should know about suspect values, and columns that were dropped."""
         parts = dict(zip(("mean", "thresholds", "scale"), self.designs, strict=True))
         parts |= {f"effects of '{group.name}'": group.design for group in self.structure.groups}
-        return [
+        notes = [
             f"Dropped {listing(design.dropped)} from the {part}: constant in the rows used, or "
             "collinear with the columns before."
             for part, design in parts.items()
             if design.dropped
         ]
+        if any(self._only_of_self):
+            notes.append(
+                "Some kinds of respondent rated only vignettes, so their own level is unknown. "
+                "Their predictions are blank, and comparisons leave them out."
+            )
+        return suspect_notes(self.sample.frame, self.request.missing) + notes
+
+    def unrated(self, inputs: Inputs) -> Array:
+        """Say which rows are of a kind that rated only vignettes, and so have no known level."""
+        broken = np.zeros(inputs.length, bool)
+        for design, raw, relations in zip(
+            self.designs, inputs[1:4], self._only_of_self, strict=True
+        ):
+            if relations:
+                broken |= design.departs(raw, inputs.length, relations).any(axis=0)
+        return broken
 
     def start(self) -> Array:
         """Return the cut points of the overall answer shares, with no effects."""
@@ -154,6 +178,21 @@ class Spec:
         return learn_groupings(
             self.request, self.sample, np.arange(len(self.sample)) if rows is None else rows
         )
+
+    @cached_property
+    def _only_of_self(self) -> list[dict[int, Array]]:
+        """For each design, the collinearities that hold only among the self-assessments."""
+        found: list[dict[int, Array]] = [{}, {}, {}]
+        rows, length = _self_rows(self.request, self.sample), len(self.sample)
+        for place in (0, 2):
+            design = self.designs[place]
+            if rows is None or design.width == len(design.coding.names):
+                continue
+            raw = design.coding.columns(self.filled_frame)
+            relations = design.relations(raw, length, rows)
+            broken = design.departs(raw, length, relations)[:, self.sample.complete].any(axis=1)
+            found[place] = dict(compress(relations.items(), np.ravel(broken)))
+        return found
 
     def _kept(self, answer: str) -> Array:
         count = len(self.sample.levels[answer])

@@ -1,5 +1,6 @@
 """The layout of a model's parameter vector, and the equations that it gives for any rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from scipy import linalg, sparse
 
 from cutpoints.data.coding import RawColumn
 from cutpoints.data.design import Design
+from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimation.cuts import CutLayout
 from cutpoints.estimation.groupings import GroupLayout
 from cutpoints.estimation.request import Request
@@ -179,6 +181,31 @@ class Structure:
     def positions(self) -> Array:
         """The internal position behind each reported parameter."""
         return np.array([parameter.position for parameter in self.parameters])
+
+    def places(self, names: Iterable[str]) -> Array:
+        """Find reported parameters by their label, or else by their term or kind."""
+        found: list[int] = []
+        listed = list(enumerate(self.parameters))
+        for name in names:
+            wanted = "cutpoint" if name == "cutpoints" else name
+            places = (
+                [k for k, each in listed if each.label == name]
+                or [k for k, each in listed if each.term == name]
+                or [k for k, each in listed if each.kind == wanted]
+            )
+            if not places:
+                raise ModelError(
+                    f"The model has no parameter or term '{name}'. {suggestion(name, self.labels)}"
+                )
+            found += places
+        if not found:
+            raise ModelError("That list names no parameter. Name one or more, or leave it out.")
+        return np.array(list(dict.fromkeys(found)))
+
+    def moved_furthest(self, start: Array, end: Array) -> Array:
+        """Say which reported parameters went at least half as far as any other."""
+        travelled = np.abs(end - start)[self.positions]
+        return travelled >= travelled.max() / 2
 
     def of_kind(self, *kinds: str) -> Array:
         """Say which reported parameters are of these kinds."""

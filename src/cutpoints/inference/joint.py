@@ -39,9 +39,7 @@ class _StandIn:
             effects[k] = root[k, k] * signal[k] / precision[k] + noise[k] / np.sqrt(precision[k])
         return effects, precision, signal
 
-    def pull(
-        self, theta: Array, forward: tuple, noise: Array, by_effects: Array, gradient: Array
-    ) -> Array:
+    def pull(self, theta: Array, forward: tuple, by_effects: Array, gradient: Array) -> Array:
         """Add the gradient in theta, log Jacobian included, and return that in the noise."""
         effects, precision, signal = forward
         root = self.grouping.root(theta)
@@ -101,12 +99,12 @@ class Joint:
 
     def effects(self, z: Array) -> Array:
         """Return the standardised effects of one point."""
-        return _joined([part[0] for part in self._forward(z)[3]])
+        return _joined([part[0] for part in self._forward(z)[2]])
 
     @np.errstate(all="ignore")
     def __call__(self, z: Array) -> tuple[float, Array]:
         rows = self._integrated.rows
-        u, theta, noises, forward = self._forward(z)
+        u, theta, forward = self._forward(z)
         effects = _joined([part[0] for part in forward])
         placed, loadings = rows.placed(theta), rows.loadings(theta)
         shift = rows.shift(loadings, effects)
@@ -124,22 +122,17 @@ class Joint:
             add_totals(gradient, rates)
         by_effects = self._split(rows.gathered(loadings, slope) - effects)
         by_noise = [
-            stand_in.pull(theta, forward[k], noises[k], by_effects[k], gradient)
+            stand_in.pull(theta, forward[k], by_effects[k], gradient)
             for k, stand_in in enumerate(self._stand_ins)
         ]
         by_u = self._coordinates.pull(u, gradient) + self._prior.gradient(u)
         return float(value), np.concatenate([by_u @ self._mode.root, _joined(by_noise)])
 
-    def _forward(self, z: Array) -> tuple[Array, Array, list[Array], list[tuple]]:
+    def _forward(self, z: Array) -> tuple[Array, Array, list[tuple]]:
         u = self.unconstrained(z)
         theta, noises = self._coordinates.theta(u), self._split(z[len(u) :])
         pairs = zip(self._stand_ins, noises, strict=True)
-        return (
-            u,
-            theta,
-            noises,
-            [one.effects(theta, theta - self._centre, noise) for one, noise in pairs],
-        )
+        return u, theta, [one.effects(theta, theta - self._centre, noise) for one, noise in pairs]
 
     def _split(self, vector: Array) -> list[Array]:
         rows = self._integrated.rows

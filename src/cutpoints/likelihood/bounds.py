@@ -10,7 +10,7 @@ from cutpoints.likelihood.information import Information, Where, add_rows
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.thresholds import Part, Rate, is_zero, mix
 
-_MOST_DENSE = 300
+MOST_DENSE = 300
 
 Rates = list[tuple[Columns, Where, Array]]
 
@@ -93,7 +93,7 @@ def add_totals(gradient: Array, rates: Rates) -> None:
 
 def row_gradients(rates: Rates, length: int, size: int) -> Matrix:
     """Return each row's gradient as (row, parameter): sparse if there are many parameters."""
-    if size <= _MOST_DENSE:
+    if size <= MOST_DENSE:
         gradients = np.zeros((size, length))
         for columns, where, rate in rates:
             add_rows(gradients, where, columns.dense() * rate)

@@ -86,10 +86,6 @@ class Equation:
             z = np.where((np.diff(cuts, axis=-2) < 0).any(axis=-2, keepdims=True), np.nan, z)
         return z
 
-    def cumulative(self, theta: Array) -> Array:
-        """Return P(answer <= j) for all but the top answer, (..., cut, row)."""
-        return self.link.cdf(self.standardised_cuts(theta))
-
     @np.errstate(all="ignore")
     def probabilities(self, theta: Array) -> Array:
         """Return each answer's probability, (..., answer, row); NaN where the cuts cross."""

@@ -98,7 +98,7 @@ class Result(
         """Return exp of each coefficient and of its interval: the odds of a higher answer."""
         if not summary.has_odds(self._estimate.spec):
             raise ModelError(
-                "Odds ratios need link='logit', a predictor, and no scale formula. "
+                "Odds ratios need the logit link, a predictor, and no scale formula. "
                 "marginal_effects() works for any model."
             )
         return odds_ratios(self._estimate, level)

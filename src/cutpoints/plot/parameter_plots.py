@@ -10,10 +10,8 @@ from matplotlib.ticker import MaxNLocator
 from cutpoints.analysis.smoothing import density
 from cutpoints.data.groups import column_names
 from cutpoints.display import number
-from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.estimate import Estimate, check_level
-from cutpoints.estimation.structure import Structure
 from cutpoints.inference.diagnostics import autocorrelation
 from cutpoints.likelihood.links import Array
 from cutpoints.plot import canvas, lettering
@@ -34,7 +32,7 @@ def coefficient_rows(estimate: Estimate, parameters: Names, level: float, ax: Ax
     """Draw a row for each parameter: its estimate, and its interval as a line and in figures."""
     structure = estimate.structure
     if parameters is not None:
-        chosen = _named(structure, parameters)
+        chosen = structure.places(column_names(parameters))
     else:
         kinds = (("coef", "scale"), ("threshold", "vignette"), ("cutpoint",))
         chosen = next(
@@ -146,7 +144,9 @@ def _by_parameter(
 ) -> Any:
     structure, chains = draws.structure, len(draws.natural)
     chosen = (
-        np.arange(len(structure.labels)) if parameters is None else _named(structure, parameters)
+        np.arange(len(structure.labels))
+        if parameters is None
+        else structure.places(column_names(parameters))
     )
     most = _MOST_PANELS if parameters is None else _MOST_NAMED_PANELS
     if len(chosen) > most:
@@ -165,22 +165,3 @@ def _by_parameter(
             panel.set_xlabel(along)
         lettering.caption(axes, f"{key}.", note, draws.caution)
     return axes[0] if len(axes) == 1 else axes
-
-
-def _named(structure: Structure, names: Any) -> Array:
-    """Find parameters by label, or else by their term or kind."""
-    found: list[int] = []
-    for name in column_names(names):
-        by_label = [k for k, each in enumerate(structure.parameters) if each.label == name]
-        wanted = "cutpoint" if name == "cutpoints" else name
-        places = by_label or [
-            k for k, each in enumerate(structure.parameters) if wanted in (each.term, each.kind)
-        ]
-        if not places:
-            raise ModelError(
-                f"The model has no parameter '{name}'. {suggestion(name, structure.labels)}"
-            )
-        found += places
-    if not found:
-        raise ModelError("parameters= names none. Name one or more, or leave it out.")
-    return np.array(list(dict.fromkeys(found)))

@@ -162,7 +162,7 @@ def _residuals(estimate: Estimate, question: str | None, rng: np.random.Generato
 def _column(estimate: Estimate, name: str) -> pd.Series:
     spec = estimate.spec
     name = column_name(spec.sample.source, name) or name
-    return read_predictor(spec.sample.data([name]), name, spec.request.missing, factor=False)
+    return read_predictor(spec.sample.data([name], spec.request.missing), name, None, factor=False)
 
 
 def _trend(

@@ -10,7 +10,6 @@ from cutpoints.analysis.smoothing import density
 from cutpoints.analysis.versus import Pair, Versus, versus
 from cutpoints.display import percent
 from cutpoints.estimation.draws import Draws
-from cutpoints.estimation.predictor import normal_nodes
 from cutpoints.plot import canvas, lettering
 from cutpoints.plot.colours import INK, MUTED, group_colours
 from cutpoints.plot.legends import legend_beside
@@ -78,7 +77,7 @@ def _values(ax: Axes, pair: Pair, result: Versus) -> None:
     shared = np.array_equal(cuts[:, 0], cuts[:, 1])
     for person, colour in enumerate(_COLOURS):
         z, ratio = (x - means[person]) / scales[person], sds[person] / scales[person]
-        nodes = normal_nodes(ratio) if predictor.unknown else [(0.0, 1.0)]
+        nodes = predictor.nodes(ratio)
         height = (
             sum(w * np.exp(link.log_pdf(z - ratio * node)) for node, w in nodes) / scales[person]
         )

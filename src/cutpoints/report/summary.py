@@ -39,20 +39,8 @@ def model_name(spec: Spec) -> str:
 def model_blocks(spec: Spec, method: str | None = None) -> list[Block]:
     """Describe the model."""
     request = spec.request
-    parts = []
-    if request.vignettes:
-        parts.append(f"vignettes {', '.join(request.vignettes)} ({request.vignette_scale} scale)")
-    if request.thresholds:
-        parts.append(f"{request.form} thresholds ~ {' + '.join(map(str, request.thresholds))}")
-    if request.scale:
-        parts.append(f"scale ~ {' + '.join(map(str, request.scale))}")
-    if request.spacing != "flexible":
-        parts.append(f"{request.spacing} cut points")
-    for option in ("offset", "counts", "weights", "cluster", "strata", "fpc"):
-        if name := getattr(request, option):
-            parts.append(f"{option} {name}")
     title = f"{model_name(spec)} by {method}" if method else model_name(spec)
-    return [Heading(title), "; ".join([request.formula, *parts])]
+    return [Heading(title), "; ".join([request.formula, *request.options])]
 
 
 def data_blocks(spec: Spec) -> list[Block]:

@@ -1,6 +1,5 @@
 """Each respondent's own cut points, and where their answer puts them on the latent scale."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,14 +8,11 @@ import pandas as pd
 
 from cutpoints.analysis.adjusted.scenarios import threshold_variables
 from cutpoints.analysis.adjusted.truncated import centre_slopes, truncated_centre
-from cutpoints.analysis.predictions import by_rows, latent_mean
+from cutpoints.analysis.predictions import by_rows, latent_mean, latent_summariser, mean_rates
 from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.estimate import Estimate, Summary, check_level
 from cutpoints.estimation.predictor import Predictor
-from cutpoints.estimation.spec import filled
-from cutpoints.inference.covariance import exact_slopes
-from cutpoints.likelihood.bounds import Rates, row_gradients
-from cutpoints.likelihood.columns import Dense, Matrix
+from cutpoints.likelihood.bounds import Rates
 from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import Array
 
@@ -24,8 +20,7 @@ from cutpoints.likelihood.links import Array
 def cuts_predictor(estimate: Estimate, frame: pd.DataFrame, question: str | None) -> Predictor:
     """Return a predictor with the cut points of these rows, which need no other predictors."""
     threshold_variables(estimate, "A table or picture of people's own cut points")
-    first = estimate.spec.template.iloc[:1]
-    anyone = filled(first, estimate.spec.template)[0].take(np.zeros(len(frame), np.intp))
+    anyone = estimate.spec.anyone.take(np.zeros(len(frame), np.intp))
     return estimate.predictor(anyone.reset_index(drop=True), question, thresholds_of=frame)
 
 
@@ -43,9 +38,8 @@ def cut_points(estimate: Estimate, data: Any, question: str | None) -> pd.DataFr
     frame, index = estimate.rows(data)
     predictor = cuts_predictor(estimate, frame, question)
     if estimate.evaluations == 1 and not np.isfinite(estimate.point.estimate).all():
-        values = _summarise_cuts(estimate, predictor, 0.95)[
-            0
-        ]  # Only this tells which are infinite.
+        # Only a summary tells which are infinite.
+        values = _summarise_cuts(estimate, predictor, 0.95)[0]
     else:
         values = np.where(_lacking(estimate, predictor), np.nan, expected_cuts(estimate, predictor))
     return pd.DataFrame(values.T, index, estimate.structure.layout(question).labels, copy=False)
@@ -80,7 +74,9 @@ def latent_levels(estimate: Estimate, level: float) -> pd.DataFrame:
     summary = np.empty((4, predictor.length))
     for (low, high), rows in pd.Series(lowest).groupby(list(edges)).indices.items():
         ends = int(low), int(high)
-        work = _summariser(estimate, level, partial(_level, *ends), partial(_level_rates, *ends))
+        work = latent_summariser(
+            estimate, level, partial(_level, *ends), partial(_level_rates, *ends)
+        )
         summary[:, rows] = by_rows(estimate, predictor.take(rows), work, 8)
     return Summary(*summary).frame(spec.sample.index)
 
@@ -96,7 +92,7 @@ def _summarise_cuts(estimate: Estimate, predictor: Predictor, level: float) -> A
         by_rows(
             estimate,
             predictor,
-            _summariser(estimate, level, partial(_cut, edge), partial(_cut_rates, edge)),
+            latent_summariser(estimate, level, partial(_cut, edge), partial(_cut_rates, edge)),
         )
         for edge in range(1, predictor.equation.levels)
     ]
@@ -122,44 +118,7 @@ def _level_rates(low: int, high: int, equation: Equation, theta: Array) -> Rates
     bounds, scale = equation.bounds(theta, low, high), equation.scale(theta)
     centre = truncated_centre(equation.link, bounds.lower, bounds.upper)
     d_lower, d_upper = centre_slopes(equation.link, bounds.lower, bounds.upper, centre)
-    of_mean = (index for index in (equation.location, equation.group_effects) if index)
     return [
         *bounds.rates(scale * d_lower, scale * d_upper, scale * centre),
-        *((*index, np.ones(equation.length)) for index in of_mean),
+        *mean_rates(equation, theta),
     ]
-
-
-def _summariser(
-    estimate: Estimate,
-    level: float,
-    value: Callable[[Equation, Array], Array],
-    rates: Callable[[Equation, Array], Rates],
-) -> Callable[[Predictor], Summary]:
-    """Return what summarises, in the user's units, a place on each row's internal latent scale."""
-    structure = estimate.structure
-    of_units = np.r_[structure.where["coef"], structure.where["scale"]]
-    directions = np.eye(len(of_units), structure.size, structure.where["coef"].start)
-
-    def of_part(part: Predictor) -> Summary:
-        equation = part.equation
-
-        def jacobian(theta: Array) -> Matrix:
-            shift, stretch = structure.latent_units(theta)
-            by_shift, by_stretch = exact_slopes(
-                lambda t: np.array(structure.latent_units(t)), theta[: structure.size], directions
-            )
-            units = by_shift[:, None] * stretch + np.outer(
-                by_stretch, value(equation, theta) + shift
-            )
-            own: Rates = [(x, where, rate * stretch) for x, where, rate in rates(equation, theta)]
-            own.append((Dense(units), of_units, np.ones(part.length)))
-            return row_gradients(own, part.length, len(theta))
-
-        return estimate.summarise(
-            lambda theta: structure.latent(theta, value(equation, theta)),
-            level,
-            jacobian=jacobian,
-            within="latent",
-        )
-
-    return of_part

@@ -10,7 +10,6 @@ import pandas as pd
 
 from cutpoints.analysis.adjusted.people import cuts_predictor, expected_cuts
 from cutpoints.analysis.adjusted.scenarios import (
-    Grouping,
     assumption,
     spread_evenly,
     threshold_variables,
@@ -18,6 +17,7 @@ from cutpoints.analysis.adjusted.scenarios import (
 )
 from cutpoints.analysis.averages import Average
 from cutpoints.analysis.centre import find_centre
+from cutpoints.analysis.grouping import Grouping
 from cutpoints.data.frames import question_text
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError

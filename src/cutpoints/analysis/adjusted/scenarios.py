@@ -8,88 +8,18 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.averages import Average, defined_rows
+from cutpoints.analysis.grouping import Grouping
 from cutpoints.data.formula import variables
 from cutpoints.data.frames import column_name
-from cutpoints.data.groups import By, column_names, cross_groups
-from cutpoints.data.predictors import level_places
-from cutpoints.errors import DataError, ModelError, check_choice, listing, suggestion
+from cutpoints.data.groups import By
+from cutpoints.errors import ModelError, check_choice, listing, suggestion
 from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.estimate import Estimate
-from cutpoints.estimation.spec import Spec
 from cutpoints.likelihood.links import Array
 
 METHODS = ("auto", "swap", "average")
-_MOST_GROUPS = 300
 _MOST_PAIRS = 46_368  # A Fibonacci number, for which the golden-ratio lattice is most even.
 _GOLDEN = (5**0.5 - 1) / 2
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """A model's respondents sorted by `by=`. Rows without a group have the code -1."""
-
-    columns: list[str]
-    codes: Array
-    groups: pd.MultiIndex
-
-    @classmethod
-    def of(cls, spec: Spec, by: By, rows: Array | None = None) -> "Grouping":
-        """Group the respondents, or only the marked ones, as their expanded counts would be."""
-        sample, columns = spec.sample, column_names(by)
-        frame = sample.data(columns)
-        chosen = np.arange(len(sample)) if rows is None else np.flatnonzero(rows)
-        # Bins of a numeric column follow its quantiles, in which every person counts.
-        if sample.is_counts and sample.weights is not None:
-            copies = sample.weights[chosen] * min(1, 5e6 / sample.nobs)
-            chosen = np.repeat(chosen, np.ceil(copies).astype(np.intp))
-        missing = spec.request.missing
-        if isinstance(missing, Mapping):
-            missing = {name: missing.get(name) for name in columns}
-        codes = np.full(len(sample), -1)
-        codes[chosen], groups = cross_groups(frame.take(chosen), columns, missing=missing)
-        if not 0 < len(groups) <= _MOST_GROUPS:
-            raise DataError(
-                f"Grouping by {listing(columns)} puts the respondents in {len(groups):,} groups. "
-                f"Choose columns that give from 1 to {_MOST_GROUPS}."
-            )
-        return cls(columns, codes, groups)
-
-    @property
-    def labels(self) -> pd.Index:
-        """Each group as text."""
-        return pd.Index([", ".join(group) for group in self.groups], name=", ".join(self.columns))
-
-    @property
-    def names(self) -> list[str]:
-        """Each group as it reads in a sentence, where a bare number needs its column."""
-        bare = len(self.columns) == 1
-        return [
-            f"{self.columns[0]} {label}" if bare and not label[:1].isalpha() else label
-            for label in self.labels
-        ]
-
-    def first(self, other_than: Any = None) -> int:
-        """Return the place of the first group, passing over the one that is named."""
-        return int(other_than is not None and len(self.groups) > 1 and not self.place(other_than))
-
-    def place(self, group: Any) -> int:
-        """Find a group by its label or its values, whatever their case or number type."""
-        values = list(group) if isinstance(group, tuple | list) else [group]
-        if len(values) == len(self.columns):
-            match = np.ones(len(self.groups), bool)
-            for k, (name, value) in enumerate(zip(self.columns, values, strict=True)):
-                known = pd.Index(
-                    [label.removeprefix(f"{name} ") for label in self.groups.levels[k]]
-                )
-                number = int(value) if isinstance(value, bool | np.bool_) else value
-                match &= self.groups.codes[k] == level_places([value, number], known).max()
-            if match.any():
-                return int(match.argmax())
-        if (found := level_places([str(group)], self.labels)[0]) >= 0:
-            return int(found)
-        raise ModelError(
-            f"'{group}' is not a group of {listing(self.columns)}. {suggestion(group, self.labels)}"
-        )
 
 
 @dataclass(frozen=True)

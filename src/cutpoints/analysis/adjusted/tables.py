@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.adjusted.scenarios import Grouping, Scenarios
+from cutpoints.analysis.adjusted.scenarios import Scenarios
 from cutpoints.analysis.adjusted.shares import adjusted_shares
 from cutpoints.analysis.centre import find_centre
+from cutpoints.analysis.grouping import Grouping
 from cutpoints.analysis.shares import AnswerShares
 from cutpoints.data.frames import question_text
 from cutpoints.data.groups import By

@@ -89,18 +89,18 @@ def assess_assumptions(maximum: Maximum, options: Options) -> AssumptionTests:
     if trusted.rejects("RC") and request.vignette_scale != "each" and len(request.vignettes) > 1:
         paragraphs.append(
             "RC also rejects if some vignettes are rated with more noise than others. To rule "
-            "that out, test a fit with vignette_scale='each'."
+            "that out, test a fit with vignette_scale='each' (--vignette-scale each)."
         )
     unplaced = [str(term) for term in request.mean if term not in request.thresholds]
     if trusted.rejects("VE") and unplaced:
         paragraphs.append(
             "VE also rejects if a predictor moves the cut points but is not among their "
-            f"covariates. To rule that out, add {listing(unplaced)} to thresholds=."
+            f"covariates. To rule that out, add {listing(unplaced)} to the thresholds."
         )
     if crossing_notes(maximum.spec, maximum.theta):
         paragraphs.append(
             "Your linear thresholds cross for some respondents, so the tests against your own "
-            "model are only approximate. form='exponential' cannot cross."
+            "model are only approximate. Exponential thresholds cannot cross."
         )
     return AssumptionTests(tests, tuple(paragraphs))
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from cutpoints.analysis.assumptions.score_tests import LEVEL
 from cutpoints.analysis.assumptions.verdict import stated
-from cutpoints.analysis.ratio import ratio_test, why_no_ratio
+from cutpoints.analysis.ratio import why_no_ratio
+from cutpoints.analysis.terms import contains, drop_test
 from cutpoints.analysis.wald import wald_test
 from cutpoints.data.formula import Terms
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import ConvergenceError, ModelError, listing
-from cutpoints.estimation.fitting import refit
 from cutpoints.estimation.maximum import Maximum
 
 _OVERALL = "(overall)"
@@ -59,7 +59,7 @@ def reporting_tests(maximum: Maximum) -> ReportingTests:
             "reporting to test. Name covariates with thresholds='~ ...' (--thresholds)."
         )
     groups = {_OVERALL: design.terms} | {
-        str(term): tuple(t for t in design.terms if set(term.factors) <= set(t.factors))
+        str(term): tuple(t for t in design.terms if contains(t, term))
         for term in design.terms
         if str(term) in design.term_of
     }
@@ -73,8 +73,8 @@ def reporting_tests(maximum: Maximum) -> ReportingTests:
     return ReportingTests(table, tuple(_notes(maximum, table, nested)))
 
 
-def _test(maximum: Maximum, terms: Terms) -> tuple[float, int, float, str]:
-    names, spec = set(map(str, terms)), maximum.spec
+def _test(maximum: Maximum, terms: Terms) -> tuple[float, int | None, float, str]:
+    names = set(map(str, terms))
     labels = [
         parameter.label
         for parameter in maximum.structure.parameters
@@ -86,10 +86,8 @@ def _test(maximum: Maximum, terms: Terms) -> tuple[float, int, float, str]:
     if len(finite) == len(labels):
         return *wald_test(maximum, labels), "Wald"
     if why_no_ratio(maximum) is None:
-        rest = tuple(term for term in spec.request.thresholds if str(term) not in names)
         try:
-            reduced = refit(maximum, spec.vary(thresholds=rest))
-            return *ratio_test(maximum, reduced), "likelihood ratio"
+            return *drop_test(maximum, "thresholds", names, "lr")[:3], "likelihood ratio"
         except (ConvergenceError, ModelError):
             pass  # The finite slopes can still be tested, and the table says that they were.
     return *(wald_test(maximum, finite) if finite else (np.nan, 0, np.nan)), _FINITE_PART

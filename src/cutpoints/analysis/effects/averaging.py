@@ -21,9 +21,10 @@ from cutpoints.analysis.effects.changes import (
 )
 from cutpoints.analysis.effects.steps import NoDerivative
 from cutpoints.analysis.effects.table import NUMBERS, AverageTable
+from cutpoints.analysis.grouping import Grouping
 from cutpoints.analysis.predictions import with_unused
-from cutpoints.data.groups import By, column_names, group_rows
-from cutpoints.errors import DataError, ModelError, listing, warn
+from cutpoints.data.groups import By
+from cutpoints.errors import ModelError, warn
 from cutpoints.estimation.estimate import Estimate, Quantity, Range, Summary, check_level
 from cutpoints.inference.covariance import difference_jacobian
 from cutpoints.likelihood.links import Array
@@ -162,18 +163,9 @@ class _Averager:
         rows = np.flatnonzero(defined)
         if by is None:
             return {None: rows}
-        names = column_names(by)
-        groups = group_rows(spec.sample.data(names), names, missing=self._missing(names))
-        members = pd.Series(rows).groupby(groups[rows], observed=True).indices
-        if not members:
-            raise DataError(f"No respondent has a value for {listing(names)} to group by.")
-        return {label: rows[members[label]] for label in groups.categories if label in members}
-
-    def _missing(self, names: list[str]) -> Any:
-        missing = self.estimate.spec.request.missing
-        if not isinstance(missing, Mapping):
-            return None
-        return {name: missing[name] for name in names if name in missing}
+        grouping = Grouping.of(spec, by, rows, MAX_EFFECTS)
+        members = pd.Series(grouping.codes).groupby(grouping.codes).indices
+        return {label: members[place] for place, label in enumerate(grouping.labels)}
 
     def _settings(self, at: At) -> list[Setting]:
         """Return every combination of the values in `at`."""

@@ -9,7 +9,7 @@ import pandas as pd
 from cutpoints.analysis.predictions import expected_probabilities, with_unused
 from cutpoints.analysis.ranks.respondents import Respondents
 from cutpoints.data.formula import Terms, parse_terms, variables
-from cutpoints.data.groups import missing_for
+from cutpoints.data.missing import missing_for
 from cutpoints.data.predictors import gaps, read_predictor
 from cutpoints.errors import DataError, listing
 from cutpoints.estimation.fitting import fit

@@ -80,8 +80,7 @@ class Ranks(Printable):
             raise ModelError(f"covariates= applies to method='censored', not to '{method}'.")
         terms = _terms(covariates)
         notes = METHODS[method] + f" Covariates: {', '.join(map(str, terms))}." * bool(terms)
-        if self.respondents.weights is not None:
-            notes += f" Weighted by {self.respondents.weights}."
+        notes += f" {self.respondents.describe()}"
         ranks = replace(self, respondents=having(self.respondents, terms)) if terms else self
         groups = ranks.groups(by)
         lacking = len(self.intervals) - len(groups)
@@ -111,8 +110,10 @@ class Ranks(Printable):
         respondents = self.respondents
         if by is None:
             return pd.Categorical.from_codes(np.zeros(len(self.intervals), np.int8), ["all"])
-        groups = group_rows(respondents.frame, by, missing=respondents.missing)
-        groups = groups[respondents.used].remove_unused_categories()
+        people = np.zeros(len(respondents.frame))
+        people[respondents.used] = 1 if respondents.people is None else respondents.people
+        groups = group_rows(respondents.frame, by, missing=respondents.missing, people=people)
+        groups = groups[respondents.used]
         if not 0 < len(groups.categories) <= _MOST_GROUPS:
             raise DataError(
                 f"Grouping by {listing(column_names(by))} puts the ranked respondents in "

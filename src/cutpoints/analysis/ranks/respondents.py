@@ -9,7 +9,7 @@ import pandas as pd
 
 from cutpoints.data.answers import code_answers
 from cutpoints.data.frames import as_frame
-from cutpoints.data.groups import missing_for
+from cutpoints.data.missing import missing_for
 from cutpoints.data.weights import read_weights
 from cutpoints.errors import DataError, ModelError, listing, suggestion
 from cutpoints.estimation.spec import Spec
@@ -99,7 +99,7 @@ def complete_respondents(
     answers = code_answers(
         frame, names, levels=levels, missing=declared, vignettes=vignettes, narrow=True
     )
-    mass = read_weights(frame, counts=counts, weights=weights)
+    mass = read_weights(frame, counts=counts, weights=weights, missing=missing)
     codes = answers.codes
     used = np.ones(len(frame), dtype=bool) if mass is None else mass > 0
     for own_codes in codes.values():

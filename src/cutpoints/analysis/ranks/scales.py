@@ -7,6 +7,7 @@ square array whose entry [a, b] is the weight of the cases with ranks a + 1 to b
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 KINDS = ("B", "C")
 
@@ -72,7 +73,7 @@ def minimum_entropy_shares(table: np.ndarray) -> np.ndarray:
         # taken[r, b] is the share of cases that lie within start to start + b and contain r.
         reach = np.triu(table[start:, start:].cumsum(axis=0))
         taken = reach.cumsum(axis=1) / total
-        terms = _entropy_terms(taken)
+        terms = special.entr(taken)
         for width in range(1, size - start + 1):
             end = start + width
             options = terms[:width, width - 1] + least[start, start:end]
@@ -92,8 +93,4 @@ def minimum_entropy_shares(table: np.ndarray) -> np.ndarray:
 
 def entropy(shares: np.ndarray) -> np.ndarray:
     """Return the entropy in nats of the shares along the last axis."""
-    return _entropy_terms(shares).sum(axis=-1) + 0.0
-
-
-def _entropy_terms(shares: np.ndarray) -> np.ndarray:
-    return -shares * np.log(np.where(shares > 0, shares, 1.0))
+    return special.entr(shares).sum(axis=-1) + 0.0

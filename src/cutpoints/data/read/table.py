@@ -45,7 +45,7 @@ def build_frame(
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         notes.append(f"These names belong to more than one column: {listing(twice)}.")
     typed = type_columns(names, table.columns, decimal, separator, notes)
-    frame = pd.DataFrame(dict(enumerate(typed)), copy=False)
+    frame = pd.DataFrame(dict(enumerate(typed)))  # A copy: Arrow's own memory is read-only.
     frame.columns = pd.Index(names)
     questions = dict(enumerate(header.questions))
     frame.attrs["labels"] = {

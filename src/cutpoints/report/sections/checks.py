@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import pandas as pd
 
 from cutpoints.analysis.brant import OVERALL, brant_test
-from cutpoints.analysis.findings import SIZE, Findings
+from cutpoints.analysis.findings import SIZE, Findings, holm
 from cutpoints.analysis.goodness import goodness_of_fit
 from cutpoints.analysis.parallel_slopes import parallel_tests, scale_tests
 from cutpoints.analysis.terms import fitted_terms, term_tests
@@ -184,7 +184,7 @@ def _by_term(question: str, test: Findings, free: Terms, worry: str) -> Verdict:
     if OVERALL in p_values:
         names = list(p_values.index[p_values < SIZE].drop(OVERALL, errors="ignore"))
         return judged(question, p_values[[OVERALL]], worry.format(series(names) or "a predictor"))
-    assumed = len(p_values) * p_values.drop(list(map(str, free)), errors="ignore")
+    assumed = holm(p_values).drop(list(map(str, free)), errors="ignore")
     return judged(question, assumed, worry.format(series(list(assumed.index[assumed < SIZE]))))
 
 

@@ -50,6 +50,8 @@ def data_cautions(subject: Subject) -> list[str]:
         f"{total - used:,} of the {total:,} rows ({percent(1 - used / total)}) lack the answer or "
         "something else that the model needs. If those people differ from the rest, the findings "
         "may not hold for them."
+        + " Those who rated vignettes still help to place the cut points."
+        * (len(sample) > used)
     ]
 
 

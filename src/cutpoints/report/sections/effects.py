@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from cutpoints.analysis.effects.changes import written
 from cutpoints.analysis.effects.table import AverageTable
+from cutpoints.analysis.outcomes import exceedance_gain
 from cutpoints.data.frames import column
 from cutpoints.data.predictors import as_rows, is_factor
 from cutpoints.errors import ModelError
-from cutpoints.likelihood.links import Array
 from cutpoints.plot.marginal_effects import marginal_effects
 from cutpoints.report.parts import Omitted, Part, Section, picture, untitled
 from cutpoints.report.sections.data import answer_totals
@@ -127,15 +126,7 @@ def _above_middle(subject: Subject, name: str, start: Any, end: Any) -> tuple[st
     below = np.cumsum(answer_totals(subject)[layout.kept])
     middle = min(int(np.searchsorted(below, below[-1] / 2)), len(below) - 2)
     people = pd.DataFrame([subject.typical | {name: each} for each in (start, end)])
-    predictor, signs = estimate.predictor(people), np.array([[1.0, -1.0]])
-
-    def gain(theta: Array) -> Array:
-        return predictor.cumulative(theta)[..., middle, :] @ signs.T
-
-    def jacobian(theta: Array) -> Array:
-        return signs @ sparse.csr_array(predictor.row_gradients(theta, 0, middle + 1))
-
-    row = estimate.summarise(gain, jacobian=jacobian).frame().iloc[0]
+    row = exceedance_gain(estimate, people, middle + 1).frame().iloc[0]
     level = value(layout.kept_levels[middle])
     return f"answering above {level} (if they are otherwise typical)", Span.of(row)
 

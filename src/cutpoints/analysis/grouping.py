@@ -1,0 +1,82 @@
+"""A model's respondents in the groups that `by=` names."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.data.groups import By, column_names, cross_groups, group_labels
+from cutpoints.data.predictors import level_places
+from cutpoints.errors import DataError, ModelError, listing, suggestion
+from cutpoints.estimation.spec import Spec
+from cutpoints.likelihood.links import Array
+
+_MOST_GROUPS = 300
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A model's respondents sorted by `by=`. Rows without a group have the code -1."""
+
+    columns: list[str]
+    codes: Array
+    groups: pd.MultiIndex
+
+    @classmethod
+    def of(
+        cls, spec: Spec, by: By, rows: Array | None = None, most: int = _MOST_GROUPS
+    ) -> "Grouping":
+        """Group the respondents, or only the given ones, as their expanded counts would be."""
+        sample, columns = spec.sample, column_names(by)
+        people = np.zeros(len(sample))
+        people[slice(None) if rows is None else rows] = 1
+        if sample.is_counts and sample.weights is not None:
+            people *= sample.weights
+        frame = sample.data(columns, spec.request.missing)
+        codes, groups = cross_groups(frame, columns, people=people)
+        if not len(groups):
+            raise DataError(f"No respondent has a value for {listing(columns)} to group by.")
+        if len(groups) > most:
+            raise DataError(
+                f"Grouping by {listing(columns)} puts the respondents in {len(groups):,} groups, "
+                f"and the limit is {most:,}. Group by something coarser."
+            )
+        return cls(columns, codes, groups)
+
+    @property
+    def labels(self) -> pd.Index:
+        """Each group as text."""
+        return group_labels(self.groups).rename(", ".join(self.columns))
+
+    @property
+    def names(self) -> list[str]:
+        """Each group as it reads in a sentence, where a bare number needs its column."""
+        bare = len(self.columns) == 1
+        return [
+            f"{self.columns[0]} {label}" if bare and not label[:1].isalpha() else label
+            for label in self.labels
+        ]
+
+    def first(self, other_than: Any = None) -> int:
+        """Return the place of the first group, passing over the one that is named."""
+        return int(other_than is not None and len(self.groups) > 1 and not self.place(other_than))
+
+    def place(self, group: Any) -> int:
+        """Find a group by its label or its values, whatever their case or number type."""
+        values = list(group) if isinstance(group, tuple | list) else [group]
+        if len(values) == len(self.columns):
+            match = np.ones(len(self.groups), bool)
+            for k, (name, value) in enumerate(zip(self.columns, values, strict=True)):
+                known = pd.Index(
+                    [label.removeprefix(f"{name} ") for label in self.groups.levels[k]]
+                )
+                number = int(value) if isinstance(value, bool | np.bool_) else value
+                match &= self.groups.codes[k] == level_places([value, number], known).max()
+            if match.any():
+                return int(match.argmax())
+        if (found := level_places([str(group)], self.labels)[0]) >= 0:
+            return int(found)
+        raise ModelError(
+            f"'{group}' is not a group of {listing(self.columns)}. {suggestion(group, self.labels)}"
+        )
