@@ -237,7 +237,7 @@ def test_outer_products_with_rare_answers_do_not_mislead_the_verdict():
 
 def test_a_predictor_left_out_of_the_thresholds_is_named():
     verdict = chopit(survey(2000), thresholds="~ w").fit().test_assumptions().verdict
-    assert "equivalence is rejected" in verdict and "add 'd' to thresholds=" in verdict
+    assert "equivalence is rejected" in verdict and "add 'd' to the thresholds" in verdict
 
 
 def test_results_pickle():
