@@ -221,15 +221,13 @@ def features(
 
 
 def measure(work: Callable[[Any], Any], start: Any, memory: bool) -> str:
-    """Return the seconds, and from a second run the most megabytes held at once."""
-    begun = time.perf_counter()
-    work(start)
-    seconds = time.perf_counter() - begun
-    if seconds < 0.5 or not memory:  # A first call may have spent its time on imports.
-        again = time.perf_counter()
-        if seconds < 2:
-            work(start)
-            seconds = min(seconds, time.perf_counter() - again)
+    """Return the best seconds of up to three runs, and from another the most megabytes held."""
+    times: list[float] = []
+    while len(times) < 3 and sum(times) < 3:
+        begun = time.perf_counter()
+        work(start)
+        times.append(time.perf_counter() - begun)
+    seconds = min(times)
     if not memory:
         return f"{seconds:.3g} s"
     tracemalloc.start()

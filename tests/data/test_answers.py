@@ -216,6 +216,7 @@ def test_amounts_in_unlike_units_give_no_order(rising):
         ["18-24 years", "25-64 years", "65+"],
         ["0", "1-2 times", "3-5 times", "10+ times"],
         ["1 Poor", "2", "3 Fair", "5 Excellent"],
+        ["0 worst", "1 on the ladder", "2 on the ladder", "3 best"],
     ],
 )
 def test_amounts_in_one_unit_do(rising):

@@ -100,9 +100,11 @@ def _unlike_units(numbers: dict[Key, float], amounts: dict[Key, re.Match]) -> bo
         if (words := set(re.findall(r"[^\W\d]+", match[4])) - _RANGE_WORDS)
     }
     wordings = set(wording.values())
-    # Codes are small whole numbers, each with its own words: "1 Poor", "2 Fair".
+    # Codes are small whole numbers that run on, or that each have their own words.
     small = all(n.is_integer() and (n <= 11 or n in MISSING_CODES) for n in numbers.values())
-    if not wording or (small and len(wordings) == len(wording)):
+    steps = [n for n in sorted(numbers.values()) if 0 <= n <= 11]
+    run_on = all(high - low == 1 for low, high in pairwise(steps))
+    if not wording or (small and (run_on or len(wordings) == len(wording))):
         return False
     # In "30, 45, 1 hour" the bare numbers have a unit of their own.
     top = max(numbers, key=numbers.__getitem__)
