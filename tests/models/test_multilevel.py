@@ -160,3 +160,11 @@ def test_caterpillar(fit):
     assert np.array(ax.collections[0].get_segments())[..., 0] == pytest.approx(
         effects[["low", "high"]].to_numpy()
     )
+
+
+@pytest.mark.parametrize("kind", ["intercept", "crossed", "two questions"])
+def test_a_start_from_some_of_the_groups_ends_at_the_same_fit(kind, monkeypatch):
+    whole = model(kind).fit()
+    monkeypatch.setattr("cutpoints.estimation.multilevel._ROWS_TO_START", 100)
+    monkeypatch.setattr("cutpoints.estimation.multilevel._GROUPS_TO_START", 10)
+    assert model(kind).fit().loglik == pytest.approx(whole.loglik, abs=1e-6)

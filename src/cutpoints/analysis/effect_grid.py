@@ -123,7 +123,7 @@ def pooled_probabilities(
     spans = list(pairwise(edges))
 
     labels = [levels[a] + f" to {levels[b - 1]}" * (b - a > 1) for a, b in spans]
-    return labels, summarise_spans(estimate, predictor, spans, level)
+    return labels, Summary(*summarise_spans(estimate, predictor, spans, level))
 
 
 def _find(name: str, known: list[str], question: str) -> str:

@@ -21,7 +21,7 @@ from cutpoints.parallel import in_order, slices
 from cutpoints.progress import progress
 
 MAX_CELLS = 500_000_000
-_CELLS_AT_ONCE = 1_000_000
+_CELLS_AT_ONCE = 4_000_000
 _ROWS_AT_ONCE = 8_192
 
 
@@ -34,12 +34,14 @@ def by_rows(
     """
     distinct, places = predictor.distinct()
     step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // (width * estimate.evaluations))
-    parts, pieces = slices(distinct.length, step), []
+    parts, joined = slices(distinct.length, step), np.empty(0)
+    pieces = in_order(lambda rows: np.asarray(work(distinct.take(rows))), parts)
     with progress("Predicting", len(parts)) as advance:
-        for piece in in_order(lambda rows: np.asarray(work(distinct.take(rows))), parts):
-            pieces.append(piece)
+        for rows, piece in zip(parts, pieces, strict=True):
+            if rows is parts[0]:
+                joined = np.empty((*piece.shape[:-1], distinct.length), piece.dtype)
+            joined[..., rows] = piece
             advance(1)
-    joined = np.concatenate(pieces, axis=-1)
     return joined if distinct is predictor else joined[..., places]
 
 
@@ -77,8 +79,8 @@ def probabilities(
 
 def summarise_spans(
     estimate: Estimate, predictor: Predictor, spans: list[tuple[int, int]], level: float
-) -> Summary:
-    """Summarise the probability of an answer between each pair of edges, as (span, row)."""
+) -> Array:
+    """Summarise the probability between each pair of edges, as (part of a Summary, span, row)."""
     _check_cells(predictor.length, 4 * len(spans))
     levels, (low, high) = predictor.equation.levels, np.array(spans).T
 
@@ -98,7 +100,7 @@ def summarise_spans(
         return estimate.summarise(quantity, level, jacobian=jacobian, within="probability")
 
     width = max(levels, len(spans) * estimate.gradient_width)
-    return Summary(*by_rows(estimate, predictor, of_part, width))
+    return by_rows(estimate, predictor, of_part, width)
 
 
 def probability_intervals(
@@ -115,7 +117,7 @@ def probability_intervals(
     predictor = estimate.predictor(frame, question)
     tops = range(1, predictor.equation.levels + (not cumulative))
     spans = [(0 if cumulative else top - 1, top) for top in tops]
-    summary = np.asarray(summarise_spans(estimate, predictor, spans, level))
+    summary = summarise_spans(estimate, predictor, spans, level)
     answers = layout.kept_levels[:-1] if cumulative else layout.levels
     if not cumulative:
         summary = with_unused(layout, summary, axis=1)

@@ -51,7 +51,9 @@ class Summary(NamedTuple):
     def frame(self, index: pd.Index | None = None) -> pd.DataFrame:
         """Return a row for each value."""
         return pd.DataFrame(
-            {name: np.ravel(values) for name, values in self._asdict().items()}, index
+            {name: np.asarray(part).flatten() for name, part in self._asdict().items()},
+            index,
+            copy=False,
         )
 
 

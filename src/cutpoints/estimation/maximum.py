@@ -82,7 +82,9 @@ class Maximum(Estimate):
 
     @property
     def gradient_width(self) -> int:
-        return min(len(self.theta), MOST_DENSE)
+        # Longer gradients are sparse, and a row touches few of the group effects.
+        size = len(self.theta)
+        return size if size <= MOST_DENSE else min(self.structure.size, MOST_DENSE)
 
     @property
     def loglik(self) -> float:

@@ -14,13 +14,15 @@ from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import Peak, SecantUpdates, follow_ridge, maximise
 from cutpoints.likelihood.groups.integral import Integrated
 from cutpoints.likelihood.groups.rows import GroupedRows, Grouping
-from cutpoints.likelihood.information import DenseInformation
+from cutpoints.likelihood.information import DenseInformation, Information
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 
 NODE_LADDER = (5, 7, 9, 12, 16, 22, 30, 42, 60, 85, 120)
 _START_SD = 0.6
 _ZERO_SD = 1e-4
+_ROWS_TO_START = 50_000
+_GROUPS_TO_START = 500
 
 
 def integrated(spec: Spec, likelihood: Likelihood | None = None, nodes: int = 1) -> Integrated:
@@ -78,7 +80,9 @@ def multilevel_peak(spec: Spec, quadrature: int | None) -> tuple[Peaked, Integra
     automatic = quadrature is None and function.rows.scalar
 
     theta = with_spreads(spec, fixed.theta - far)
-    secant = SecantUpdates(function.value_and_gradient, function.derivatives(theta).information)
+    secant = SecantUpdates(
+        function.value_and_gradient, _first_information(spec, function, fixed.likelihood, theta)
+    )
     function.nodes, notes = NODE_LADDER[0] if automatic else quadrature or 1, []
     if automatic:
         theta = maximise(secant, theta, function.total_weight, basis=basis, enough=0.01).theta
@@ -157,6 +161,21 @@ def _check_quadrature(spec: Spec, quadrature: int | None) -> None:
             "Quadrature handles one effect for each answer. Slopes and several groupings use the "
             "Laplace approximation: leave quadrature= out, or sample for an exact posterior."
         )
+
+
+def _first_information(
+    spec: Spec, function: Integrated, likelihood: Likelihood, theta: Array
+) -> Information:
+    """Return a curvature to start from. It takes a pass a parameter, so use only some groups."""
+    groups = spec.structure.groups
+    most = int(np.argmax([len(group.groups) for group in groups]))
+    step = min(likelihood.rows // _ROWS_TO_START, len(groups[most].groups) // _GROUPS_TO_START)
+    if step < 2:
+        return function.derivatives(theta).information
+    chosen = spec.members[most] % step == 0
+    questions = (q.take(np.flatnonzero(chosen[q.respondents])) for q in likelihood.questions)
+    some = integrated(spec, replace(likelihood, questions=tuple(filter(len, questions))))
+    return DenseInformation(step * some.derivatives(theta).information.dense())
 
 
 def _summit(function: Integrated, secant: SecantUpdates, theta: Array, basis: Array | None) -> Peak:
