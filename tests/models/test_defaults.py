@@ -286,3 +286,9 @@ def test_separation_is_infinite_for_any_group(groups):
         fit = cp.Ordinal("answer ~ keen + (1 | school)", data).fit()
     means = fit.latent_mean({"keen": [0, 1], "school": [3, 3]}, groups=groups)["estimate"]
     assert list(np.isinf(means)) == [False, True]
+
+
+def test_a_plain_sum_means_what_the_parser_says():
+    plain, parsed = (cp.Ordinal(f"answer ~ x + sex + x{end}", DATA) for end in ("", " + 1"))
+    assert plain._spec.request.mean == parsed._spec.request.mean
+    assert plain.fit().params.equals(parsed.fit().params)

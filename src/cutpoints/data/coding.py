@@ -54,6 +54,11 @@ class Coding:
     _spec_variables: tuple[str, ...]
 
     @classmethod
+    def empty(cls) -> "Coding":
+        """Return the coding of no terms."""
+        return cls((), (), (), frozenset(), None, ())
+
+    @classmethod
     def learn(
         cls, terms: Terms, frame: pd.DataFrame, population: Population | None = None
     ) -> tuple["Coding", list[RawColumn]]:

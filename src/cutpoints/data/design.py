@@ -43,6 +43,8 @@ class Design:
         population: Population | None = None,
     ) -> "Design":
         """Learn the coding from complete rows, and drop constant and collinear columns."""
+        if not terms:
+            return cls(Coding.empty(), np.zeros(0, np.intp), np.zeros(0), np.zeros(0))
         coding, raw = Coding.learn(terms, frame, population)
         length = len(frame)
         threaded = length * len(raw) > _THREADED_CELLS

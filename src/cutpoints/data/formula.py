@@ -20,6 +20,7 @@ PARSING = threading.RLock()
 in it at once, and formulaic calls it too."""
 
 _QUOTED = re.compile(r"`[^`]*`|'[^']*'|\"[^\"]*\"")
+_PLAIN_SUM = re.compile(r" *[A-Za-z]\w*(?: *\+ *[A-Za-z]\w*)* *", re.ASCII)
 _POWER = re.compile(r"((?:\^|\*\*) *\d+(?![\d.]))|(?<![\w.])([^\W\d_]\w*)( *[*:] *\2)(?![\w.(])")
 # What people bring from R's formulas.
 _HABITS = {
@@ -174,6 +175,9 @@ def _formula(side: str, text: str) -> SimpleFormula:
 
 def _parse(side: str, text: str) -> Terms:
     """Return the terms less the intercept, whose place the cut points take."""
+    if _PLAIN_SUM.fullmatch(side):  # Formulaic's parser would take a sixth of a small fit's time.
+        names = dict.fromkeys(name.strip() for name in side.split("+"))
+        return tuple(Term([Factor(name, eval_method="lookup")]) for name in names)
     masked = _masked(side)
     for pattern, advice in _HABITS.items():
         if found := re.search(pattern, masked):

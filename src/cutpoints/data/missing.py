@@ -87,7 +87,7 @@ def suspect_notes(frame: pd.DataFrame, missing: Any) -> list[str]:
             continue
         values = series.to_numpy()[:: 1 + len(series) // _ROWS_PROBED]
         ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        if not any(abs(end) in _USUAL_CODES for end in ends):
+        if not any(abs(end) in _USUAL_CODES and not 0 <= end <= 9 for end in ends):
             continue
         if codes := far_codes(np.unique(values[~np.isnan(values)]), margin=1):
             given = ",".join(map(str, codes))
