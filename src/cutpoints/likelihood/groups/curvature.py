@@ -69,7 +69,7 @@ class Curvature:
     def variances(self, combinations: sparse.csr_array) -> Array:
         """Return x' K^-1 x for each row x."""
         main, rest = combinations[:, : self._pattern.split], combinations[:, self._pattern.split :]
-        variances = ((main @ block_diagonal(self.main_inverse)) * main).sum(axis=1)
+        variances = ((main @ self._sparse_main_inverse) * main).sum(axis=1)
         if self._pattern.rest:
             reduced = (rest - main @ self._whole_coupling).tocsr()
             for rows in slices(len(variances), _CELLS // self._pattern.components[-1].shape[1]):
@@ -125,6 +125,10 @@ class Curvature:
                 product[pattern.pair_group[pairs] - groups.start, pattern.pair_other[pairs]]
             )
         return np.concatenate(values)
+
+    @cached_property
+    def _sparse_main_inverse(self) -> sparse.csr_array:
+        return block_diagonal(self.main_inverse)
 
     @cached_property
     def _whole_coupling(self) -> sparse.csr_array:
