@@ -126,3 +126,11 @@ def test_separation_has_no_probability_for_the_mean():
 def test_a_person_must_be_whole(person, message):
     with pytest.raises(DataError, match=message):
         cp.Ordinal("answer ~ x", survey()).fit().versus({"x": 0}, person)
+
+
+def test_no_finite_evidence_is_printed_as_certainty():
+    model, far, near = cp.Ordinal("answer ~ x", survey()), {"x": 3}, {"x": 0}
+    assert model.fit().versus(far, near).mean_higher_text == "over 99.9%"
+    assert "probability under 0.1% (0 of" in " ".join(
+        str(model.sample(seed=1).versus(near, far)).split()
+    )

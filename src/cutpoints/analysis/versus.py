@@ -65,6 +65,14 @@ class Versus(Printable):
         """Whether the two have the same latent mean whatever the parameters."""
         return not self._table.loc["mean_difference"].any(skipna=False)
 
+    @property
+    def mean_higher_text(self) -> str:
+        """`mean_higher` in percent. Neither draws nor rounding can show it to be 0% or 100%."""
+        if self.mean_higher not in (0, 1):
+            return percent(self.mean_higher)
+        least = 0.001 if self.approximate else max(0.001, 1 / self._draws)
+        return f"over {percent(1 - least)}" if self.mean_higher else f"under {percent(least)}"
+
     def blocks(self) -> Sequence[Block]:
         def chance(name: str) -> str:
             value, _, low, high = self._table.loc[name]
@@ -77,18 +85,9 @@ class Versus(Printable):
             mean = "separation makes the difference infinite, so it has no probability."
         else:
             source = f"{round(self.mean_higher * self._draws):,} of {self._draws:,} draws"
-            shown = percent(self.mean_higher)
-            if self.mean_higher in (0, 1):  # Neither draws nor rounding can show certainty.
-                least = 1e-9 if self.approximate else 1 / self._draws
-                shown = percent(abs(self.mean_higher - least))
-                shown = (
-                    shown
-                    if shown[0].isalpha()
-                    else f"{('under', 'over')[self.mean_higher > 0]} {shown}"
-                )
             mean = (
                 "people like A have a higher latent mean than people like B with probability "
-                f"{shown} "
+                f"{self.mean_higher_text} "
                 f"({'by the normal approximation' if self.approximate else source}). "
                 "This is about the average of each kind, and more data push it towards 0% or 100%."
             )

@@ -57,11 +57,11 @@ def _means(ax: Axes, pair: Pair, result: Versus) -> None:
     for side, colour in zip((x >= 0, x <= 0), _COLOURS, strict=True):
         ax.fill_between(x, height, where=side, color=colour, alpha=0.35, linewidth=0)
     ax.plot(x, height, color=INK, linewidth=1.2)
-    _title(ax, "A's latent mean is higher", result.mean_higher)
+    _title(ax, "A's latent mean is higher", result.mean_higher_text)
 
 
 def _values(ax: Axes, pair: Pair, result: Versus) -> None:
-    _title(ax, "A's latent value is higher", result.latent_higher)
+    _title(ax, "A's latent value is higher", percent(result.latent_higher))
     if np.isnan(result.mean_higher):
         _in_words(ax, "Separation puts them on no common scale.")
         return
@@ -103,7 +103,7 @@ def _answers(ax: Axes, pair: Pair, result: Versus) -> None:
     lettering.percent_axis(ax.xaxis)
     ax.set_xlabel(lettering.wrap(f"Probability ({pair.question})", _WIDTH - 0.6))
     legend_beside(ax, bars, ["A", "B"])
-    _title(ax, "A's answer is at least as high", result.answer_at_least)
+    _title(ax, "A's answer is at least as high", percent(result.answer_at_least))
 
 
 def _in_words(ax: Axes, text: str) -> None:
@@ -112,5 +112,5 @@ def _in_words(ax: Axes, text: str) -> None:
     ax.text(0.5, 0.5, lettering.wrap(text, 1.8), fontsize=canvas.FONT_SIZE + 1, **middle)
 
 
-def _title(ax: Axes, claim: str, chance: float) -> None:
-    lettering.title(ax, claim).set_text(f"{claim}\nwith probability {percent(chance)}")
+def _title(ax: Axes, claim: str, chance: str) -> None:
+    lettering.title(ax, claim).set_text(f"{claim}\nwith probability {chance}")
