@@ -16,6 +16,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.agreement import CHANCE_LIMIT
+
 ROWS_IN_A_FILE = 1_000_000
 SLOPES = {"a": 0.5, "b": -0.3, "c": 0.1, "d": 0.0}
 NORTH = 0.4
@@ -52,7 +54,7 @@ def main() -> None:
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     print(f"{fit['nobs']:,} rows: {seconds:.0f} s, {megabytes:,.0f} MB at the peak.")
     print(f"The estimates are within {worst:.1f} standard errors of the truth.")
-    sys.exit(worst > 4.5 or megabytes > 2_000)
+    sys.exit(worst > CHANCE_LIMIT or megabytes > 2_000)
 
 
 if __name__ == "__main__":

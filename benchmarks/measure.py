@@ -42,10 +42,16 @@ class Run:
         return self.spent if self.ess is None else self.spent / self.ess
 
 
-def timed(work: Callable[..., Any], prepare: Callable[[], Any] | None = None) -> Run:
+def timed(
+    work: Callable[..., Any],
+    prepare: Callable[[], Any] | None = None,
+    *,
+    most_runs: int = MOST_RUNS,
+    patience: float = PATIENCE,
+) -> Run:
     """Time `work`. The result of `prepare`, made afresh and untimed, is its argument."""
     times: list[float] = []
-    while len(times) < MOST_RUNS and sum(times) < PATIENCE:
+    while len(times) < most_runs and sum(times) < patience:
         arguments = [prepare()] if prepare else []
         answer = None  # Frees the last answer before the clock starts.
         gc.collect()

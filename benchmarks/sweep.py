@@ -9,7 +9,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
@@ -21,6 +20,7 @@ import numpy as np
 import pandas as pd
 
 import cutpoints as cp
+from benchmarks.measure import timed
 from cutpoints.plot.canvas import as_svg, figure_of
 
 LEVELS = ["0 worst", *(f"{k} on the ladder" for k in range(1, 10)), "10 best"]
@@ -222,12 +222,7 @@ def features(
 
 def measure(work: Callable[[Any], Any], start: Any, memory: bool) -> str:
     """Return the best seconds of up to three runs, and from another the most megabytes held."""
-    times: list[float] = []
-    while len(times) < 3 and sum(times) < 3:
-        begun = time.perf_counter()
-        work(start)
-        times.append(time.perf_counter() - begun)
-    seconds = min(times)
+    seconds = timed(partial(work, start), most_runs=3, patience=3).spent
     if not memory:
         return f"{seconds:.3g} s"
     tracemalloc.start()

@@ -39,7 +39,7 @@ def means(
         return np.where(np.isnan(summary.estimate), np.nan, summary)
 
     # Several arrays of this size are alive at once, and they are fastest while in cache.
-    width = 8 * len(estimate.theta) if estimate.gradient_width > 1 else 1
+    width = 8 * len(estimate.theta) if estimate.evaluations == 1 else 1
     mean, se, *ends = by_rows(estimate, predictor, of_part, max(width, len(values)))
     return Summary(mean, se, *np.clip(ends, values.min(), values.max())).frame(index)
 

@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cutpoints.cli.advice import in_flags
 from cutpoints.cli.terminal import (
     UsageError,
     interruptible,
@@ -27,6 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     tolerate_any_label()
     try:
+        from cutpoints.cli.advice import in_flags
         from cutpoints.cli.app import run
 
         with interruptible(), notes_for_warnings(in_flags):

@@ -205,8 +205,8 @@ def _factor(
 ) -> pd.Series:
     """Merge the spellings of each label into the commonest, and drop blanks."""
     declared = isinstance(series.dtype, pd.CategoricalDtype)
-    # Identifiers such as "1.1" and "1.10", or 19-digit ones, are equal only as floats.
     exact = case_matters(values)
+    # Identifiers such as "1.1" and "1.10", or 19-digit ones, are equal only as floats.
     keys = [
         _exact(value) if exact or isinstance(key, float) else key
         for value, key in zip(values, keys, strict=True)

@@ -11,7 +11,9 @@ from cutpoints.data.frames import column, column_name, tally
 from cutpoints.data.scales import LONGEST_SHORT_SCALE, MISSING_CODES
 from cutpoints.errors import listing
 
-_USUAL_CODES = [1, *MISSING_CODES, 9998, 9999, 99999]
+_SIZES = [1, *MISSING_CODES, 9998, 9999, 99999]
+# In a quantity, a single digit is a code only with a minus sign.
+_USUAL_CODES = [-size for size in _SIZES] + [size for size in _SIZES if size > 9]
 _ROWS_PROBED = 10_000
 
 
@@ -68,7 +70,7 @@ def far_codes(numbers: np.ndarray, margin: float) -> tuple[int, ...]:
 
     `numbers` is sorted and has no repeats.
     """
-    usual = np.isin(np.abs(numbers), _USUAL_CODES) & ((numbers < 0) | (numbers > 9))
+    usual = np.isin(numbers, _USUAL_CODES)
     rest = numbers[~usual]
     if len(rest) < 2 or not np.isfinite(rest).all():
         return ()
@@ -87,7 +89,7 @@ def suspect_notes(frame: pd.DataFrame, missing: Any) -> list[str]:
             continue
         values = series.to_numpy()[:: 1 + len(series) // _ROWS_PROBED]
         ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        if not any(abs(end) in _USUAL_CODES and not 0 <= end <= 9 for end in ends):
+        if not any(end in _USUAL_CODES for end in ends):
             continue
         if codes := far_codes(np.unique(values[~np.isnan(values)]), margin=1):
             given = ",".join(map(str, codes))

@@ -26,7 +26,7 @@ _NON_ANSWER = re.compile(
     r"|weiss nicht|keine angabe|verweigert|ne sait pas|refus|no sabe|no contesta|weet niet"
     r")"
 )
-_LEADING = re.compile(r"[(\[]?([<>≤≥]?) ?([$€£]?)([+-]?\d+(?:,\d{3})*(?:\.\d+)?)(.*)")
+_LEADING = re.compile(r"[(\[]?([<>≤≥]?) ?[$€£]?([+-]?\d+(?:,\d{3})*(?:\.\d+)?)(.*)")
 _TIME_UNIT = re.compile(r"(sec|min|hour|hr|day|daily|week|month|year)(?:ond|ute|ly)?s?\b")
 _UNIT = re.compile(r"(?:^|\d) ?(h|d|wk|mo|yr|k?g|lb|oz|[kc]m|mile|m?l)s?\b")
 _MAGNITUDE = re.compile(r"\d ?(k|m|mn|b|bn|thousand|million|billion|lakh|crore)s?\b")
@@ -71,33 +71,35 @@ def stray_codes(numbers: Collection[float]) -> list[int]:
 def leading_numbers(labels: Collection[Key]) -> dict[Key, float] | None:
     """Return the number that each label starts with, if those put the labels in order."""
     numbers: dict[Key, float] = {}
-    amounts: dict[Key, re.Match] = {}
+    rests: dict[Key, str] = {}
     for label in labels:
         code = label if isinstance(label, float) else written_code(label)
         if code is not None:
             numbers[label] = code
         elif (match := _LEADING.fullmatch(str(label))) and not is_date(label):
-            nudge = {"<": -1e-6, ">": 1e-6}.get(match[1], 0)
-            numbers[label], amounts[label] = float(match[3].replace(",", "")) + nudge, match
+            sign, digits, rests[label] = match.groups()
+            nudge = {"<": -1e-6, ">": 1e-6}.get(sign, 0)
+            numbers[label] = float(digits.replace(",", "")) + nudge
         else:
             return None
     if len(set(numbers.values())) < len(numbers):
         return None
-    return None if amounts and _unlike_units(numbers, amounts) else numbers
+    return None if rests and _unlike_units(numbers, rests) else numbers
 
 
-def _unlike_units(numbers: dict[Key, float], amounts: dict[Key, re.Match]) -> bool:
+def _unlike_units(numbers: dict[Key, float], rests: dict[Key, str]) -> bool:
     """Spot "2 weeks" beside "3 days", or "$500" beside "$1k", whose numbers give no order."""
-    texts = [match[0] for match in amounts.values()]
-    rests = [match[4] for match in amounts.values()]
-    units = {unit for rest in rests for unit in _TIME_UNIT.findall(rest) or _UNIT.findall(rest)}
+    units = {
+        unit for rest in rests.values() for unit in _TIME_UNIT.findall(rest) or _UNIT.findall(rest)
+    }
     magnitudes = {frozenset(_MAGNITUDE.findall(str(label))) for label in numbers if label != 0}
-    if len(units) > 1 or len(magnitudes) > 1 or any(map(_GROUPED_DIGITS.search, texts)):
+    grouped = any(_GROUPED_DIGITS.search(str(label)) for label in rests)
+    if len(units) > 1 or len(magnitudes) > 1 or grouped:
         return True
     wording = {
         label: frozenset(word.removesuffix("s") for word in words)
-        for label, match in amounts.items()
-        if (words := set(re.findall(r"[^\W\d]+", match[4])) - _RANGE_WORDS)
+        for label, rest in rests.items()
+        if (words := set(re.findall(r"[^\W\d]+", rest)) - _RANGE_WORDS)
     }
     wordings = set(wording.values())
     # Codes are small whole numbers that run on, or that each have their own words.
