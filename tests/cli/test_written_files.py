@@ -130,3 +130,9 @@ def test_describe(run):
     printed = run("describe a.csv --json").json
     assert printed["rows"] == 4 and printed["columns"][0]["suspects"] == [99]
     assert run("describe a.csv") == (0, f"{cp.describe(cp.read('a.csv'))}\n", "")
+
+
+@pytest.mark.parametrize("path", ["nowhere/a.html", "."])
+def test_a_path_that_cannot_be_written_is_a_misused_option(run, survey, path):
+    done = run(f"fit survey.csv 'y ~ age' --report {path}")
+    assert done.status == 2 and "--report" in done.error()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cutpoints.cli.terminal import UsageError, tell
-from cutpoints.errors import listing
+from cutpoints.errors import CutpointsError, listing
 from cutpoints.files import check_writable, replacing
 
 if TYPE_CHECKING:
@@ -26,7 +26,10 @@ def checked(option: str, name: str, suffixes: Sequence[str], *inputs: str) -> Pa
     """Return a path that can be written and is none of the inputs, however it is spelt."""
     path = Path(os.path.expanduser(name))
     target = Path(os.path.realpath(path))
-    check_writable(name, target)
+    try:
+        check_writable(name, target)
+    except CutpointsError as error:
+        raise UsageError(f"{option}: {error}") from None
     for source in (Path(os.path.expanduser(source)) for source in inputs if target.exists()):
         files = source.rglob("*.p*q*") if source.is_dir() else [source]
         if any(file.exists() and target.samefile(file) for file in files):
