@@ -27,7 +27,7 @@ _HABITS = {
     r"(?<![\w.])offset\(": "Leave it out, and name its column as offset= (--offset).",
     r"(?<![\w.])(?:as\.)?factor\(": "Write C(name) to make a factor.",
     r"(?<![\w.])relevel\(": "Write C(name, Treatment('level')) to choose the reference.",
-    r"(?<![\w.])ns\(": "Write cr(name, df=3) for a natural spline.",
+    r"(?<![\w.])ns\(": "Write cr(name, df=3, constraints='center') for a natural spline.",
     r"(?<![\w.])I\([^()]*\^": "Write ** for a power, as in I(age**2).",
 }
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
