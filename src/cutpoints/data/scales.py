@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 from cutpoints.data.labels import Key, is_date, key, written_code
 
@@ -111,6 +112,18 @@ def _unlike_units(numbers: dict[Key, float], rests: dict[Key, str]) -> bool:
     # In "30, 45, 1 hour" the bare numbers have a unit of their own.
     top = max(numbers, key=numbers.__getitem__)
     return len(wordings) > 1 or (bool(units) and isinstance(top, float))
+
+
+def scale_order(values: Iterable[Any]) -> list[Any] | None:
+    """Return labels from low to high with any non-answers last, or None if they form no scale."""
+    given = list(values)
+    by_key = {key(value): value for value in given}
+    answers = [label for label in by_key if not is_non_answer(label)]
+    numbers = leading_numbers(answers)
+    order = known_order(answers) if numbers is None else sorted(numbers, key=numbers.__getitem__)
+    if not order or len(by_key) < len(given):
+        return None
+    return [by_key.pop(label) for label in order] + list(by_key.values())
 
 
 def known_order(labels: Collection[Key]) -> list[Key] | None:
