@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
 from scipy import special
-from support import reference, shared_path
+from support import bfi, reference
 
 import cutpoints as cp
 from cutpoints.errors import ModelError
@@ -48,7 +48,7 @@ def test_a_term_that_never_varies_is_reliable():
 
 def test_agrees_with_r():
     expected = reference("bayes/bfi_loo")["nuts"]
-    model = cp.Ordinal("answer ~ age + female", pd.read_csv(shared_path("data/bfi_a5.csv")))
+    model = cp.Ordinal("answer ~ age + female", bfi())
     loo = model.sample(prior=cp.NormalPrior(1000**0.5), seed=1).loo()
     # Four Monte Carlo errors, which for our 4,000 correlated draws are about 0.06.
     assert (loo.elpd, loo.p) == pytest.approx((expected["elpd_loo"], expected["p_loo"]), abs=0.25)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import reference, shared_path
+from support import bfi, reference
 
 import cutpoints as cp
 from cutpoints.analysis import predictive_check
@@ -85,7 +85,7 @@ def test_counts_equal_expanded_rows():
 
 def test_classification_agrees_with_the_reference():
     case = reference("bayes/bfi")["contingency"]
-    model = cp.Ordinal("answer ~ age + female", pd.read_csv(shared_path("data/bfi_a5.csv")))
+    model = cp.Ordinal("answer ~ age + female", bfi())
     posterior, expected = model.sample(prior=cp.NormalPrior(1000**0.5), seed=1), case["nuts"]
     exact, simulated = posterior.classification(), posterior.classification(repeats=100, seed=1)
     assert exact.table.to_numpy() == pytest.approx(np.array(expected["table"]), rel=0.02)

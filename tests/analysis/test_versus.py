@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
-from support import reference, shared_path
+from support import bfi, reference
 
 import cutpoints as cp
 from cutpoints.errors import DataError
@@ -24,7 +24,7 @@ def survey(**options):
 
 def test_agrees_with_the_reference():
     case = reference("bayes/bfi")["two_people"]
-    model = cp.Ordinal("answer ~ age + female", pd.read_csv(shared_path("data/bfi_a5.csv")))
+    model = cp.Ordinal("answer ~ age + female", bfi())
     posterior = model.sample(draws=5000, prior=cp.NormalPrior(1000**0.5), seed=1)
     found, expected = posterior.versus(case["first"], case["second"]), case["nuts"]
     for ours, theirs in {

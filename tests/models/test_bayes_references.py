@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
-from support import reference, shared_path
+from support import bfi, reference
 
 import cutpoints as cp
 
@@ -27,11 +27,7 @@ RUN_TWICE = {("small_n", "", "nuts"), ("empty_middle", "_default_priors", "nuts"
 def test_posterior_agrees(name, suffix, method):
     case = reference(f"bayes/{name}{suffix}")
     source, priors = case["data"], case["priors"]
-    data = (
-        pd.read_csv(shared_path(source["file"]))
-        if "file" in source
-        else pd.DataFrame(source["columns"])
-    )
+    data = bfi() if name == "bfi" else pd.DataFrame(source["columns"])
     formula = f"answer ~ {' + '.join(priors['coefficient_sd'])}"
     model = cp.Ordinal(formula, data, levels=range(1, source["K"] + 1))
     posterior = model.sample(
