@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+NAME_ENCODING = "Name its encoding, such as cp1250 or cp1251 (encoding=, or --encoding)"
+
 
 class CutpointsError(ValueError):
     """The base of every error that cutpoints raises on purpose."""

@@ -1,7 +1,7 @@
 """Lists and settings as they are typed: `a,b`, `age=30,sex=f`, and `\\,` for a plain comma."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from cutpoints.cli.terminal import UsageError
@@ -21,6 +21,16 @@ def items(option: str, given: Sequence[str] | None) -> list[str] | None:
     if given is None:
         return None
     return [_unescaped(piece) for text in given for piece in _pieces(option, text)]
+
+
+def with_names_whole(given: Sequence[str], columns: Iterable[object]) -> list[str]:
+    """Escape the commas and equals signs of each column name that stands as an item."""
+    names = [str(name) for name in columns if re.search("[,=]", str(name))]
+    if not names:
+        return list(given)
+    spelt = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    whole = re.compile(rf"(?:^|(?<=,))\s*(?:{spelt})\s*(?=[,=]|$)", re.IGNORECASE)
+    return [whole.sub(lambda name: re.sub("[,=]", r"\\\g<0>", name[0]), text) for text in given]
 
 
 def by_name(

@@ -40,6 +40,13 @@ def read_weights(
         )
     name, role = (weights, "weights") if counts is None else (counts, "counts")
     if name is None:
+        # SPSS takes such a weight for a count, but most are sampling weights. Only the user knows.
+        if (own := frame.attrs.get("weight")) in frame.columns:
+            raise DataError(
+                f"The file is weighted by '{own}'. Say whether that holds sampling weights "
+                f"(weights={own!r}, or --weights {own}) or numbers of people (counts={own!r}, or "
+                f"--counts {own}), or switch it off (del data.attrs['weight'], or --weights none)."
+            )
         return None
     if pd.api.types.is_list_like(name):
         raise ModelError(f"{role}= takes the name of a column. Add the values to the data first.")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cutpoints.data.read.previews import without_previews
 from cutpoints.errors import DataError, suggestion
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat")
@@ -56,7 +57,7 @@ def read(
     Raises
     ------
     DataError
-        If the file is malformed or ambiguous. No row of data is ever skipped.
+        If the file is malformed or ambiguous. No respondent is ever skipped.
     """
     if not isinstance(path, str | os.PathLike):
         raise DataError(f"read needs the name of a file, not {type(path).__name__}.")
@@ -89,26 +90,24 @@ def read(
         if kind is _TEXT:
             from cutpoints.data.read.text import read_text
 
-            return read_text(file, separator, decimal, encoding, header)
-        if kind is _EXCEL:
+            frame = read_text(file, separator, decimal, encoding, header)
+        elif kind is _EXCEL:
             from cutpoints.data.read.excel import read_excel
 
-            return read_excel(file, sheet, decimal, header)
-        if kind is _LABELLED:
+            frame = read_excel(file, sheet, decimal, header)
+        elif kind is _LABELLED:
             from cutpoints.data.read.labelled import read_labelled
 
-            return read_labelled(file, encoding)
-        return _read_parquet(file)
+            frame = read_labelled(file, encoding)
+        else:
+            from cutpoints.data.read.parquet import read_parquet
+
+            return read_parquet(file)
     except DataError as error:
         raise DataError(f"Cannot read '{file.name}'. {error}") from error.__cause__
-    except UnicodeDecodeError as error:
-        raise DataError(
-            f"Cannot read '{file.name}': {error.object[max(error.start - 20, 0) : error.end]!r} is "
-            f"not {error.encoding} text. Name the encoding (encoding=, or --encoding), or save the "
-            "file as UTF-8."
-        ) from error
     except OSError as error:
         raise DataError(f"Cannot read '{file.name}': {error.strerror or error}.") from error
+    return without_previews(frame)
 
 
 def options_for(path: str | os.PathLike[str]) -> tuple[str, ...]:
@@ -130,16 +129,3 @@ def _local_file(path: str | os.PathLike[str]) -> Path:
         hint = f" {suggestion(file.name, others)}" if others else ""
         raise DataError(f"There is no file '{path}'.{hint}")
     return file
-
-
-def _read_parquet(file: Path) -> pd.DataFrame:
-    import pyarrow as pa
-
-    try:
-        # An open file, because pandas would take some names for addresses or data sets.
-        with file.open("rb") as stream:
-            frame = pd.read_parquet(stream)
-    except pa.ArrowException as error:
-        raise DataError("It is damaged, or is not a Parquet file.") from error
-    frame.attrs["reading"] = []
-    return frame

@@ -1,5 +1,6 @@
 """Which of the first rows of a sheet or text file hold titles, names and question texts."""
 
+import re
 from dataclasses import dataclass, field
 
 from cutpoints.data.labels import EMPTY_MARKS, Key, is_date, is_dressed_number, key, tidy
@@ -9,6 +10,12 @@ from cutpoints.errors import DataError
 ROWS_EXAMINED = 100
 _MOST_PREAMBLE = 30
 _OPTION = "(header=, or --header)"
+_IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
+# What stands in the row of items under a question that has none.
+_NO_ITEM = re.compile(
+    "(?:open-ended )?response|antwort|antwoord|reactie|réponse|respuesta|resposta|risposta|svar"
+    "|vastaus|odpowiedź|yanıt|ответ|回答|응답"
+)
 
 
 @dataclass
@@ -76,6 +83,8 @@ def find_header(
         return Header([""] * len(rows[top.used[0]]), top.used[0])
     if given is None:
         row = _names_row(top)
+        if row and _are_items(top, row - 1) and _need_questions(top, row):
+            row -= 1
         if _is_data(top, row):
             raise DataError(
                 f"{unit.capitalize()} {numbers[row]} looks like data, not column names. Add a "
@@ -147,30 +156,67 @@ def _is_data(top: _Top, row: int) -> bool:
 
 
 def _is_questions(top: _Top, names: int, row: int) -> bool:
-    """Recognise the second row of a Qualtrics export, where "StartDate" is "Start Date"."""
+    """Recognise the second row of a Qualtrics export, by the text under its first columns."""
     texts = top.cells(row)
-    return any(
-        name in ("startdate", "responseid") and str(texts.get(place)).replace(" ", "") == name
-        for place, name in top.cells(names).items()
-    )
+    for place, name in top.cells(names).items():
+        text = texts.get(place, "")
+        spelt = str(text).replace(" ", "")
+        if spelt in ("startdate", "responseid") and re.fullmatch(rf"{spelt}|v\d", str(name)):
+            return True
+        if name == "startdate" and text in top.over_numbers(row):  # in any language
+            return not (_is_value(text) or _is_no_answer(text))
+    return False
+
+
+def _are_items(top: _Top, names: int) -> bool:
+    """Say whether the row below holds items, each question being written once over its own."""
+    row = names + 1
+    if not top.after(row) or not top.filled[row] or len(top.filled[names]) < 2:
+        return False
+    gaps = set().union(*top.filled[row:]) - top.filled[names] - {0}
+    if not gaps <= top.filled[row] or any(map(_is_value, top.cells(names).values())):
+        return False
+    ids = top.below(row, 0) if 0 in top.filled[names] - top.filled[row] else []
+    lacks_id = len(set(ids)) == len(top.after(row)) and all(map(_is_value, ids))
+    if not (gaps or lacks_id or _no_items(top, row)):
+        return False
+    answers = sum(_is_answer(item, top.below(row, p)) for p, item in top.cells(row).items())
+    # With both signs, a few items may well be numbers.
+    return 2 * answers < len(top.filled[row]) if gaps and lacks_id else not answers
+
+
+def _is_answer(cell: Key, below: list[Key]) -> bool:
+    if set(below) == {cell}:  # A ticked box repeats its item down the column.
+        return False
+    return cell in below or (_is_value(cell) and any(map(_is_value, below)))
+
+
+def _no_items(top: _Top, row: int) -> set[Key]:
+    return {cell for cell in top.cells(row).values() if _NO_ITEM.fullmatch(str(cell))}
+
+
+def _need_questions(top: _Top, row: int) -> bool:
+    """Say whether a row's cells cannot serve as names without those above them."""
+    above = top.filled[row - 1]
+    repeats = _repeats(top, row) and above != {0, 1}  # Not under a detail such as "By, Kim".
+    return bool(repeats or above - top.filled[row] or _no_items(top, row))
 
 
 def _take_extra_rows(top: _Top, names: int, header: Header) -> None:
-    """Move the start of the data past question texts, units and export identifiers."""
+    """Move the start of the data past question texts, items, units and export identifiers."""
     following = top.after(names)[:2]
     if not following:
         return
     row = following[0]
     texts = [tidy(cell) for cell in top.rows[row]]
     for later in following:
-        if any(cell.startswith('{"ImportId"') for cell in top.rows[later]):
+        if any(map(_IMPORT_ID.match, top.rows[later])):
             header.first_row, header.questions = later + 1, texts if later > row else []
             return
     if _is_questions(top, names, row):
         header.first_row, header.questions = row + 1, texts
-    elif not texts[0] and {"Response", "Open-Ended Response"} & set(texts):
-        header.first_row = row + 1
-        _name_matrix_items(header, texts)
+    elif _are_items(top, names):
+        header.first_row, header.names = row + 1, _joined(top, names)
     elif top.is_wording(row):
         words = [str(cell) for cell in top.over_numbers(row) if not _is_no_answer(cell)]
         bracketed = any(word[0] in "([" for word in words)
@@ -183,10 +229,20 @@ def _take_extra_rows(top: _Top, names: int, header: Header) -> None:
                 header.questions = texts
 
 
-def _name_matrix_items(header: Header, items: list[str]) -> None:
-    """Join SurveyMonkey's two rows: a question, written once, over each of its items."""
-    question = ""
-    for place, (name, item) in enumerate(zip(header.names, items, strict=False)):
-        question = name or question
-        if item not in ("", "Response", "Open-Ended Response"):
-            header.names[place] = f"{question} - {item}"
+def _joined(top: _Top, names: int) -> list[str]:
+    """Name each column for its question and its item: "Rate us - Food"."""
+    items = top.cells(names + 1)
+    alone = {
+        item
+        for place, item in items.items()
+        if place in top.filled[names] and (place + 1 in top.filled[names] or place + 1 not in items)
+    }
+    # In English the fillers are known. Otherwise they are what stands under a one-column question.
+    known = _no_items(top, names + 1)
+    fillers = known if any("response" in str(word) for word in known) else known | alone
+    joined, question = [], ""
+    for place, (name, item) in enumerate(zip(*top.rows[names : names + 2], strict=True)):
+        question = name if name.strip() else question
+        parts = [name] if items.get(place, "") in {"", *fillers} else [question, item]
+        joined.append(" - ".join(filter(None, map(tidy, parts))))
+    return joined

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -42,19 +43,29 @@ def build_frame(
     if not table.num_rows:
         raise DataError("It has column names but no rows of data.")
     names = [names[place] or f"column_{place + 1}" for place in kept]
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        notes.append(f"These names belong to more than one column: {listing(twice)}.")
+    questions = dict(enumerate(header.questions))
+    texts = [questions.get(place) or name for name, place in zip(names, kept, strict=True)]
+    names = _numbered(names, notes)
     typed = type_columns(names, table.columns, decimal, separator, notes)
     frame = pd.DataFrame(dict(enumerate(typed)))  # A copy: Arrow's own memory is read-only.
     frame.columns = pd.Index(names)
-    questions = dict(enumerate(header.questions))
-    frame.attrs["labels"] = {
-        name: questions[place]
-        for name, place in zip(names, kept, strict=True)
-        if questions.get(place, name) not in ("", name)
-    }
+    frame.attrs["labels"] = {n: text for n, text in zip(names, texts, strict=True) if text != n}
     frame.attrs["reading"] = notes
     return frame
+
+
+def _numbered(names: list[str], notes: list[str]) -> list[str]:
+    """Number every column of a repeated name, so that the bare name picks none by accident."""
+    uses = Counter(names)
+    numbers = {name: count(1) for name in names if uses[name] > 1}
+    distinct = []
+    for name in names:
+        if name in numbers:
+            name = next(new for n in numbers[name] if (new := f"{name}_{n}") not in uses)
+        distinct.append(name)
+    if numbers:
+        notes.append(f"Columns that share a name end in _1, _2 and so on: {listing(numbers)}.")
+    return distinct
 
 
 def _is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -96,7 +107,7 @@ def _without_footer(table: pa.Table, notes: list[str]) -> pa.Table:
 
 def _is_labelled_footer(row: dict, earlier: list[dict], above: pa.Table) -> bool:
     words = [place for place, cell in row.items() if isinstance(cell, str)]
-    if len(words) != 1:
+    if len({row[place] for place in words}) != 1:
         return False
     place, label = words[0], row[words[0]]
     among_numbers = isinstance(earlier[0].get(place), float)
@@ -109,7 +120,7 @@ def _is_labelled_footer(row: dict, earlier: list[dict], above: pa.Table) -> bool
     # "Total" can be an answer too, as in total blindness.
     if pc.any(pc.match_substring(above.column(place), label, ignore_case=True)).as_py():
         return False
-    sums = {other: cell for other, cell in row.items() if other != place}
+    sums = {other: cell for other, cell in row.items() if other not in words}
     return among_numbers or any(_adds_up(above.column(p), cell) for p, cell in sums.items())
 
 

@@ -1,13 +1,12 @@
 """Delimited text: bytes to UTF-8, and UTF-8 to cells."""
 
-import codecs
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
+import chardet
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,18 +16,20 @@ from cutpoints.data.labels import key
 from cutpoints.data.read.columns import LIKE_THOUSANDS
 from cutpoints.data.read.header import ROWS_EXAMINED, Header, find_header
 from cutpoints.data.read.table import build_frame
-from cutpoints.errors import DataError
+from cutpoints.errors import NAME_ENCODING, DataError
 
 MAX_BYTES = 2_000_000_000
-# Left to choose among all encodings, chardet takes Western names for Central European ones.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# Offered cp1250 or cp1251 too, chardet would take Peña for Peńa and José for Josй.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp932", "gb18030"),
+)
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _NO_MARK = "\x01"
 _BLOCK = 1 << 20
 _LONGEST_ROW = 4 * _BLOCK
 _QUOTED = rb'"[^"]*(?:""[^"]*)*"'
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
-_PLAIN_ASCII = re.compile(rb"[\t\r\n -~]*")
 _CONTINENTAL = re.compile(r"-?[\d.\s]+,\d+|-?\d{1,3}(?:\.\d{3}){2,}")
 _MARKED_NUMBER = re.compile(r"-?\d+(?P<mark>[.,])\d+")
 
@@ -65,41 +66,25 @@ def _as_utf8(file: Path, encoding: str | None, notes: list[str]) -> bytes:
             f"It is over the limit of {MAX_BYTES / 1e9:g} GB for text. Save it as Parquet."
         )
     raw = file.read_bytes()
-    if encoding is None:
-        if (encoding := _encoding_of(_telling_bytes(raw))) is None:
-            raise DataError(
-                "It is not plain text. Give it the extension of its real kind, such as .xlsx, "
-                "or name its encoding (encoding=, or --encoding)."
-            )
-        if encoding.lower() not in ("ascii", "utf-8", "utf-8-sig"):
-            notes.append(f"The text is taken to be encoded as {encoding}.")
+    used = (
+        encoding
+        or chardet.detect(
+            raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1, no_match_encoding=None
+        )["encoding"]
+    )
+    if used is None:
+        raise DataError(
+            f"It is not text in a usual encoding. {NAME_ENCODING}, or give the file the extension "
+            "of its real kind, such as .xlsx."
+        )
+    if not encoding and not used.lower().startswith(("ascii", "utf")):
+        notes.append(f"The text is taken to be {used}. {NAME_ENCODING}, if letters look wrong.")
     try:
-        if codecs.lookup(encoding).name not in ("ascii", "utf-8", "utf-8-sig"):
-            raw = raw.decode(encoding).encode()
+        return raw.decode(used).removeprefix("\ufeff").removesuffix("\x1a").encode()
     except LookupError as error:
-        raise DataError(f"The encoding '{encoding}' is not known.") from error
-    return raw.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-
-
-def _encoding_of(sample: bytes) -> str | None:
-    # Chardet's first call loads its language models, which takes as long as 300,000 rows do.
-    if _PLAIN_ASCII.fullmatch(sample):
-        return "ascii"
-    import chardet
-
-    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-
-
-def _telling_bytes(raw: bytes) -> bytes:
-    """Return the stretch around the first byte beyond ASCII, which may come late in a file."""
-    first = next((at + int(np.argmax(b > 127)) for at, b in _blocks(raw) if b.max() > 127), 0)
-    start = max(first - 1000, 0) // 2 * 2
-    return raw[start : start + 50_000]
-
-
-def _blocks(text: bytes, start: int = 0) -> Iterator[tuple[int, np.ndarray]]:
-    view = np.frombuffer(text, np.uint8)
-    return ((place, view[place : place + _BLOCK]) for place in range(start, len(text), _BLOCK))
+        raise DataError(f"The encoding '{used}' is not known. {NAME_ENCODING}.") from error
+    except UnicodeError as error:
+        raise DataError(f"It is not {used} text. {NAME_ENCODING}, or save it as UTF-8.") from error
 
 
 def _character(separator: str) -> str:
@@ -147,7 +132,21 @@ def _find_separator(text: bytes, header: int | None, *, spaces: bool) -> str:
         if mark == " " and (scores or not spaces or not any(map(_has_number, later))):
             continue
         scores[mark] = max(split.values())
+    if not scores:
+        _check_wrapped_lines(_head(text, ",", ROWS_EXAMINED)[0])
     return max(scores, key=scores.__getitem__, default=",")
+
+
+def _check_wrapped_lines(rows: list[list[str]]) -> None:
+    """Refuse a table that a spreadsheet opened in one column, and saved with each line quoted."""
+    lines = [row[0] for row in rows if row]
+    for mark in "\t;|,":
+        if len(lines) > 1 and all(mark in line for line in lines):
+            raise DataError(
+                f"Each whole line is in quotation marks, so its {_SEPARATORS[mark]}s separate "
+                "nothing. Use the original export, or split the column in a spreadsheet (Text to "
+                "Columns). If it is one column, give any separator (separator=, or --separator)."
+            )
 
 
 def _has_number(row: list[str]) -> bool:
@@ -255,13 +254,10 @@ def _cells(
             ),
         )
     except pa.ArrowInvalid as error:
-        text.decode()  # Arrow does not say where a byte is wrong, and this does.
         _check_quotes(text, separator)
         raise DataError("One of its rows is over the limit of 4 MB.") from error
-    if pa.binary() in table.schema.types:
-        text.decode()
     if quoted:
-        lines = sum(np.count_nonzero(block == 10) for _, block in _blocks(text, start))
+        lines = text.count(b"\n", start)
         if table.num_rows != lines + (not text.endswith(b"\n")):
             _check_quotes(text, separator)
     if malformed:
