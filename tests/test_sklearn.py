@@ -12,6 +12,7 @@ import cutpoints as cp
 pytest.importorskip("sklearn")
 
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -32,6 +33,7 @@ def plants():
 
 
 @pytest.mark.filterwarnings("ignore:The labels .* have no known order")
+@pytest.mark.filterwarnings("ignore:The features put the labels in another order")
 @parametrize_with_checks([OrdinalClassifier()])
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -104,3 +106,28 @@ def test_without_scikit_learn_the_error_says_what_to_install():
     code = "import sys; sys.modules['sklearn'] = None; import cutpoints.sklearn"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "pip install 'cutpoints[sklearn]'" in run.stderr.splitlines()[-1]
+
+
+ENSEMBLES = {
+    "voting": lambda member: VotingClassifier([("ordinal", member)], voting="soft"),
+    "bagging": lambda member: BaggingClassifier(member, n_estimators=4, random_state=0),
+    "stacking": lambda member: StackingClassifier([("ordinal", member)], cv=2),
+}
+
+
+@pytest.mark.parametrize("kind", ENSEMBLES)
+def test_ensembles_keep_the_levels_and_never_lose_them_silently(plants, kind):
+    x, y = plants[["x"]], plants["answer"]
+    by_name = ENSEMBLES[kind](OrdinalClassifier(levels=LEVELS)).fit(x, y).predict_proba(x)
+    by_code = ENSEMBLES[kind](OrdinalClassifier()).fit(x, y.cat.codes).predict_proba(x)
+    assert by_name == pytest.approx(by_code[:, np.argsort(LEVELS)], abs=2e-3)
+    with pytest.warns(cp.CutpointsWarning, match="number labels alphabetically"):
+        ENSEMBLES[kind](OrdinalClassifier()).fit(x, y)
+
+
+def test_a_bag_may_lack_a_rare_label(plants):
+    rows = pd.concat([plants.query("answer != 'bud'"), plants.query("answer == 'bud'")[:1]])
+    bags = BaggingClassifier(OrdinalClassifier(levels=LEVELS), random_state=0)
+    members = bags.fit(rows[["x"]], rows["answer"]).estimators_
+    orders = {tuple(bags.classes_[member.levels_]) for member in members}
+    assert orders == {tuple(LEVELS), ("seed", "flower", "fruit")}

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import isotonic_regression
 
 from cutpoints.data.answers import code_answers
 from cutpoints.data.frames import as_frame, is_ordered
@@ -36,6 +37,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     levels
         The labels from lowest to highest. By default the order comes from an ordered
         categorical, numbers or a well-known scale; other labels are sorted, with a warning.
+        Ensembles hide labels in words from their members, so give `levels` there.
 
     Attributes
     ----------
@@ -61,7 +63,9 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         classes, codes = np.unique(labels[used], return_inverse=True)
         if len(classes) < 2:
             raise DataError("y has only one class with any weight. A model needs at least two.")
-        order = np.argsort(self._places(classes, y), kind="stable")
+        order = np.argsort(self._places(classes, labels, y), kind="stable")
+        if self.levels is None and _may_be_renumbered(y, classes):
+            _check_order(features[used], codes, weights[used])
         self._rank = np.argsort(order)
         self._mode = PosteriorMode.find(features[used], self._rank[codes], weights[used], self.link)
         self.classes_, self.levels_ = classes, classes[order]
@@ -91,10 +95,11 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self._mode.probabilities(validate_data(self, X, dtype=np.float64, reset=False))
 
-    def _places(self, classes: Array, y: Any) -> Array:
+    def _places(self, classes: Array, labels: Array, y: Any) -> Array:
         """Return numbers that put the classes in order."""
         if self.levels is not None:
-            return _declared_places(classes, self.levels)
+            every = np.unique(labels)  # Bagging gives the rows that it leaves out no weight.
+            return _declared_places(classes, self.levels, every)
         if isinstance(y, pd.Categorical | pd.Series) or hasattr(y, "to_pandas"):
             column = as_frame({"y": y})["y"]
             if is_ordered(column):
@@ -111,17 +116,57 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         return np.arange(len(classes))
 
 
-def _declared_places(classes: Array, levels: Any) -> Array:
+def _declared_places(classes: Array, levels: Any, every: Array) -> Array:
     if not pd.api.types.is_list_like(levels) or not pd.Index(list(levels)).is_unique:
         raise DataError("levels= takes a list of different labels, from lowest to highest.")
     levels = pd.Index(list(levels))
     places = level_places(classes.tolist(), levels)
     if (places >= 0).all():
         return places
-    # cross_val_predict replaces each label by its place among the sorted labels.
-    if classes.tolist() == list(range(len(levels))):
-        return levels.argsort()
+    advice = "Add it to them, or drop those rows."
+    # Ensembles and cross_val_predict replace each label by its place among the sorted labels.
+    if every.dtype.kind in "iu" and every[0] >= 0:
+        if every.tolist() == list(range(len(levels))) or (
+            every[-1] == len(levels) - 1 and levels.inferred_type == "string"
+        ):
+            return levels.argsort()[classes]
+        advice += " If scikit-learn has numbered the labels, list only the levels that y has."
     raise DataError(
         f"y has {listing(classes[places < 0])}, which is not among the levels {listing(levels)}. "
-        "Add it to them, or drop those rows."
+        + advice
     )
+
+
+def _may_be_renumbered(y: Any, classes: Array) -> bool:
+    """Say whether labels look as scikit-learn's ensembles hand them on: 0, 1, 2 in an array."""
+    numbered = isinstance(y, np.ndarray) and y.dtype.kind in "iu" and classes[0] == 0
+    return numbered and len(classes) > 2
+
+
+def _check_order(features: Array, codes: Array, weights: Array) -> None:
+    """Warn if the features put the classes in another order than their numbers do.
+
+    The statistic is the sum of squares by which the class means on Fisher's first discriminant
+    miss a monotone sequence. By chance alone its root seldom passes √p + √(k − 1).
+    """
+    weights = weights * weights.sum() / (weights @ weights)  # They sum to the effective size.
+    centred = features - np.average(features, axis=0, weights=weights)
+    centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
+    variances, axes = np.linalg.eigh(centred.T * weights @ centred / weights.sum())
+    if not (varies := variances > 1e-10 * variances[-1]).any():
+        return
+    sizes = np.bincount(codes, weights)
+    sums = np.array([np.bincount(codes, weights * column) for column in centred.T]).T
+    whitened = sums @ (axes[:, varies] / np.sqrt(variances[varies])) / np.sqrt(sizes)[:, None]
+    left, singular, _ = np.linalg.svd(whitened, full_matrices=False)
+    means = singular[0] * left[:, 0] / np.sqrt(sizes)
+    miss = min(
+        sizes @ (means - isotonic_regression(means, weights=sizes, increasing=up).x) ** 2
+        for up in (True, False)
+    )
+    if np.sqrt(miss) > np.sqrt(varies.sum()) + np.sqrt(len(sizes) - 1) + 1:
+        warn(
+            "The features put the labels in another order than their numbers do. Voting, Bagging, "
+            "Stacking and cross_val_predict number labels alphabetically before this classifier "
+            "sees them, which loses their order. Give levels=, from lowest to highest."
+        )

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -40,11 +40,16 @@ def as_frame(data: Any) -> pd.DataFrame:
     if library in ("polars", "pyarrow") and hasattr(type(data), "schema"):
         if hasattr(data, "collect"):
             data = data.collect()
-        frame = data.to_pandas()
-        if library == "polars":
-            for name in frame.select_dtypes("category"):
-                frame[name] = _from_any_series(data[name])
-        return frame
+        if library == "pyarrow":
+            return data.to_pandas()
+        apart = [
+            name
+            for name, dtype in data.schema.items()
+            if re.search("^Enum|^Categorical|Int128", str(dtype))
+        ]
+        columns = dict(data.drop(apart).to_pandas().items())
+        columns |= {name: _from_any_series(data[name]) for name in apart}
+        return pd.DataFrame({name: columns[name] for name in data.columns}, copy=False)
     raise DataError(
         "The data must be a pandas or Polars DataFrame, an Arrow table or a dict of columns, "
         f"not {type(data).__name__}."
@@ -54,8 +59,10 @@ def as_frame(data: Any) -> pd.DataFrame:
 def _from_any_series(values: Any) -> Any:
     if not hasattr(values, "to_pandas"):
         return values
+    polars_type = type(dtype := getattr(values, "dtype", None)).__name__
+    if polars_type != "Enum" and "Int128" in str(dtype):  # Arrow has no such type.
+        return pd.Series(values.to_list(), name=values.name)
     series = values.to_pandas()
-    polars_type = type(getattr(values, "dtype", None)).__name__
     if polars_type == "Enum":
         return series.cat.set_categories(values.dtype.categories.to_list(), ordered=True)
     if polars_type == "Categorical":
@@ -77,9 +84,12 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
     """Return one column, or raise an error that offers the nearest name."""
     known = column_name(frame, name)
     if known is None:
+        refuse_withheld(frame, name)
         hint = suggestion(name, frame.columns)
         if str(name).startswith("i.") and column_name(frame, name[2:]):  # as in Stata
             hint = f"Write C({name[2:]}) to make a factor."
+        # A wrongly guessed encoding garbles the names.
+        hint += "".join(f" {n}" for n in frame.attrs.get("reading", ()) if "--encoding" in n)
         raise DataError(f"The data have no column '{name}'. {hint}")
     found = frame[known]
     if isinstance(found, pd.DataFrame):
@@ -87,6 +97,30 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
             f"The data have {found.shape[1]} columns named '{name}'. Give each its own name."
         )
     return found
+
+
+def only_columns(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """Return a table fit for a pickle: the named columns, and of the others just their names."""
+    kept = frame.columns.isin([column_name(frame, name) for name in names])
+    narrow = frame.loc[:, kept]
+    others = [*frame.attrs.get("withheld", ()), *map(str, frame.columns[~kept])]
+    narrow.attrs = {**frame.attrs, "withheld": tuple(others)}
+    return narrow
+
+
+def is_withheld(frame: pd.DataFrame, name: str) -> bool:
+    """Say whether `only_columns` left this column out."""
+    others = pd.DataFrame(columns=list(frame.attrs.get("withheld", ())))
+    return column_name(frame, name) is None and column_name(others, name) is not None
+
+
+def refuse_withheld(frame: pd.DataFrame, name: str) -> None:
+    """Explain the lack of a column that `only_columns` left out."""
+    if is_withheld(frame, name):
+        raise DataError(
+            f"Column '{name}' was left out when this result was pickled, because a pickle keeps "
+            "only the columns that the model uses. Make this call before pickling, or fit again."
+        )
 
 
 def question_text(frame: pd.DataFrame, name: str) -> str:

@@ -1,6 +1,7 @@
 """Predictor columns as numbers or factors, for the fitted rows and for new ones."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,11 @@ from cutpoints.data.frames import (
 )
 from cutpoints.data.identifiers import case_matters
 from cutpoints.data.missing import blanked
+from cutpoints.data.scales import scale_order
 from cutpoints.errors import DataError, listing
 from cutpoints.likelihood.links import Array
+
+_MOST_ON_A_SCALE = 120
 
 
 def read_predictor(data: pd.DataFrame, name: str, missing: Any, *, factor: bool) -> pd.Series:
@@ -32,6 +36,24 @@ def read_predictor(data: pd.DataFrame, name: str, missing: Any, *, factor: bool)
 def is_factor(series: pd.Series) -> bool:
     """Say whether a prepared column is a factor."""
     return isinstance(series.dtype, pd.CategoricalDtype)
+
+
+def shown_order(dtype: pd.CategoricalDtype) -> list[int]:
+    """Return the codes of a factor's levels in the order in which tables and pictures list them.
+
+    Levels that are merely alphabetical run from low to high if they form a known scale. The
+    factor itself keeps its order, because its first level is the reference.
+    """
+    levels = dtype.categories
+    if dtype.ordered or len(levels) > _MOST_ON_A_SCALE or levels.inferred_type != "string":
+        return list(range(len(levels)))
+    return list(_scale_places(tuple(levels.tolist())))
+
+
+@lru_cache(maxsize=256)
+def _scale_places(levels: tuple[str, ...]) -> list[int]:
+    scale = scale_order(levels) if list(levels) == sorted(levels) else None
+    return [levels.index(level) for level in scale or levels]
 
 
 @np.errstate(all="ignore")

@@ -1,33 +1,35 @@
-"""Formula text to terms, group effects and the columns that they use."""
+"""Formula text to terms and group effects, and back."""
 
 import ast
 import re
-import threading
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from formulaic import Formula, SimpleFormula
 from formulaic.errors import FormulaicError
-from formulaic.parser.types import Factor, Term
-from formulaic.transforms import TRANSFORMS
+from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.types import Factor
 
+from cutpoints.data.formula.code import (
+    PARSING,
+    QUOTED,
+    name_of,
+    quoted,
+    syntax,
+    with_names,
+    with_stand_ins,
+)
+from cutpoints.data.formula.terms import Term, Terms, is_lookup
 from cutpoints.errors import ModelError
 
-Terms = tuple[Term, ...]
-
-PARSING = threading.RLock()
-"""Held while terms are parsed or evaluated. Python 3.11's `ast.parse` can fail if two threads are
-in it at once, and formulaic calls it too."""
-
-_QUOTED = re.compile(r"`[^`]*`|'[^']*'|\"[^\"]*\"")
-_PLAIN_SUM = re.compile(r" *[A-Za-z]\w*(?: *\+ *[A-Za-z]\w*)* *", re.ASCII)
+_MOST_PRODUCTS = 200_000
 _POWER = re.compile(r"((?:\^|\*\*) *\d+(?![\d.]))|(?<![\w.])([^\W\d_]\w*)( *[*:] *\2)(?![\w.(])")
 # What people bring from R's formulas.
 _HABITS = {
     r"(?<![\w.])offset\(": "Leave it out, and name its column as offset= (--offset).",
     r"(?<![\w.])(?:as\.)?factor\(": "Write C(name) to make a factor.",
     r"(?<![\w.])relevel\(": "Write C(name, Treatment('level')) to choose the reference.",
-    r"(?<![\w.])ns\(": "Write cr(name, df=3, constraints='center') for a natural spline.",
     r"(?<![\w.])I\([^()]*\^": "Write ** for a power, as in I(age**2).",
 }
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
@@ -67,11 +69,9 @@ def parse_model(text: str) -> ModelFormula:
     terms = _parse(right, text)
     if all(map(is_lookup, factors)):
         return ModelFormula(tuple(factor.expr for factor in factors), None, terms, groups)
-    call, names = _syntax(factors[0].expr)
-    if len(factors) == 1 and _called(call) == "between" and isinstance(call, ast.Call):
-        ends = [names.get(end.id, end.id) for end in call.args if isinstance(end, ast.Name)]
-        if len(ends) == len(call.args) == 2:
-            return ModelFormula((ends[0],), ends[1], terms, groups)
+    match [syntax(factor.expr) for factor in factors if not is_lookup(factor)]:
+        case [ast.Call(ast.Name("between"), [ast.Name(low), ast.Name(high)])] if len(factors) == 1:
+            return ModelFormula((name_of(low),), name_of(high), terms, groups)
     raise ModelError(
         f"The left side of {text!r} must name the answer column, or be between(low, high) for "
         "answers known only as a range. Put a name with spaces or signs in `backticks`."
@@ -90,62 +90,25 @@ def parse_terms(text: str, option: str) -> Terms:
     return _parse(right, text)
 
 
-def is_lookup(factor: Factor) -> bool:
-    """Say whether a factor is just a column's name."""
-    return factor.eval_method is Factor.EvalMethod.LOOKUP
+def written(terms: Terms) -> str:
+    """Return the one-sided formula that `parse_terms` reads as these terms."""
+    return "~ " + (" + ".join(":".join(map(_spelling, term.factors)) for term in terms) or "1")
 
 
-def variables(terms: Terms, columns: Any) -> dict[str, bool]:
-    """Return the columns that the terms use, and whether each is only ever wrapped in C()."""
-    found: dict[str, bool] = {}
-    for term in terms:
-        for factor in term.factors:
-            for name, wrapped in _factor_variables(factor, columns):
-                found[name] = found.get(name, True) and wrapped
-    return found
-
-
-def _factor_variables(factor: Factor, columns: Any) -> list[tuple[str, bool]]:
+def _spelling(factor: Factor) -> str:
+    """Put back the backticks or braces that parsing took off."""
     if is_lookup(factor):
-        return [(factor.expr, False)]
-    tree, names = _syntax(factor.expr)
-    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    functions = {id(call.func) for call in calls}
-    wrapped = {id(call.args[0]) for call in calls if _called(call) == "C" and call.args}
-    found = [
-        (str(call.args[0].value), id(call) in wrapped)
-        for call in calls
-        if _called(call) == "Q" and call.args and isinstance(call.args[0], ast.Constant)
-    ]
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and id(node) not in functions:
-            name = names.get(node.id, node.id)
-            if name in columns or name not in {*TRANSFORMS, "int", "float", "str", "bool"}:
-                found.append((name, id(node) in wrapped))
-    return found
-
-
-def _syntax(expression: str) -> tuple[ast.expr, dict[str, str]]:
-    """Parse Python in which names may stand in backticks; return those by their stand-ins."""
-    names: dict[str, str] = {}
-
-    def stand_in(match: re.Match) -> str:
-        if not match[0].startswith("`"):
-            return match[0]
-        names[alias := f"_quoted_{len(names)}"] = match[0][1:-1]
-        return alias
-
-    with PARSING:
-        return ast.parse(_QUOTED.sub(stand_in, expression), mode="eval").body, names
-
-
-def _called(node: ast.AST) -> str | None:
-    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
+        return quoted(factor.expr)
+    try:
+        parsed = [each.expr for term in parse_terms(factor.expr, "") for each in term.factors]
+    except ModelError:
+        parsed = []
+    return factor.expr if parsed == [factor.expr] else f"{{{factor.expr}}}"
 
 
 def _masked(text: str) -> str:
     """Blank out quoted stretches, so that the signs in a column's name mean nothing."""
-    return _QUOTED.sub(lambda match: "_" * len(match[0]), text)
+    return QUOTED.sub(lambda match: "_" * len(match[0]), text)
 
 
 def _sides(text: str, option: str, example: str) -> tuple[str, str]:
@@ -156,11 +119,17 @@ def _sides(text: str, option: str, example: str) -> tuple[str, str]:
     return text[:place], text[place + 1 :]
 
 
-def _formula(side: str, text: str) -> SimpleFormula:
+def _formula(side: str, text: str) -> Terms:
+    """Return one side's terms, with the intercept if it has one."""
+    plain = f"~ {with_stand_ins(side) if side.strip() else 1}"
     try:
-        formula = Formula(f"~ {side}" if side.strip() else "~ 1")
+        with PARSING:
+            if re.search(r"[*^]", plain):
+                _count_products(DefaultFormulaParser().get_ast(plain), text)
+            formula = Formula(plain)
     except (FormulaicError, SyntaxError) as error:
-        cause = _COLOUR_CODES.sub("", str(error)).splitlines()[0].split(". ")[0].rstrip(".")
+        cause = _COLOUR_CODES.sub("", with_names(str(error)))
+        cause = cause.splitlines()[0].split(". ")[0].rstrip(".")
         raise ModelError(
             f"The formula {text!r} cannot be read: {cause}. List the columns joined by +, with "
             "`backticks` around any name that has spaces or signs."
@@ -170,14 +139,39 @@ def _formula(side: str, text: str) -> SimpleFormula:
             f"The formula {text!r} has a stray | or ~. Write group effects in brackets, "
             "like (1 | country)."
         )
-    return formula
+    return tuple(Term(map(_named, term.factors)) for term in formula)
 
 
+def _named(factor: Factor) -> Factor:
+    restore = name_of if is_lookup(factor) else with_names
+    return Factor(restore(factor.expr), eval_method=factor.eval_method)
+
+
+def _count_products(node: Any, text: str) -> int:
+    """Bound the terms that the parser would multiply out, as in (a + b + c)**30."""
+    count, summed = 0, [node]
+    while summed:  # A long sum is too deep for recursion.
+        node = summed.pop()
+        if not hasattr(node, "args"):
+            count += 1
+        elif node.operator.symbol in ("**", "^") and str(node.args[1]).isdigit():
+            count += _count_products(node.args[0], text) ** min(int(str(node.args[1])), 64)
+        elif node.operator.symbol in ("*", ":"):
+            left, right = (_count_products(part, text) for part in node.args)
+            count += left * right + (left + right) * (node.operator.symbol == "*")
+        else:
+            summed += node.args
+    if count > _MOST_PRODUCTS:
+        raise ModelError(
+            f"The formula {text!r} multiplies out to over {_MOST_PRODUCTS:,} products. "
+            "Use fewer interactions."
+        )
+    return count
+
+
+@lru_cache(maxsize=256)  # Parsing would take a sixth of a small fit's time.
 def _parse(side: str, text: str) -> Terms:
     """Return the terms less the intercept, whose place the cut points take."""
-    if _PLAIN_SUM.fullmatch(side):  # Formulaic's parser would take a sixth of a small fit's time.
-        names = dict.fromkeys(name.strip() for name in side.split("+"))
-        return tuple(Term([Factor(name, eval_method="lookup")]) for name in names)
     masked = _masked(side)
     for pattern, advice in _HABITS.items():
         if found := re.search(pattern, masked):
@@ -185,7 +179,7 @@ def _parse(side: str, text: str) -> Terms:
     formula = _formula(side, text)
     for found in _POWER.finditer(masked):
         start, stop = found.span(found.lastindex or 0)
-        if list(_formula(side[:start] + side[stop:], text)) == list(formula):
+        if _formula(side[:start] + side[stop:], text) == formula:
             raise ModelError(
                 f"In the formula {text!r}, {side[start:stop].strip()} would do nothing: there it "
                 "means an interaction, not arithmetic. Write a square as I(age**2)."
