@@ -1,6 +1,6 @@
 """The further analyses that `fit --show` names, and the options that each one takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -187,9 +187,11 @@ class Plan:
     options: dict[str, Any]
 
     @classmethod
-    def checked(cls, showing: Showing, *, bayes: bool, seed: int | None) -> "Plan":
+    def checked(
+        cls, showing: Showing, *, bayes: bool, seed: int | None, columns: Iterable[object]
+    ) -> "Plan":
         """Refuse an analysis that cannot be made, and an option that none of them takes."""
-        options = _parsed(showing)
+        options = _parsed(showing, list(columns))
         shown = [name.lower() for name in lists.items("--show", showing.show) or []]
         implied = [name for name in ("versus", "contrast") if name in options]
         names = tuple(dict.fromkeys([*shown, *implied]))
@@ -223,25 +225,27 @@ class Plan:
         return analysis.method(result, **options)
 
 
-def _parsed(showing: Showing) -> dict[str, Any]:
+def _parsed(showing: Showing, columns: list[object]) -> dict[str, Any]:
     check_confidence(showing.confidence)
     options = given(showing)
     options.pop("show", None)
     for name, typed in options.items():
         option = lists.flag(name)
         if name in ("by", "terms"):
-            options[name] = lists.items(option, typed)
+            options[name] = lists.items(option, typed, columns)
         elif name == "at":
-            options[name] = lists.settings(option, typed)
+            options[name] = lists.settings(option, lists.with_names_whole(typed, columns))
         elif name == "reference":
-            options[name] = lists.group_or_person(option, typed)
+            options[name] = lists.group_or_person(option, *lists.with_names_whole([typed], columns))
         elif name in ("versus", "contrast"):
             if len(typed) != 2:
                 raise UsageError(
                     f"{option} takes two settings, such as {option} age=30,sex=f age=60,sex=m; "
                     f"not {len(typed)}."
                 )
-            options[name] = [lists.person(option, text) for text in typed]
+            options[name] = [
+                lists.person(option, text) for text in lists.with_names_whole(typed, columns)
+            ]
     return options
 
 

@@ -48,9 +48,7 @@ def fit(
     scheduler
         For a folder: the Dask scheduler to work on. By default this machine works alone.
     """
-    plan = Plan.checked(showing, bayes=estimation.bayes, seed=estimation.seed)
     modelling.check()
-    estimation.check(simulates=plan.simulates or report is not None)
     if report is None:
         refuse({"title": title}, "applies only with --report")
     if inputs.is_folder(file):
@@ -58,6 +56,10 @@ def fit(
     page = None if report is None else outputs.checked("--report", report, outputs.PAGES, file)
     inputs.check_groups(showing.groups, formula)
     with inputs.opened(file, reading, scheduler) as data:
+        plan = Plan.checked(
+            showing, bayes=estimation.bayes, seed=estimation.seed, columns=data.columns
+        )
+        estimation.check(simulates=plan.simulates or report is not None)
         result = inputs.estimated(inputs.model_of(formula, data, coding, modelling), estimation)
         analyses = plan.run(result)
         if page is not None:

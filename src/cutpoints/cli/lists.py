@@ -16,11 +16,14 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def items(option: str, given: Sequence[str] | None) -> list[str] | None:
+def items(
+    option: str, given: Sequence[str] | None, columns: Iterable[object] = ()
+) -> list[str] | None:
     """Return the items of an option that may be repeated and comma-separated."""
     if given is None:
         return None
-    return [_unescaped(piece) for text in given for piece in _pieces(option, text)]
+    texts = with_names_whole(given, columns)
+    return [_unescaped(piece) for text in texts for piece in _pieces(option, text)]
 
 
 def with_names_whole(given: Sequence[str], columns: Iterable[object]) -> list[str]:

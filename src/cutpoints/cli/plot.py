@@ -40,20 +40,20 @@ def plot(
     people
         Show numbers of people instead of percentages.
     """
-    names = lists.items("ITEMS", items)
-    if not names:
+    if not items:
         raise UsageError("Name one or more columns of answers to draw, after the file.")
     if output is None:
         raise UsageError("Name the picture to write, such as --output chart.png.")
     path = outputs.checked("--output", output, outputs.PICTURES, file)
     middle = lists.items("--neutral", neutral)
     data = inputs.read(file, reading)
+    names = lists.items("ITEMS", items, data.columns) or []
     outputs.write_picture(
         path,
         cp.plot.likert,
         data,
         names,
-        by=lists.items("--by", by),
+        by=lists.items("--by", by, data.columns),
         percent=not people,
         neutral=middle[0] if middle and len(middle) == 1 else middle,
         **inputs.coding_for(data, names, coding),

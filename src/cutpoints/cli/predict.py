@@ -80,7 +80,7 @@ def predict(
     )
     inputs.check_groups(groups, formula)
     data, rows = _read_both(file, new, reading, new_sheet)
-    kept = outputs.kept_columns(rows, lists.items("--keep", keep))
+    kept = outputs.kept_columns(rows, lists.items("--keep", keep, rows.columns))
     result = inputs.estimated(inputs.model_of(formula, data, coding, modelling), estimation)
     level = (confidence or 0.95) if intervals else None
     chances = _probabilities(result, rows, level, question=question, groups=groups)

@@ -67,8 +67,8 @@ def rank(
         refuse({"keep": keep}, "applies only with --output")
     picture = None if plot is None else outputs.checked("--plot", plot, outputs.PICTURES, file)
     table = None if output is None else outputs.checked("--output", output, outputs.TABLES, file)
-    names = lists.items("--vignettes", vignettes) or []
     source = inputs.read(file, reading)
+    names = lists.items("--vignettes", vignettes, source.columns) or []
     data = source.reset_index(drop=True)
     options = inputs.coding_for(data, [*filter(None, [question]), *names], coding)
 
@@ -80,7 +80,7 @@ def rank(
 
         ranks = cp.rank(data, question, names, kind=kind or "C", **options)
         found["ranks"] = ranks.distribution(
-            lists.items("--by", by),
+            lists.items("--by", by, data.columns),
             method=method or "uniform",
             covariates=covariates if method == "censored" else None,
         )
@@ -89,7 +89,7 @@ def rank(
             found["subsets"] = Titled("Subsets of the vignettes, the finest first", compared)
         if table is not None:
             ends = ranks.intervals.astype("Int64").reindex(data.index).add_prefix("rank_")
-            kept = outputs.kept_columns(source, lists.items("--keep", keep))
+            kept = outputs.kept_columns(source, lists.items("--keep", keep, source.columns))
             outputs.write_table(table, outputs.identified(kept, ends))
     if picture is not None and question is None:
         outputs.write_picture(picture, cp.plot.vignette_order, found["order"])
