@@ -130,6 +130,7 @@ def model_of(formula: str, data: Any, coding: Coding, modelling: Modelling) -> "
 def estimated(model: "Model", estimation: Estimation) -> "cp.Fit | cp.Posterior":
     """Fit or sample a model."""
     if not estimation.bayes:
-        return model.fit(**given(estimation, "robust", "bias_reduction", "quadrature"))
+        options = given(estimation, "robust", "bias_reduction", "quadrature")
+        return model.fit(small_sample=not estimation.no_small_sample, **options)
     prior = None if estimation.prior_sd is None else cp.NormalPrior(estimation.prior_sd)
     return model.sample(prior=prior, **given(estimation, "draws", "chains", "method", "seed"))

@@ -144,6 +144,9 @@ class Estimation:
     ----------
     robust
         Use sandwich errors.
+    no_small_sample
+        Give the textbook errors and tests, as R does, with no correction for few groups, few
+        clusters or tiny categories.
     bias_reduction
         Use Firth's adjusted scores, which keep estimates finite under separation.
     quadrature
@@ -164,6 +167,7 @@ class Estimation:
     """
 
     robust: bool = False
+    no_small_sample: bool = False
     bias_reduction: bool = False
     quadrature: int | None = None
     bayes: bool = False
@@ -178,7 +182,7 @@ class Estimation:
         if self.seed is not None and self.seed < 0:
             raise UsageError(f"--seed must be 0 or more, not {self.seed}.")
         if self.bayes:
-            fitting = given(self, "robust", "bias_reduction", "quadrature")
+            fitting = given(self, "robust", "no_small_sample", "bias_reduction", "quadrature")
             refuse(fitting, "does not apply with --bayes")
             return
         refuse(given(self, "draws", "chains", "prior_sd", "method"), "applies only with --bayes")

@@ -25,7 +25,12 @@ _WORTH_MERGING = 5_000
 
 
 def fit(
-    spec: Spec, *, robust: bool = False, bias_reduction: bool = False, quadrature: int | None = None
+    spec: Spec,
+    *,
+    robust: bool = False,
+    small_sample: bool = True,
+    bias_reduction: bool = False,
+    quadrature: int | None = None,
 ) -> Maximum:
     """Fit a specification. Warnings come back as the estimate's `notes`, unissued."""
     check_options(spec, robust, bias_reduction, quadrature)

@@ -127,7 +127,12 @@ def prepare(request: Request, data: Any) -> PartitionedSpec:
 
 
 def fit(
-    spec: PartitionedSpec, *, robust: bool, bias_reduction: bool, quadrature: int | None
+    spec: PartitionedSpec,
+    *,
+    robust: bool,
+    small_sample: bool,
+    bias_reduction: bool,
+    quadrature: int | None,
 ) -> Maximum:
     """Fit by maximum likelihood, reading the table once for each step."""
     fitting.check_options(spec, robust, bias_reduction, quadrature)

@@ -23,7 +23,12 @@ class Model(Printable):
         _issue(self._spec.notes)
 
     def fit(
-        self, *, robust: bool = False, bias_reduction: bool = False, quadrature: int | None = None
+        self,
+        *,
+        robust: bool = False,
+        small_sample: bool = True,
+        bias_reduction: bool = False,
+        quadrature: int | None = None,
     ) -> Fit:
         """Fit by maximum likelihood.
 
@@ -31,6 +36,9 @@ class Model(Printable):
         ----------
         robust
             Use sandwich errors. A survey design always has design-based ones.
+        small_sample
+            Correct errors, intervals and tests for few groups, few clusters and tiny
+            categories. False gives the textbook ones, as R prints them.
         bias_reduction
             Use Firth's adjusted scores, whose estimates stay finite under separation.
         quadrature
@@ -39,7 +47,11 @@ class Model(Printable):
         """
         estimator: Any = partitioned.fit if isinstance(self._spec, PartitionedSpec) else fitting.fit
         maximum = estimator(
-            self._spec, robust=robust, bias_reduction=bias_reduction, quadrature=quadrature
+            self._spec,
+            robust=robust,
+            small_sample=small_sample,
+            bias_reduction=bias_reduction,
+            quadrature=quadrature,
         )
         _issue(maximum.notes)
         return Fit(maximum)
