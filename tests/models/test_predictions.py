@@ -6,8 +6,8 @@ from scipy import special
 from simulated import MULTILEVEL, SINGLE_LEVEL, model, survey
 
 import cutpoints as cp
-from cutpoints.analysis.averages import Average, summarise_shares
-from cutpoints.estimation.conditional import seen_from
+from cutpoints.analysis.averages import Average, summarise_averages
+from cutpoints.estimation.predictive import Predictive
 
 DATA = survey()
 
@@ -39,31 +39,31 @@ def test_probabilities_follow_from_the_reported_parameters():
 @pytest.mark.parametrize("kind", [*SINGLE_LEVEL, *MULTILEVEL])
 def test_exact_errors_equal_those_by_differences(kind, groups):
     fit, rows = model(kind).fit(), DATA[:3]
-    estimate = seen_from(fit._estimate, groups, rows)
-    predictor = estimate.predictor(rows)
+    predictive = Predictive.of(fit._estimate, rows, groups=groups)
+    estimate = predictive.parameters
 
     def latent(theta):
-        return estimate.structure.latent(theta, predictor.equation.mean(theta))
+        return fit._estimate.structure.latent(theta, predictive.equation.mean(theta))
 
-    expected = estimate.summarise(predictor.probabilities).se.T.ravel()
+    expected = estimate.summarise(predictive.probabilities).se.T.ravel()
     assert fit.predict_intervals(rows, groups=groups)["se"].to_numpy() == pytest.approx(
         expected, rel=1e-5, abs=1e-9
     )
     assert fit.latent_mean(rows, groups=groups)["se"].to_numpy() == pytest.approx(
         estimate.summarise(latent).se, rel=1e-5
     )
-    average = Average.of(predictor)
-    assert summarise_shares(estimate, [average], np.eye(1)).se[0] == pytest.approx(
+    average = Average.of(predictive)
+    assert summarise_averages(estimate, [average], np.eye(1)).se[0] == pytest.approx(
         estimate.summarise(average).se, rel=1e-5, abs=1e-9
     )
 
 
 def test_an_average_over_many_rows_is_within_monte_carlo_error_in_every_draw():
     estimate = model("scale", survey(6_000)).sample(seed=1, draws=50)._estimate
-    average = Average.of(estimate.predictor())
+    average = Average.of(Predictive.of(estimate))
     exact = average(estimate.flat)
     monte_carlo_error = exact.std(axis=0).min() / np.sqrt(4_000)  # of a default run
-    assert np.abs(average.near(estimate.theta)(estimate.flat) - exact).max() < monte_carlo_error
+    assert np.abs(average.as_quantity()(estimate.flat) - exact).max() < monte_carlo_error
 
 
 @pytest.mark.parametrize("kind", ["scale", "chopit", "slope"])

@@ -5,12 +5,13 @@ from numbers import Integral
 
 import numpy as np
 
-from cutpoints.analysis.averages import defined_rows
+from cutpoints.analysis.averages import spread_evenly
 from cutpoints.errors import ModelError
-from cutpoints.estimation.conditional import seen_from
+from cutpoints.estimation.conditional import GroupTreatment
 from cutpoints.estimation.cuts import CutLayout
 from cutpoints.estimation.estimate import Estimate
-from cutpoints.estimation.predictor import Predictor
+from cutpoints.estimation.predictive import Predictive
+from cutpoints.estimation.spec import Spec
 from cutpoints.likelihood.columns import Rows
 from cutpoints.likelihood.links import Array
 
@@ -27,7 +28,7 @@ class Answered:
 
     question: str
     layout: CutLayout
-    predictor: Predictor
+    predictive: Predictive
     respondents: Array
     low: Array
     high: Array
@@ -35,16 +36,21 @@ class Answered:
     is_counts: bool
 
     @classmethod
-    def of(cls, estimate: Estimate, question: str | None = None) -> "Answered":
+    def of(
+        cls, estimate: Estimate, question: str | None, groups: GroupTreatment | str | None
+    ) -> "Answered":
         """Return everyone who answered; by default the first self-assessment."""
         spec = estimate.spec
         question = spec.request.answers[0] if question is None else question
-        predictor, layout = estimate.predictor(None, question), spec.structure.layout(question)
+        predictive, layout = (
+            Predictive.of(estimate, None, question, groups),
+            spec.structure.layout(question),
+        )
         lowest, highest = spec.ranges(question)
         edges = layout.edges(lowest, highest)
         everyone, sample = np.arange(len(lowest)), spec.sample
         whole = cls(
-            question, layout, predictor, everyone, *edges, sample.term_weights, sample.is_counts
+            question, layout, predictive, everyone, *edges, sample.term_weights, sample.is_counts
         )
         return whole if lowest.min() >= 0 else whole.take(np.flatnonzero(lowest >= 0))
 
@@ -56,7 +62,7 @@ class Answered:
         return Answered(
             self.question,
             self.layout,
-            self.predictor.take(rows),
+            self.predictive.take(rows),
             self.respondents[rows],
             self.low[rows],
             self.high[rows],
@@ -67,15 +73,17 @@ class Answered:
     def log_probability(self, theta: Array) -> Array:
         """Return the log probability of each row's answer, (..., row)."""
         if np.ptp(self.low) == 0 and np.ptp(self.high) == 0:  # One answer needs no look-ups.
-            return self.predictor.equation.log_probability(
+            return self.predictive.equation.log_probability(
                 theta, int(self.low[0]), int(self.high[0])
             )
-        return self.predictor.equation.log_probability(theta, self.low, self.high)
+        return self.predictive.equation.log_probability(theta, self.low, self.high)
 
     @classmethod
-    def for_table(cls, estimate: Estimate, question: str | None, what: str) -> "Answered":
+    def for_table(
+        cls, estimate: Estimate, question: str | None, groups: str | None, what: str
+    ) -> "Answered":
         """Return the rows with a prediction, if their answers can be counted in a table."""
-        answered = cls.of(estimate, question)
+        answered = cls.of(estimate, question, groups)
         if ranges := int((answered.high - answered.low > 1).sum()):
             raise ModelError(
                 f"{what} needs one answer for each person, and {ranges:,} rows give a range. "
@@ -86,7 +94,7 @@ class Answered:
                 f"{what} counts each answer, and '{answered.question}' has {levels:,}; the limit "
                 f"is {MAX_TABULATED_LEVELS}. Check this model with its residuals."
             )
-        defined = defined_rows(estimate, answered.predictor)
+        defined = answered.predictive.defined
         return answered if defined.all() else answered.take(np.flatnonzero(defined))
 
     @property
@@ -104,8 +112,7 @@ class Answered:
                 f"The counts stand for {count:,} people, and a value for each person is limited "
                 f"to {MAX_PEOPLE:,}. The pictures and the exact tables have no such limit."
             )
-        places = (np.arange(count) + 0.5) * (self.nobs / count)
-        rows = np.searchsorted(np.cumsum(self.weights), places)
+        rows = spread_evenly(self.weights, (np.arange(count) + 0.5) / count)
         return replace(self.take(rows), weights=None, is_counts=False)
 
     def members(self, classes: Array, count: int) -> list["Answered"]:
@@ -115,12 +122,23 @@ class Answered:
         return [self.take(rows) for rows in np.split(order, ends[:-1])[1:]]
 
 
+def observed_shares(spec: Spec, question: str, groups: list[Array]) -> tuple[Array, Array]:
+    """Return each group's shares, with a range spread evenly, and its people who answered."""
+    count = len(spec.structure.layout(question).levels)
+    (low, high), weights = spec.ranges(question), spec.sample.weights
+    shares, people = np.full((len(groups), count), np.nan), []
+    for place, members in enumerate(groups):
+        rows = members[low[members] >= 0]
+        mass = np.ones(len(rows)) if weights is None else weights[rows]
+        people.append(int(mass.sum()) if spec.sample.is_counts else len(rows))
+        each = mass / (high[rows] - low[rows] + 1)
+        if len(rows):
+            totals = [each @ ((low[rows] <= k) & (k <= high[rows])) for k in range(count)]
+            shares[place] = totals / mass.sum()
+    return shares, np.array(people)
+
+
 def check_repeats(repeats: object, fewest: int = 1) -> None:
     """Refuse a number of simulations that is not whole, too small to serve, or endless."""
     if not isinstance(repeats, Integral) or not fewest <= int(repeats) <= 100_000:
         raise ModelError(f"repeats={repeats!r} must be a whole number from {fewest} to 100,000.")
-
-
-def given_own_groups(estimate: Estimate) -> Estimate:
-    """Return the estimate that predicts each respondent from the effects of their own groups."""
-    return seen_from(estimate, "known") if estimate.spec.request.multilevel else estimate

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.answered import Answered, check_repeats
-from cutpoints.analysis.averages import Average
-from cutpoints.analysis.predictions import draw_answers, expected_probabilities, with_unused
+from cutpoints.analysis.averages import Average, spread_evenly
+from cutpoints.analysis.predictions import expected_probabilities, with_unused
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.estimation.estimate import Estimate
-from cutpoints.estimation.predictor import Predictor
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, slices
 
-# With more rows than this the posterior is so narrow that its mean picks the same answers.
-_MOST_ROWS_AVERAGED = 4_000
+_CHECKED_ROWS = 2_000
+_MOST_DISAGREEMENT = 0.01
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,19 +79,23 @@ class Classification(Printable):
 
 
 def classification(
-    estimate: Estimate, question: str | None, repeats: int | None, rng: np.random.Generator
+    estimate: Estimate,
+    question: str | None,
+    groups: str | None,
+    repeats: int | None,
+    rng: np.random.Generator,
 ) -> Classification:
     """Tabulate exactly, or by `repeats` simulations."""
-    answered = Answered.for_table(estimate, question, "The classification table")
-    layout, levels = answered.layout, answered.predictor.equation.levels
+    answered = Answered.for_table(estimate, question, groups, "The classification table")
+    layout, levels = answered.layout, answered.predictive.equation.levels
     observed = np.bincount(answered.low, answered.weights, levels)
     if repeats is None:
-        table, error = _exact(estimate, answered) * observed[:, None], 0.0
+        table, error = _exact(answered) * observed[:, None], 0.0
     else:
         check_repeats(repeats)
-        table, error = _simulated(estimate, answered.people(), repeats, rng)
+        table, error = _simulated(answered.people(), repeats, rng)
     shares = observed / observed.sum()
-    hits = _most_probable(estimate, answered.predictor) == answered.low
+    hits = _most_probable(answered.predictive) == answered.low
     return Classification(
         answered.question,
         pd.DataFrame(
@@ -119,31 +123,29 @@ def cross_tabulate(
     return cells.reshape(-1, width)[:, 1:]
 
 
-def _exact(estimate: Estimate, answered: Answered) -> Array:
-    levels = answered.predictor.equation.levels
+def _exact(answered: Answered) -> Array:
+    levels = answered.predictive.equation.levels
 
     def shares(part: Answered) -> Array:
         if not len(part):
             return np.zeros(levels)
-        average = Average.of(part.predictor, part.weights)
-        return estimate.expected(
-            average.near(estimate.theta) if estimate.evaluations > 1 else average
-        )
+        average = Average.of(part.predictive, part.weights)
+        return part.predictive.parameters.expected(average.as_quantity())
 
     return np.array(list(in_order(shares, answered.members(answered.low, levels))))
 
 
-def _simulated(
-    estimate: Estimate, people: Answered, repeats: int, rng: np.random.Generator
-) -> tuple[Array, float]:
-    levels = people.predictor.equation.levels
+def _simulated(people: Answered, repeats: int, rng: np.random.Generator) -> tuple[Array, float]:
+    levels = people.predictive.equation.levels
 
     def one(start: tuple[Array, np.random.Generator]) -> Array:
-        answers = draw_answers(people.predictor, *start)
+        answers = people.predictive.draw(*start)
         return cross_tabulate(people.low, answers, people.weights, (levels, levels))
 
     total, accuracies = np.zeros((levels, levels)), []
-    starts = list(zip(estimate.plausible(repeats, rng), rng.spawn(repeats), strict=True))
+    starts = list(
+        zip(people.predictive.parameters.plausible(repeats, rng), rng.spawn(repeats), strict=True)
+    )
     for table in in_order(one, starts, threaded=len(people) > 20_000):
         total += table
         accuracies.append(np.trace(table) / table.sum())
@@ -151,10 +153,15 @@ def _simulated(
     return total / repeats, float(error)
 
 
-def _most_probable(estimate: Estimate, predictor: Predictor) -> Array:
-    distinct, places = predictor.distinct()
-    if distinct.length > _MOST_ROWS_AVERAGED:
+def _most_probable(predictive: Predictive) -> Array:
+    distinct, places = predictive.distinct()
+    # Over many rows the posterior mean serves, if in a subsample it picks the same answers.
+    if distinct.length > 2 * _CHECKED_ROWS:
+        theta = predictive.parameters.theta
         parts = (distinct.take(rows) for rows in slices(distinct.length, 8_192))
-        answers = [part.probabilities(estimate.theta).argmax(axis=0) for part in parts]
-        return np.concatenate(answers)[places]
-    return expected_probabilities(estimate, distinct).argmax(axis=0)[places]
+        answers = np.concatenate([part.probabilities(theta).argmax(axis=0) for part in parts])
+        rows = spread_evenly(np.bincount(places), (np.arange(_CHECKED_ROWS) + 0.5) / _CHECKED_ROWS)
+        exact = expected_probabilities(distinct.take(rows)).argmax(axis=0)
+        if (answers[rows] != exact).mean() <= _MOST_DISAGREEMENT:
+            return answers[places]
+    return expected_probabilities(distinct).argmax(axis=0)[places]

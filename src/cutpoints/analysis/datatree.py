@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from cutpoints.analysis.answered import Answered, given_own_groups
+from cutpoints.analysis.answered import Answered
 from cutpoints.analysis.loo import RespondentTerms
-from cutpoints.analysis.predictions import MAX_CELLS, draw_answers
+from cutpoints.analysis.predictions import MAX_CELLS
 from cutpoints.errors import ModelError, warn
-from cutpoints.estimation.draws import Draws
+from cutpoints.estimation.conditional import GroupTreatment
+from cutpoints.estimation.draws import Draws, Sampled
 from cutpoints.estimation.structure import KINDS
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order
@@ -64,7 +65,8 @@ def _includes_people(draws: Draws, pointwise: bool | None) -> bool:
             f"The log-likelihoods of {size}, and the limit is {8 * MAX_CELLS / 1e9:.0f} GB. "
             "Sample fewer draws, or use loo() and predictive_check(), which need none of it."
         )
-    if pointwise is not False and given_own_groups(draws).evaluations < draws.evaluations:
+    grouped = pointwise is not False and draws.spec.request.multilevel
+    if grouped and len(draws.group_draws[0]) < draws.evaluations:
         warn(
             "The log-likelihood and the simulated answers are left out, because there are too "
             "many groups to keep their effects for every draw. Sample fewer draws, or use loo()."
@@ -94,16 +96,20 @@ def _people(draws: Draws, coordinates: dict, rng: np.random.Generator) -> dict[s
         "posterior_predictive": {},
         "observed_data": {},
     }
-    known = cast(Draws, given_own_groups(draws))
+    known = GroupTreatment.of(draws, "known")
     for question in draws.spec.request.questions:
-        people, name, dimension = Answered.of(known, question).people(), _variable(question), "obs"
+        people, name, dimension = (
+            Answered.of(draws, question, known).people(),
+            _variable(question),
+            "obs",
+        )
         if len(people) < len(everyone):
             dimension = f"{name}_obs"
             coordinates[dimension] = labels[np.isin(everyone, people.respondents)]
         numbers = _as_integers(people.layout.levels)
         simulated = np.empty((draws.evaluations, len(people)), numbers.dtype)
-        for place, theta in enumerate(known.flat):
-            simulated[place] = numbers[draw_answers(people.predictor, theta, rng)]
+        for place, theta in enumerate(cast(Sampled, known.parameters).flat):
+            simulated[place] = numbers[people.predictive.draw(theta, rng)]
         groups["posterior_predictive"][name] = (*_SAMPLE, dimension), simulated.reshape(shape)
         groups["observed_data"][name] = (dimension,), numbers[people.low]
         if highest := draws.spec.request.highest:

@@ -15,9 +15,8 @@ from cutpoints.data.groups import By, column_names
 from cutpoints.data.predictors import is_factor
 from cutpoints.display import number
 from cutpoints.errors import ModelError, suggestion
-from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.estimate import Estimate, Summary
-from cutpoints.estimation.predictor import Predictor
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.links import Array
 
 MAX_PANELS = 24
@@ -55,7 +54,7 @@ def effect_grid(
     """Vary `predictor` within each combination of `by`; `at` gives any column its values."""
     request, sample = estimate.spec.request, estimate.spec.sample
     question = request.answers[0] if question is None else question
-    estimate.predictor(None, question)  # Refuses an unknown question before its columns.
+    Predictive.of(estimate, None, question)  # Refuses an unknown question before its columns.
     needed = estimate.predictor_names(question)
     known = [*needed, *(name for group in request.groups for name in group.factors)]
     if not isinstance(at, Mapping | None):
@@ -86,8 +85,7 @@ def effect_grid(
         notes.insert(0, f"Held at {shown}{rest}{' (medians or commonest values)' * (not given)}.")
     frame = pd.DataFrame(product(*sets, values), columns=[*split, along])
     frame = pd.concat([frame, pd.DataFrame(held, frame.index)], axis=1)
-    estimate = seen_from(estimate, groups, frame)
-    rows = estimate.predictor(frame, question)
+    rows = Predictive.of(estimate, frame, question, groups)
     if rows.unknown:
         notes.append("Averaged over groups.")
     answers, summary = pooled_probabilities(estimate, rows, question, level)
@@ -107,7 +105,7 @@ def effect_grid(
 
 
 def pooled_probabilities(
-    estimate: Estimate, predictor: Predictor, question: str, level: float
+    estimate: Estimate, predictive: Predictive, question: str, level: float
 ) -> tuple[list[str], Summary]:
     """Summarise each answer as (answer, row); a long scale is pooled into a few ranges."""
     layout = estimate.structure.layout(question)
@@ -123,7 +121,7 @@ def pooled_probabilities(
     spans = list(pairwise(edges))
 
     labels = [levels[a] + f" to {levels[b - 1]}" * (b - a > 1) for a, b in spans]
-    return labels, Summary(*summarise_spans(estimate, predictor, spans, level))
+    return labels, Summary(*summarise_spans(predictive, spans, level))
 
 
 def _find(name: str, known: list[str], question: str) -> str:

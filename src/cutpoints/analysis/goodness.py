@@ -15,7 +15,7 @@ from cutpoints.analysis.terms import addition_test
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.checks import MAX_STRUCTURED_LEVELS
 from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.predictor import Predictor
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.links import Array
 
 MAX_GROUPS = 100
@@ -43,10 +43,10 @@ def goodness_of_fit(maximum: Maximum, groups: int = 10) -> GoodnessOfFit:
         raise ModelError(f"groups={groups!r} must be a whole number from 2 to {MAX_GROUPS}.")
     sample = maximum.spec.sample
     rows = np.flatnonzero(sample.answers[maximum.spec.request.answers[0]] >= 0)
-    predictor = maximum.predictor()
-    predictor = predictor if len(rows) == len(sample) else predictor.take(rows)
+    predictive = Predictive.of(maximum)
+    predictive = predictive if len(rows) == len(sample) else predictive.take(rows)
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
-    group, patterns = _grouped(_scores(maximum, predictor), weights, groups)
+    group, patterns = _grouped(_scores(maximum, predictive), weights, groups)
     count = int(group.max()) + 1
     if count < 2:
         raise ModelError(
@@ -58,7 +58,7 @@ def goodness_of_fit(maximum: Maximum, groups: int = 10) -> GoodnessOfFit:
     if reason := _why_no_pearson(maximum):
         tests["Hosmer-Lemeshow"] = Row(note=reason)
     else:
-        observed, expected = _counts(maximum, predictor, group, weights)
+        observed, expected = _counts(maximum, predictive, group, weights)
         tests["Hosmer-Lemeshow"] = _pearson(maximum, observed, expected, patterns == count)
     table = table_of(tests, "test")
     about = f"Respondents are put in {count} groups by their predicted answer."
@@ -77,13 +77,13 @@ def goodness_of_fit(maximum: Maximum, groups: int = 10) -> GoodnessOfFit:
     )
 
 
-def _scores(maximum: Maximum, predictor: Predictor) -> Array:
+def _scores(maximum: Maximum, predictive: Predictive) -> Array:
     """Return anything that orders the rows as their mean predicted answer does."""
     designs, theta = maximum.spec.designs, maximum.theta
-    if not (designs.thresholds.width or designs.scale.width or predictor.unknown):
-        return predictor.equation.mean(theta)
-    levels = predictor.equation.levels
-    scores = by_rows(maximum, predictor, lambda part: -part.cumulative(theta).sum(axis=0), levels)
+    if not (designs.thresholds.width or designs.scale.width or predictive.unknown):
+        return predictive.equation.mean(theta)
+    levels = predictive.equation.levels
+    scores = by_rows(predictive, lambda part: -part.cumulative(theta).sum(axis=0), levels)
     if crossed := int(np.isnan(scores).sum()):
         raise ModelError(
             f"The linear thresholds cross for {crossed:,} rows, which have no prediction to test. "
@@ -133,14 +133,14 @@ def _why_no_pearson(maximum: Maximum) -> str | None:
 
 
 def _counts(
-    maximum: Maximum, predictor: Predictor, group: Array, weights: Array
+    maximum: Maximum, predictive: Predictive, group: Array, weights: Array
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     spec, layout = maximum.spec, maximum.structure.layout()
     sizes, levels = np.bincount(group, weights), len(layout.levels)
     cells = group * levels + spec.sample.answers[spec.request.answers[0]]
     observed = np.bincount(cells, weights, len(sizes) * levels).reshape(-1, levels)[:, layout.kept]
     expected = [
-        size * Average.of(predictor, weights * (group == place))(maximum.theta)
+        size * Average.of(predictive, weights * (group == place))(maximum.theta)
         for place, size in enumerate(sizes)
     ]
     axes = pd.RangeIndex(1, len(sizes) + 1, name="group"), pd.Index(layout.kept_levels)

@@ -10,7 +10,7 @@ from cutpoints.analysis.findings import SIZE, Findings, Row, attempt, ratio_row,
 from cutpoints.analysis.parameters import parameter_table
 from cutpoints.analysis.ratio import check_ratio, on_boundary, ratio_test
 from cutpoints.errors import ModelError, listing, suggestion
-from cutpoints.estimation.conditional import seen_from
+from cutpoints.estimation.conditional import GroupTreatment
 from cutpoints.estimation.estimate import Estimate, Summary
 from cutpoints.estimation.fitting import refit
 from cutpoints.estimation.groupings import RESPONDENT
@@ -43,12 +43,11 @@ def grouping_name(estimate: Estimate, name: str | None) -> str:
 
 def group_effects(estimate: Estimate, name: str | None = None, level: float = 0.95) -> pd.DataFrame:
     """Return a row for each group and effect, in the units of the coefficients."""
-    name, known = grouping_name(estimate, name), seen_from(estimate, "known")
-    assert known.view is not None
+    name, known = grouping_name(estimate, name), GroupTreatment.of(estimate, "known")
     tables = []
-    for group, place in zip(estimate.structure.groups, known.view.places(known.spec), strict=True):
+    for group, place in zip(estimate.structure.groups, known.places, strict=True):
         if group.name == name:
-            step = _CELLS // (known.evaluations * group.width)
+            step = _CELLS // (known.parameters.evaluations * group.width)
             parts = [
                 _summarise(
                     known,
@@ -69,8 +68,10 @@ def group_effects(estimate: Estimate, name: str | None = None, level: float = 0.
     return pd.concat(tables)
 
 
-def _summarise(known: Estimate, to_user: Array, start: int, count: int, level: float) -> Summary:
-    structure, where = known.structure, slice(start, start + count * len(to_user))
+def _summarise(
+    known: GroupTreatment, to_user: Array, start: int, count: int, level: float
+) -> Summary:
+    structure, where = known.spec.structure, slice(start, start + count * len(to_user))
 
     def stretch(theta: Array) -> Array:
         return structure.latent_units(theta)[1]
@@ -89,7 +90,7 @@ def _summarise(known: Estimate, to_user: Array, start: int, count: int, level: f
             [sparse.csr_array(np.outer(unstretched(theta), by_scale)), before, own, after], "csr"
         )
 
-    return known.summarise(
+    return known.parameters.summarise(
         lambda t: unstretched(t) * stretch(t)[..., None, None], level, jacobian=jacobian
     )
 

@@ -20,6 +20,7 @@ from cutpoints.estimation.checks import MAX_STRUCTURED_LEVELS
 from cutpoints.estimation.estimate import Summary, check_level
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.posterior import chosen_seed
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.links import Array
 
 
@@ -59,7 +60,7 @@ class HealthIndex(Printable):
     def predict(self, newdata: Any) -> pd.Series:
         """Return the index of new rows, which can fall outside 0 to 1."""
         frame, index = self._maximum.rows(newdata)
-        mean = self._maximum.predictor(frame).equation.mean(self._maximum.theta)
+        mean = Predictive.of(self._maximum, frame).equation.mean(self._maximum.theta)
         worst, best = self._ends
         return pd.Series((mean - worst) / (best - worst), index, name="index")
 
@@ -119,7 +120,7 @@ def health_index(
         grouping = Grouping.of(maximum.spec, by, codes >= 0)
         groups, labels = grouping.codes[rows], grouping.labels
     indexer = Indexer(
-        maximum.predictor().equation.take(rows),
+        Predictive.of(maximum).equation.take(rows),
         rows,
         codes[rows] if high_is_good else len(levels) - 1 - codes[rows],
         len(levels),

@@ -10,9 +10,9 @@ import pandas as pd
 from cutpoints.analysis.answered import Answered
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import ModelError, listing
-from cutpoints.estimation.conditional import seen_from
-from cutpoints.estimation.draws import Draws
-from cutpoints.estimation.predictor import normal_nodes
+from cutpoints.estimation.conditional import GroupTreatment
+from cutpoints.estimation.draws import Draws, Sampled
+from cutpoints.estimation.predictive import normal_nodes
 from cutpoints.inference.psis import FEWEST_DRAWS, highest_reliable_k, leave_one_out
 from cutpoints.likelihood.columns import Rows
 from cutpoints.likelihood.links import Array
@@ -89,9 +89,9 @@ class RespondentTerms:
     """The log-likelihood of each respondent's answers to all questions, for every draw."""
 
     def __init__(self, draws: Draws) -> None:
-        known = cast(Draws, seen_from(draws, None))
-        self._theta, self._length = known.flat, len(draws.spec.sample)
-        self._questions = [Answered.of(known, name) for name in draws.spec.request.questions]
+        known = GroupTreatment.of(draws, None)
+        self._theta, self._length = cast(Sampled, known.parameters).flat, len(draws.spec.sample)
+        self._questions = [Answered.of(draws, name, known) for name in draws.spec.request.questions]
 
     @property
     def draws(self) -> int:
@@ -108,12 +108,12 @@ class RespondentTerms:
                 parts.append(
                     (slice(None) if present.all() else present, answered.take(places[present]))
                 )
-        shared = [(rows, part) for rows, part in parts if part.predictor.unknown]
+        shared = [(rows, part) for rows, part in parts if part.predictive.unknown]
         terms = np.zeros((len(respondents), len(self._theta)))
         for draws in slices(len(self._theta), _CELLS_IN_CACHE // len(respondents)):
             theta = self._theta[draws]
             for rows, part in parts:
-                if not part.predictor.unknown:
+                if not part.predictive.unknown:
                     terms[rows, draws] += part.log_probability(theta).T
             if shared:
                 terms[:, draws] += _over_own_effect(shared, theta, len(respondents)).T
@@ -128,7 +128,7 @@ class RespondentTerms:
         """Return one respondent of each kind, in order of their answers, and everyone's kind."""
         kinds = np.zeros(self._length, np.int64)
         for answered in self._questions:
-            for part in (answered.low, answered.high, answered.predictor.distinct()[1]):
+            for part in (answered.low, answered.high, answered.predictive.distinct()[1]):
                 codes = np.zeros(self._length, np.int64)
                 codes[answered.respondents] = part.astype(np.int64) + 1
                 kinds = pd.factorize(kinds * (codes.max() + 1) + codes, sort=True)[0]
@@ -141,10 +141,10 @@ def _over_own_effect(parts: list[tuple[Rows, Answered]], theta: Array, length: i
     """Average over the effect that one person's self-assessments share, as it leaves with them."""
     bounds = []
     for rows, part in parts:
-        equation = part.predictor.equation
-        ratio = part.predictor.group_sd(theta) * equation.precision(theta)
+        equation = part.predictive.equation
+        ratio = part.predictive.group_sd(theta) * equation.precision(theta)
         bounds.append((rows, *equation.limits(theta, part.low, part.high), ratio))
-    link, total = parts[0][1].predictor.link, np.full((len(theta), length), -np.inf)
+    link, total = parts[0][1].predictive.link, np.full((len(theta), length), -np.inf)
     # Each further answer narrows the integrand.
     sharpness = max(np.max(ratio) for *_, ratio in bounds) * np.sqrt(len(parts)) / 2
     for node, weight in normal_nodes(sharpness):

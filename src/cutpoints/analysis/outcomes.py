@@ -9,29 +9,36 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cutpoints.analysis.averages import defined_rows
 from cutpoints.analysis.predictions import by_rows
 from cutpoints.data.predictors import level_places
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.cuts import CutLayout
 from cutpoints.estimation.estimate import Estimate, Summary, check_level
-from cutpoints.estimation.predictor import Predictor
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.thresholds import FixedCuts
 
 
 def means(
-    estimate: Estimate, data: Any, question: str | None, level: float, scores: Any = None
+    estimate: Estimate,
+    data: Any,
+    question: str | None,
+    groups: str | None,
+    level: float,
+    scores: Any = None,
 ) -> pd.DataFrame:
     """Return each row's expected answer, or expected score."""
     frame, index = estimate.rows(data)
-    predictor, layout = estimate.predictor(frame, question), estimate.structure.layout(question)
+    predictive, layout = (
+        Predictive.of(estimate, frame, question, groups),
+        estimate.structure.layout(question),
+    )
     values = _scores(layout, scores)[layout.kept]
-    rises = np.diff(values)
+    rises, parameters = np.diff(values), predictive.parameters
 
-    def of_part(part: Predictor) -> Array:
-        summary = estimate.summarise(
+    def of_part(part: Predictive) -> Array:
+        summary = part.parameters.summarise(
             lambda theta: values[-1] - rises @ part.cumulative(theta),
             level,
             jacobian=lambda theta: _sum_gradients(part, theta, -rises),
@@ -39,13 +46,13 @@ def means(
         return np.where(np.isnan(summary.estimate), np.nan, summary)
 
     # Several arrays of this size are alive at once, and they are fastest while in cache.
-    width = 8 * len(estimate.theta) if estimate.evaluations == 1 else 1
-    mean, se, *ends = by_rows(estimate, predictor, of_part, max(width, len(values)))
+    width = 8 * len(parameters.theta) if parameters.evaluations == 1 else 1
+    mean, se, *ends = by_rows(predictive, of_part, max(width, len(values)))
     return Summary(mean, se, *np.clip(ends, values.min(), values.max())).frame(index)
 
 
 def quantiles(
-    estimate: Estimate, data: Any, question: str | None, level: float, q: Any
+    estimate: Estimate, data: Any, question: str | None, groups: str | None, level: float, q: Any
 ) -> pd.DataFrame:
     """Return the lowest answer whose cumulative probability reaches each share in `q`.
 
@@ -56,13 +63,16 @@ def quantiles(
     if not all(isinstance(share, Real) and 0 < float(share) < 1 for share in shares):
         raise ModelError(f"q={q!r} must lie between 0 and 1; use 0.5 for the median.")
     frame, index = estimate.rows(data)
-    predictor, layout = estimate.predictor(frame, question), estimate.structure.layout(question)
+    predictive, layout = (
+        Predictive.of(estimate, frame, question, groups),
+        estimate.structure.layout(question),
+    )
 
-    def of_part(part: Predictor) -> Array:
-        places = np.stack([_quantile_places(estimate, part, share, level) for share in shares], 1)
-        return np.where(defined_rows(estimate, part), places, -1)
+    def of_part(part: Predictive) -> Array:
+        places = np.stack([_quantile_places(part, share, level) for share in shares], 1)
+        return np.where(part.defined, places, -1)
 
-    places = by_rows(estimate, predictor, of_part, estimate.gradient_width)
+    places = by_rows(predictive, of_part, predictive.parameters.gradient_width)
     answers = pd.Index(layout.kept_levels)
     if not pd.api.types.is_numeric_dtype(answers):
         answers = pd.CategoricalIndex(answers, layout.levels, ordered=True)
@@ -75,7 +85,13 @@ def quantiles(
 
 
 def exceedance(
-    estimate: Estimate, data: Any, question: str | None, level: float, at_least: Any, above: Any
+    estimate: Estimate,
+    data: Any,
+    question: str | None,
+    groups: str | None,
+    level: float,
+    at_least: Any,
+    above: Any,
 ) -> pd.DataFrame:
     """Return the probability of an answer of at least, or above, each given value."""
     if (at_least is None) == (above is None):
@@ -85,27 +101,30 @@ def exceedance(
         )
     name, given = ("at_least", at_least) if above is None else ("above", above)
     frame, index = estimate.rows(data)
-    predictor, layout = estimate.predictor(frame, question), estimate.structure.layout(question)
+    predictive, layout = (
+        Predictive.of(estimate, frame, question, groups),
+        estimate.structure.layout(question),
+    )
     edges = [_edge(layout, value, above is not None) for value in _as_list(given, name)]
 
-    def of_part(part: Predictor) -> Array:
-        each = [_cumulative(estimate, part, np.full(part.length, edge), level) for edge in edges]
-        return np.where(defined_rows(estimate, part), np.stack(each, axis=1), np.nan)
+    def of_part(part: Predictive) -> Array:
+        each = [_cumulative(part, np.full(part.length, edge), level) for edge in edges]
+        return np.where(part.defined, np.stack(each, axis=1), np.nan)
 
-    below, se, low, high = by_rows(estimate, predictor, of_part, estimate.gradient_width)
+    below, se, low, high = by_rows(predictive, of_part, predictive.parameters.gradient_width)
     return Summary(1 - below.T, se.T, 1 - high.T, 1 - low.T).frame(_index(index, given, name))
 
 
 def exceedance_gain(estimate: Estimate, pair: pd.DataFrame, edge: int) -> Summary:
     """Summarise how much likelier the second of two people is to answer above an edge."""
-    predictor, signs = estimate.predictor(pair), np.array([[1.0, -1.0]])
-    return estimate.summarise(
-        lambda theta: predictor.below(theta, np.full(2, edge)) @ signs.T,
-        jacobian=lambda theta: signs @ sparse.csr_array(predictor.row_gradients(theta, 0, edge)),
+    predictive, signs = Predictive.of(estimate, pair), np.array([[1.0, -1.0]])
+    return predictive.parameters.summarise(
+        lambda theta: predictive.below(theta, np.full(2, edge)) @ signs.T,
+        jacobian=lambda theta: signs @ sparse.csr_array(predictive.row_gradients(theta, 0, edge)),
     )
 
 
-def _sum_gradients(part: Predictor, theta: Array, factors: Array) -> Array:
+def _sum_gradients(part: Predictive, theta: Array, factors: Array) -> Array:
     """Return each row's gradient of the sum of `factors` times its cumulative probabilities."""
     equation, gradients = part.equation, np.zeros((part.length, len(theta)))
     if part.unknown or not isinstance(equation.thresholds, FixedCuts):
@@ -124,7 +143,7 @@ def _sum_gradients(part: Predictor, theta: Array, factors: Array) -> Array:
     return np.nan_to_num(gradients, copy=False) if np.isnan(z[0]).any() else gradients
 
 
-def _cumulative(estimate: Estimate, part: Predictor, edges: Array, level: float) -> Array:
+def _cumulative(part: Predictive, edges: Array, level: float) -> Array:
     """Summarise the probability of an answer below each row's edge, as (number, row)."""
     order = np.argsort(edges, kind="stable")  # The kernel works on runs of one edge.
     part, edges = part.take(order), edges[order]
@@ -138,7 +157,7 @@ def _cumulative(estimate: Estimate, part: Predictor, edges: Array, level: float)
         gradients.eliminate_zeros()
         return gradients
 
-    summary = estimate.summarise(
+    summary = part.parameters.summarise(
         lambda theta: np.minimum(part.below(theta, edges), 1),
         level,
         jacobian=jacobian,
@@ -147,11 +166,11 @@ def _cumulative(estimate: Estimate, part: Predictor, edges: Array, level: float)
     return np.asarray(summary)[:, np.argsort(order)]
 
 
-def _quantile_places(estimate: Estimate, part: Predictor, share: float, level: float) -> Array:
+def _quantile_places(part: Predictive, share: float, level: float) -> Array:
     """Return the places among the answers of the quantile and of its interval's two ends."""
 
     def first_to_reach(
-        curve: Callable[[Predictor, Array], Array], low: Array, high: Array
+        curve: Callable[[Predictive, Array], Array], low: Array, high: Array
     ) -> Array:
         low, high = low.copy(), high.copy()
         while len(rows := np.flatnonzero(low < high)):
@@ -162,9 +181,10 @@ def _quantile_places(estimate: Estimate, part: Predictor, share: float, level: f
         return low
 
     bottom, top = (np.full(part.length, place) for place in (0, part.equation.levels - 1))
-    point = first_to_reach(lambda p, e: estimate.expected(lambda t: p.below(t, e)), bottom, top)
-    low = first_to_reach(lambda p, e: _cumulative(estimate, p, e, level)[3], bottom, point)
-    high = first_to_reach(lambda p, e: _cumulative(estimate, p, e, level)[2], point, top)
+    point = first_to_reach(lambda p, e: p.parameters.expected(lambda t: p.below(t, e)), bottom, top)
+    # A probability that has no interval could be anything.
+    low = first_to_reach(lambda p, e: np.fmin(_cumulative(p, e, level)[3], 1), bottom, point)
+    high = first_to_reach(lambda p, e: np.fmax(_cumulative(p, e, level)[2], 0), point, top)
     return np.stack([point, low, high])
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from cutpoints.errors import ModelError, warn
 from cutpoints.estimation.cuts import CutLayout
 from cutpoints.estimation.estimate import Estimate, Summary
-from cutpoints.estimation.predictor import Predictor
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.likelihood.bounds import Rates, row_gradients
 from cutpoints.likelihood.columns import Dense, Matrix
@@ -25,15 +25,13 @@ _CELLS_AT_ONCE = 4_000_000
 _ROWS_AT_ONCE = 8_192
 
 
-def by_rows(
-    estimate: Estimate, predictor: Predictor, work: Callable[[Predictor], Any], width: int = 1
-) -> Array:
+def by_rows(predictive: Predictive, work: Callable[[Predictive], Any], width: int = 1) -> Array:
     """Apply `work` to the distinct rows a few at a time, and join its results along the last axis.
 
     `width` is the number of values per row, which with the draws sets how many rows fit.
     """
-    distinct, places = predictor.distinct()
-    step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // (width * estimate.evaluations))
+    distinct, places = predictive.distinct()
+    step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // (width * predictive.parameters.evaluations))
     parts, joined = slices(distinct.length, step), np.empty(0)
     pieces = in_order(lambda rows: np.asarray(work(distinct.take(rows))), parts)
     with progress("Predicting", len(parts)) as advance:
@@ -42,14 +40,14 @@ def by_rows(
                 joined = np.empty((*piece.shape[:-1], distinct.length), piece.dtype)
             joined[..., rows] = piece
             advance(1)
-    return joined if distinct is predictor else joined[..., places]
+    return joined if distinct is predictive else joined[..., places]
 
 
-def expected_probabilities(estimate: Estimate, predictor: Predictor) -> Array:
+def expected_probabilities(predictive: Predictive) -> Array:
     """Return the probability of each answer that the model can give: (answer, row)."""
-    levels = predictor.equation.levels
-    _check_cells(predictor.length, levels)
-    return by_rows(estimate, predictor, lambda part: estimate.expected(part.probabilities), levels)
+    levels = predictive.equation.levels
+    _check_cells(predictive.length, levels)
+    return by_rows(predictive, lambda part: part.parameters.expected(part.probabilities), levels)
 
 
 def with_unused(layout: CutLayout, values: Array, axis: int = 0) -> Array:
@@ -64,27 +62,28 @@ def with_unused(layout: CutLayout, values: Array, axis: int = 0) -> Array:
 
 
 def probabilities(
-    estimate: Estimate, data: Any = None, question: str | None = None
+    estimate: Estimate, data: Any, question: str | None, groups: str | None
 ) -> pd.DataFrame:
     """Return a row for each row of the data, and a column for each answer."""
     frame, index = estimate.rows(data)
-    predictor, layout = estimate.predictor(frame, question), estimate.structure.layout(question)
-    if data is not None and (crossed := int(predictor.equation.crossed(estimate.theta).sum())):
+    predictive, layout = (
+        Predictive.of(estimate, frame, question, groups),
+        estimate.structure.layout(question),
+    )
+    if data is not None and (crossed := int(predictive.equation.crossed(estimate.theta).sum())):
         warn(
             f"The linear thresholds cross for {crossed:,} of these rows, whose predictions are NaN."
         )
-    values = with_unused(layout, expected_probabilities(estimate, predictor))
+    values = with_unused(layout, expected_probabilities(predictive))
     return pd.DataFrame(values.T, index, pd.Index(layout.levels), copy=False)
 
 
-def summarise_spans(
-    estimate: Estimate, predictor: Predictor, spans: list[tuple[int, int]], level: float
-) -> Array:
+def summarise_spans(predictive: Predictive, spans: list[tuple[int, int]], level: float) -> Array:
     """Summarise the probability between each pair of edges, as (part of a Summary, span, row)."""
-    _check_cells(predictor.length, 4 * len(spans))
-    levels, (low, high) = predictor.equation.levels, np.array(spans).T
+    _check_cells(predictive.length, 4 * len(spans))
+    levels, (low, high) = predictive.equation.levels, np.array(spans).T
 
-    def of_part(part: Predictor) -> Summary:
+    def of_part(part: Predictive) -> Summary:
         def quantity(theta: Array) -> Array:
             if len(spans) == levels:
                 return part.probabilities(theta)
@@ -97,27 +96,28 @@ def summarise_spans(
             pieces = [part.row_gradients(theta, *span) for span in spans]
             return sparse.vstack(pieces, "csr") if sparse.issparse(pieces[0]) else np.vstack(pieces)
 
-        return estimate.summarise(quantity, level, jacobian=jacobian, within="probability")
+        return part.parameters.summarise(quantity, level, jacobian=jacobian, within="probability")
 
-    width = max(levels, len(spans) * estimate.gradient_width)
-    return by_rows(estimate, predictor, of_part, width)
+    width = max(levels, len(spans) * predictive.parameters.gradient_width)
+    return by_rows(predictive, of_part, width)
 
 
 def probability_intervals(
     estimate: Estimate,
-    data: Any = None,
-    question: str | None = None,
-    level: float = 0.95,
+    data: Any,
+    question: str | None,
+    groups: str | None,
+    level: float,
     *,
     cumulative: bool = False,
 ) -> pd.DataFrame:
     """Return a row for each row of the data and each answer."""
     frame, index = estimate.rows(data)
     layout = estimate.structure.layout(question)
-    predictor = estimate.predictor(frame, question)
-    tops = range(1, predictor.equation.levels + (not cumulative))
+    predictive = Predictive.of(estimate, frame, question, groups)
+    tops = range(1, predictive.equation.levels + (not cumulative))
     spans = [(0 if cumulative else top - 1, top) for top in tops]
-    summary = summarise_spans(estimate, predictor, spans, level)
+    summary = summarise_spans(predictive, spans, level)
     answers = layout.kept_levels[:-1] if cumulative else layout.levels
     if not cumulative:
         summary = with_unused(layout, summary, axis=1)
@@ -125,12 +125,6 @@ def probability_intervals(
         [index.to_flat_index(), answers], names=[index.name or "row", "answer"]
     )
     return Summary(*summary.transpose(0, 2, 1)).frame(rows)
-
-
-def summarise_latent_mean(estimate: Estimate, predictor: Predictor, level: float = 0.95) -> Summary:
-    """Summarise each row's latent mean, on the scale of the reported cut points."""
-    work = latent_summariser(estimate, level, Equation.mean, mean_rates)
-    return Summary(*by_rows(estimate, predictor, work))
 
 
 def mean_rates(equation: Equation, theta: Array) -> Rates:
@@ -144,13 +138,13 @@ def latent_summariser(
     level: float,
     value: Callable[[Equation, Array], Array],
     rates: Callable[[Equation, Array], Rates],
-) -> Callable[[Predictor], Summary]:
+) -> Callable[[Predictive], Summary]:
     """Return what summarises, in the user's units, a place on each row's internal latent scale."""
     structure = estimate.structure
     of_units = np.r_[structure.where["coef"], structure.where["scale"]]
     directions = np.eye(len(of_units), structure.size, structure.where["coef"].start)
 
-    def of_part(part: Predictor) -> Summary:
+    def of_part(part: Predictive) -> Summary:
         equation = part.equation
 
         def jacobian(theta: Array) -> Matrix:
@@ -165,7 +159,7 @@ def latent_summariser(
             own.append((Dense(units), of_units, np.ones(part.length)))
             return row_gradients(own, part.length, len(theta))
 
-        return estimate.summarise(
+        return part.parameters.summarise(
             lambda theta: structure.latent(theta, value(equation, theta)),
             level,
             jacobian=jacobian,
@@ -176,51 +170,36 @@ def latent_summariser(
 
 
 def latent_mean(
-    estimate: Estimate, data: Any = None, question: str | None = None, level: float = 0.95
+    estimate: Estimate, data: Any, question: str | None, groups: str | None, level: float
 ) -> pd.DataFrame:
-    """Return the latent mean of each row with its interval."""
+    """Return the latent mean of each row with its interval, on the scale of the cut points."""
     frame, index = estimate.rows(data)
-    return summarise_latent_mean(estimate, estimate.predictor(frame, question), level).frame(index)
-
-
-def draw_answers(predictor: Predictor, theta: Array, rng: np.random.Generator) -> Array:
-    """Draw each row's answer at one parameter vector, as its place among the model's answers.
-
-    Rows without a prediction get -1. Unknown group effects are drawn afresh for each row.
-    """
-    equation = predictor.equation
-    latent = equation.mean(theta) + equation.scale(theta) * equation.link.quantile(
-        rng.random(predictor.length)
-    )
-    if predictor.unknown:
-        latent += predictor.group_sd(theta) * rng.standard_normal(predictor.length)
-    codes = answers_below(equation.thresholds.cuts(theta), latent)
-    return np.where(np.isnan(latent) | equation.crossed(theta), -1, codes)
-
-
-def answers_below(cuts: Array, latent: Array) -> Array:
-    """Count the cut points, (cut, row) or (cut, 1), that lie below each latent value."""
-    if cuts.shape[1] == 1:
-        return np.searchsorted(cuts[:, 0], latent)
-    return (cuts < latent).sum(axis=0)
+    work = latent_summariser(estimate, level, Equation.mean, mean_rates)
+    return Summary(*by_rows(Predictive.of(estimate, frame, question, groups), work)).frame(index)
 
 
 def simulated_answers(
-    estimate: Estimate, data: Any, question: str | None, repeats: int, rng: np.random.Generator
+    estimate: Estimate,
+    data: Any,
+    question: str | None,
+    groups: str | None,
+    repeats: int,
+    rng: np.random.Generator,
 ) -> pd.DataFrame:
     """Return a column of answers for each repeat, each from its own plausible parameters."""
     if not isinstance(repeats, Integral) or repeats < 1:
         raise ModelError(f"repeats={repeats!r} must be a whole number from 1.")
     frame, index = estimate.rows(data)
-    predictor, layout = estimate.predictor(frame, question), estimate.structure.layout(question)
-    _check_cells(predictor.length, repeats)
+    predictive, layout = (
+        Predictive.of(estimate, frame, question, groups),
+        estimate.structure.layout(question),
+    )
+    _check_cells(predictive.length, repeats)
     declared = np.append(np.flatnonzero(layout.kept), -1)
     scale = pd.CategoricalDtype(list(layout.levels), ordered=True)
     columns = {
-        repeat: pd.Categorical.from_codes(
-            declared[draw_answers(predictor, theta, rng)], dtype=scale
-        )
-        for repeat, theta in enumerate(estimate.plausible(repeats, rng), 1)
+        repeat: pd.Categorical.from_codes(declared[predictive.draw(theta, rng)], dtype=scale)
+        for repeat, theta in enumerate(predictive.parameters.plausible(repeats, rng), 1)
     }
     return pd.DataFrame(columns, index)
 

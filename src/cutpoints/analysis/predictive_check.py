@@ -10,7 +10,7 @@ from cutpoints.analysis.answered import Answered, check_repeats
 from cutpoints.analysis.averages import Average
 from cutpoints.analysis.classification import cross_tabulate
 from cutpoints.analysis.grouping import Grouping
-from cutpoints.analysis.predictions import draw_answers, with_unused
+from cutpoints.analysis.predictions import with_unused
 from cutpoints.data.groups import By, column_names
 from cutpoints.display import Block, Heading, Printable, percent
 from cutpoints.errors import listing
@@ -20,6 +20,7 @@ from cutpoints.parallel import in_order, slices
 
 MAX_GROUPS = 500
 _MOST_PEOPLE_SIMULATED = 20_000
+_EXACT_DRAWS = 32
 _FAILS_BELOW = 0.05
 
 
@@ -102,17 +103,18 @@ def predictive_check(
     """Simulate the survey `repeats` times, each from its own plausible parameters."""
     check_level(level)
     check_repeats(repeats, 40)
-    answered = Answered.for_table(estimate, question, "The predictive check")
+    answered = Answered.for_table(estimate, question, None, "The predictive check")
     groups, labels = _groups(estimate, answered, by)
     if (groups < 0).any():
         answered, groups = answered.take(np.flatnonzero(groups >= 0)), groups[groups >= 0]
-    layout, shape = answered.layout, (len(labels), answered.predictor.equation.levels)
+    layout, shape = answered.layout, (len(labels), answered.predictive.equation.levels)
     observed = _shares(cross_tabulate(groups, answered.low, answered.weights, shape))
-    thetas, is_survey = estimate.plausible(repeats, rng), estimate.spec.request.is_survey
+    thetas = answered.predictive.parameters.plausible(repeats, rng)
+    is_survey = estimate.spec.request.is_survey
     if answered.nobs <= _MOST_PEOPLE_SIMULATED and not is_survey:
         people = answered.people()
         own = groups[np.searchsorted(answered.respondents, people.respondents)]
-        answers = (draw_answers(people.predictor, theta, rng) for theta in thetas)
+        answers = (people.predictive.draw(theta, rng) for theta in thetas)
         simulated = _shares(np.array([cross_tabulate(own, each, None, shape) for each in answers]))
     else:
         starts = list(
@@ -167,10 +169,15 @@ def _simulate_group(
     The expected shares follow the parameters to first order in their logs, and the answers
     are a multinomial sample of the size that gives the right variance, as in Rao and Scott.
     """
-    average, theta = Average.of(group.predictor, group.weights), estimate.theta
+    average, parameters = Average.of(group.predictive, group.weights), group.predictive.parameters
+    theta = parameters.theta
     shares = average(theta)
     slopes = average.jacobian(theta) / np.where(shares > 0, shares, np.inf)[:, None]
     change = (thetas - theta) @ slopes.T
+    if parameters.evaluations > 1 and group.predictive.equation.group_effects is not None:
+        # The effects' posterior means are shrunk, which some whole draws make up for.
+        few = slice(_EXACT_DRAWS)
+        shares = np.nanmean(average(thetas[few]) / np.exp(change[few]), axis=0)
     expected = _shares(shares * np.exp(change - change.max(axis=1, keepdims=True)))
     variance = _variance_of_shares(estimate, group, average.weights)
     size = max(1, round((1 - shares @ shares) / variance)) if variance > 1e-15 else group.nobs
@@ -182,10 +189,10 @@ def _variance_of_shares(estimate: Estimate, group: Answered, weights: Array) -> 
     sample = estimate.spec.sample
     squares = weights / group.nobs if group.is_counts else weights * weights
     designed = estimate.spec.request.is_survey and sample.units is not None
-    gaps = np.zeros((len(sample) if designed else 0, group.predictor.equation.levels))
+    gaps = np.zeros((len(sample) if designed else 0, group.predictive.equation.levels))
     independent = 0.0
     for rows in slices(len(group), 8_192):
-        probabilities = group.predictor.take(rows).probabilities(estimate.theta)
+        probabilities = group.predictive.take(rows).probabilities(group.predictive.parameters.theta)
         independent += squares[rows] @ (1 - (probabilities * probabilities).sum(axis=0))
         if designed:
             gaps[group.respondents[rows]] = -probabilities.T

@@ -3,18 +3,18 @@
 import numpy as np
 import pandas as pd
 
+from cutpoints.analysis.averages import Average
 from cutpoints.analysis.findings import Findings
 from cutpoints.display import percent
 from cutpoints.estimation.estimate import Estimate, Quantity
 from cutpoints.estimation.fitting import fit
 from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.predictor import Predictor
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.inference.covariance import difference_jacobian
 from cutpoints.likelihood.groups.rows import lower_triangle
 from cutpoints.likelihood.links import Array
 
 _LATENT = "McKelvey-Zavoina"
-_MOST_ROWS_PER_DRAW = 5_000
 
 
 def pseudo_r2(estimate: Estimate, level: float = 0.95) -> Findings:
@@ -79,13 +79,13 @@ def _why_no_latent_share(estimate: Estimate) -> str | None:
 def _latent_share(estimate: Estimate, level: float) -> dict[str, float]:
     sample = estimate.spec.sample
     rows = np.flatnonzero(sample.answers[estimate.spec.request.answers[0]] >= 0)
-    predictor = estimate.predictor()
-    predictor = predictor if len(rows) == len(sample) else predictor.take(rows)
+    predictive = Predictive.of(estimate)
+    predictive = predictive if len(rows) == len(sample) else predictive.take(rows)
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
     weights = weights / weights.sum()
-    explained = _mean_variance(predictor, weights)
-    of_groups = _group_variance(predictor, weights)
-    of_errors = _error_variance(predictor, weights, estimate.theta)
+    explained = _mean_variance(predictive, weights)
+    of_groups = _group_variance(predictive, weights)
+    of_errors = _error_variance(predictive, weights)
 
     def share(theta: Array) -> Array:
         variance = explained(theta)
@@ -111,9 +111,9 @@ def _latent_share(estimate: Estimate, level: float) -> dict[str, float]:
     return {"estimate": value, "low": max(low.item(), 0) ** 2, "high": high.item() ** 2}
 
 
-def _mean_variance(predictor: Predictor, weights: Array) -> Quantity:
+def _mean_variance(predictive: Predictive, weights: Array) -> Quantity:
     """The variance over rows is a quadratic in the coefficients, so no draw visits the rows."""
-    (columns, where), offset = predictor.equation.location, predictor.equation.offset
+    (columns, where), offset = predictive.equation.location, predictive.equation.offset
     centre = columns.total(weights)
     covariance = columns.gram(weights, columns) - np.outer(centre, centre)
     with_offset, of_offset = np.zeros(len(centre)), 0.0
@@ -128,8 +128,8 @@ def _mean_variance(predictor: Predictor, weights: Array) -> Quantity:
     return variance
 
 
-def _group_variance(predictor: Predictor, weights: Array) -> Quantity:
-    moments = [(columns.gram(weights, columns), where) for columns, where in predictor.unknown]
+def _group_variance(predictive: Predictive, weights: Array) -> Quantity:
+    moments = [(columns.gram(weights, columns), where) for columns, where in predictive.unknown]
 
     def variance(theta: Array) -> Array:
         total = np.zeros(theta.shape[:-1])
@@ -141,16 +141,20 @@ def _group_variance(predictor: Predictor, weights: Array) -> Quantity:
     return variance
 
 
-def _error_variance(predictor: Predictor, weights: Array, centre: Array) -> Quantity:
-    """Every row counts at `centre`; a draw's small change from there uses a subsample."""
-    unit, log_scale = predictor.link.variance, predictor.equation.log_scale
-    if log_scale is None:
+class _SquaredScale(Average):
+    def values(self, part: Predictive, theta: Array) -> Array:
+        return part.equation.scale(theta)[..., None, :] ** 2
+
+    def total_gradients(self, part: Predictive, theta: Array, weights: Array) -> Array:
+        assert part.equation.log_scale is not None
+        (columns, where), gradient = part.equation.log_scale, np.zeros((1, len(theta)))
+        gradient[0, where] = columns.total(2 * weights * self.values(part, theta)[0])
+        return gradient
+
+
+def _error_variance(predictive: Predictive, weights: Array) -> Quantity:
+    unit = predictive.link.variance
+    if predictive.equation.log_scale is None:
         return lambda theta: np.full(theta.shape[:-1], unit)
-    each = unit * weights * np.exp(2 * log_scale(centre))
-    total, shares = each.sum(), each / each.sum()
-    if len(each) > _MOST_ROWS_PER_DRAW:
-        order = np.argsort(log_scale(centre))
-        points = (np.arange(_MOST_ROWS_PER_DRAW) + 0.5) / _MOST_ROWS_PER_DRAW
-        log_scale = log_scale.take(order[np.searchsorted(np.cumsum(shares[order]), points)])
-        shares = np.full(_MOST_ROWS_PER_DRAW, 1 / _MOST_ROWS_PER_DRAW)
-    return lambda theta: total * (np.exp(2 * log_scale(theta - centre)) @ shares)
+    squares = _SquaredScale.of(predictive, weights).as_quantity()
+    return lambda theta: unit * squares(theta)[..., 0]

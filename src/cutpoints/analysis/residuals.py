@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.answered import Answered, given_own_groups
+from cutpoints.analysis.answered import Answered
 from cutpoints.errors import check_choice
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.likelihood.links import Array
@@ -38,8 +38,11 @@ class Residuals:
     ) -> "Residuals":
         """Compute them for everyone who answered; `most` limits the people behind counts."""
         check_choice("kind", kind, KINDS)
-        known = given_own_groups(estimate)
-        people, link = Answered.of(known, question).people(most), estimate.structure.link
+        people, link = (
+            Answered.of(estimate, question, "known").people(most),
+            estimate.structure.link,
+        )
+        known = people.predictive.parameters
         # Estimated group effects are shrunk, so only a draw of them leaves errors that follow F.
         theta = known.plausible(1, rng)[0] if estimate.spec.request.multilevel else known.theta
         # Zero would put a residual at the end of an unbounded answer.
@@ -48,7 +51,7 @@ class Residuals:
         @np.errstate(all="ignore")
         def of_rows(rows: slice) -> Array:
             part = people.take(rows)
-            equation = part.predictor.equation
+            equation = part.predictive.equation
             lower, upper = equation.limits(theta, part.low, part.high)
             if kind == "surrogate":
                 values = link.truncated(lower, upper, uniform[rows]) - link.centre

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.predictions import answers_below
 from cutpoints.data.coding import Coding, spread_out
 from cutpoints.data.formula import Terms, parse_terms, variables
 from cutpoints.data.frames import as_frame
 from cutpoints.data.predictors import gaps, read_predictor
 from cutpoints.errors import DataError, ModelError, check_choice, suggestion
 from cutpoints.estimation.posterior import chosen_seed
+from cutpoints.estimation.predictive import answers_below
 from cutpoints.estimation.request import FORMS
 from cutpoints.likelihood.columns import Dense
 from cutpoints.likelihood.links import LINKS, Array

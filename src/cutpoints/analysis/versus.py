@@ -13,10 +13,9 @@ from cutpoints.data.frames import column, column_name
 from cutpoints.data.predictors import as_rows
 from cutpoints.display import Block, Heading, Printable, percent
 from cutpoints.errors import DataError, ModelError, listing
-from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.estimate import Estimate, Jacobian, Quantity, Range, Summary
 from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.predictor import Predictor
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.inference.covariance import difference_jacobian
 from cutpoints.likelihood.links import CAUCHIT, Array, Link
 
@@ -107,10 +106,10 @@ class Versus(Printable):
 
 @dataclass(frozen=True)
 class Pair:
-    """Two people as the two rows of a predictor."""
+    """Two people as the two rows of a predictive."""
 
     estimate: Estimate
-    predictor: Predictor
+    predictive: Predictive
     question: str
     people: tuple[str, str]
     approximate: bool
@@ -126,29 +125,28 @@ class Pair:
         groupings = [name for group in request.groups for name in group.factors]
         people = [_person(a, "A", needed, groupings), _person(b, "B", needed, groupings)]
         frame = pd.DataFrame(people, index=range(2))
-        approximate, estimate = isinstance(estimate, Maximum), seen_from(estimate, groups, frame)
-        predictor = estimate.predictor(frame, question)
-        if np.isnan(predictor.equation.mean(estimate.theta)).any():
+        predictive = Predictive.of(estimate, frame, question, groups)
+        if np.isnan(predictive.equation.mean(predictive.parameters.theta)).any():
             raise DataError(
                 f"Both people need a value for {listing(needed)}: not a missing code, nor that of "
                 "a group which rated only vignettes."
             )
-        if predictor.equation.crossed(estimate.theta).any():
+        if predictive.equation.crossed(estimate.theta).any():
             raise ModelError(
                 "The linear thresholds cross for one of these people, who therefore has no "
                 "probabilities. Choose people nearer to the data, or use form='exponential'."
             )
         described = _described(people[0]), _described(people[1])
-        return cls(estimate, predictor, question, described, approximate)
+        return cls(estimate, predictive, question, described, isinstance(estimate, Maximum))
 
     def difference(self, theta: Array) -> Array:
         """Return A's latent mean less B's, in the user's units."""
-        means = self.predictor.equation.mean(theta)
+        means = self.predictive.equation.mean(theta)
         return (means[..., 0] - means[..., 1]) * self.estimate.structure.latent_units(theta)[1]
 
     def chances(self, theta: Array) -> Array:
         """Return the probabilities named in `_CHANCES`, along the last axis."""
-        first, second = np.moveaxis(self.predictor.probabilities(theta), -1, 0)
+        first, second = np.moveaxis(self.predictive.probabilities(theta), -1, 0)
         equal = (first * second).sum(axis=-1)
         higher = (first[..., 1:] * np.cumsum(second, axis=-1)[..., :-1]).sum(axis=-1)
         chances = [self._latent_higher(theta), higher + equal, higher, equal]
@@ -157,13 +155,13 @@ class Pair:
     def summarise(self, quantity: Quantity, level: float, within: Range) -> Summary:
         """Summarise a quantity of these two people."""
         slopes = self.jacobian_of(quantity)
-        return self.estimate.summarise(quantity, level, jacobian=slopes, within=within)
+        return self.predictive.parameters.summarise(quantity, level, jacobian=slopes, within=within)
 
     def jacobian_of(self, quantity: Quantity) -> Jacobian:
         """Differentiate a quantity, varying only the group effects that these two have."""
 
         def jacobian(theta: Array) -> Array:
-            reach = np.ravel(abs(self.predictor.row_gradients(theta, 0, 1)).sum(axis=0))
+            reach = np.ravel(abs(self.predictive.row_gradients(theta, 0, 1)).sum(axis=0))
             used = np.flatnonzero(
                 (reach > 0) | (np.arange(len(theta)) < self.estimate.structure.size)
             )
@@ -181,7 +179,7 @@ class Pair:
 
     @np.errstate(all="ignore")
     def _latent_higher(self, theta: Array) -> Array:
-        equation, link = self.predictor.equation, self.predictor.link
+        equation, link = self.predictive.equation, self.predictive.link
         means, scales = equation.mean(theta), equation.scale(theta)
         gap, wide, narrow = means[..., :1] - means[..., 1:], scales[..., :1], scales[..., 1:]
         # Integrating over the narrower error keeps the integrand smooth.
@@ -192,26 +190,26 @@ class Pair:
         if link is CAUCHIT:  # A difference of Cauchy errors is Cauchy, with the scales added.
             wide, errors, weights = wide + narrow, np.zeros(1), np.ones(1)
         z = (gap - narrow * errors) / wide
-        ratio = np.linalg.norm(self.predictor.group_sd(theta), axis=-1, keepdims=True) / wide
-        nodes = self.predictor.nodes(ratio)
+        ratio = np.linalg.norm(self.predictive.group_sd(theta), axis=-1, keepdims=True) / wide
+        nodes = self.predictive.nodes(ratio)
         above = sum(share * (link.mirror.cdf(z + ratio * node) @ weights) for node, share in nodes)
         return np.where(swapped[..., 0], 1 - above, above)
 
 
 def versus(pair: Pair, level: float = 0.95) -> Versus:
     """Compare the first person of a pair with the second."""
-    estimate, layout = pair.estimate, pair.estimate.structure.layout(pair.question)
+    parameters, layout = pair.predictive.parameters, pair.estimate.structure.layout(pair.question)
     table = pair.summarise(pair.chances, level, "probability").frame(pd.Index(_CHANCES))
     difference = pair.summarise(pair.difference, level, "latent")
     mean_higher = np.nan
     if np.isfinite(difference.estimate):
         mean_higher = float(
-            estimate.chance_positive(pair.difference, pair.jacobian_of(pair.difference))
+            parameters.chance_positive(pair.difference, pair.jacobian_of(pair.difference))
         )
     table.loc["mean_higher", "estimate"] = mean_higher
     table.loc["mean_difference"] = np.ravel(difference)
     table = table.loc[["mean_higher", *_CHANCES, "mean_difference"]].rename_axis("quantity")
-    shares = with_unused(layout, estimate.expected(pair.predictor.probabilities))
+    shares = with_unused(layout, parameters.expected(pair.predictive.probabilities))
     return Versus(
         **{name: float(table.loc[name, "estimate"]) for name in table.index[:-1]},
         probabilities=pd.DataFrame(shares, pd.Index(layout.levels, name="answer"), ["A", "B"]),
@@ -219,8 +217,8 @@ def versus(pair: Pair, level: float = 0.95) -> Versus:
         people=pair.people,
         level=level,
         approximate=pair.approximate,
-        _draws=estimate.evaluations,
-        caution=estimate.caution,
+        _draws=parameters.evaluations,
+        caution=pair.estimate.caution,
         _table=table,
     )
 

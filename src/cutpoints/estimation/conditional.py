@@ -1,10 +1,7 @@
-"""A multilevel estimate seen from known groups, a new group, or the whole population.
+"""How predictions treat group effects: as known, as a new group's, or averaged over."""
 
-A view appends group effects to the parameter vector, so every analysis works on it unchanged.
-"""
-
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,16 +10,14 @@ from scipy import sparse, special
 from cutpoints.data.frames import column_name
 from cutpoints.data.predictors import coded_like
 from cutpoints.errors import DataError, ModelError, check_choice, listing
-from cutpoints.estimation.draws import Draws
-from cutpoints.estimation.estimate import Estimate
+from cutpoints.estimation.boundary import allowing_for_limit
+from cutpoints.estimation.draws import Draws, Sampled
+from cutpoints.estimation.estimate import Distribution, Estimate
 from cutpoints.estimation.groupings import GroupLayout
-from cutpoints.estimation.limits import Peaked
 from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.predictor import Predictor
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.covariance import Covariance
-from cutpoints.inference.sampling import Chains
-from cutpoints.likelihood.columns import Index, Matrix, Sparse
+from cutpoints.likelihood.columns import Dense, Index, Matrix, Sparse
 from cutpoints.likelihood.groups.curvature import Curvature, block_diagonal
 from cutpoints.likelihood.groups.rows import lower_triangle
 from cutpoints.likelihood.links import Array
@@ -33,51 +28,121 @@ _OTHER_GROUPS = "For other groups use groups='new' or groups='population' (--gro
 
 
 @dataclass(frozen=True)
-class GroupView:
-    """For each grouping, the groups whose effects follow the parameters, or None for none."""
+class GroupTreatment:
+    """Which group effects a prediction conditions on. It averages over the rest.
 
+    Attributes
+    ----------
+    parameters
+        The joint distribution of the model's parameters and, after them, the chosen effects.
+    chosen
+        For each grouping, the groups whose effects those are, or None.
+    new
+        Whether they belong to a group that has not been seen.
+    effect_variances
+        For a fit, maps rows x to the variance of x'effects, given the answers and parameters.
+    """
+
+    spec: Spec
+    parameters: Distribution
     chosen: tuple[Array | None, ...]
-    new: bool
-    caution: str | None
-    limit: Peaked | None = None  # of a fit with separation, around which a new group is drawn
+    new: bool = False
+    effect_variances: Callable[[sparse.csr_array], Array] | None = None
 
-    def places(self, spec: Spec) -> list[slice]:
-        """Return where each grouping's effects stand in the longer vector."""
-        places, start = [], spec.structure.size
-        for group, chosen in zip(spec.structure.groups, self.chosen, strict=True):
-            places.append(
-                slice(start, start + (0 if chosen is None else len(chosen) * group.width))
-            )
-            start = places[-1].stop
+    @classmethod
+    def of(
+        cls, estimate: Estimate, groups: str | None, frame: pd.DataFrame | None = None
+    ) -> "GroupTreatment":
+        """Treat the group effects as `groups` says.
+
+        "known" uses the effects of the groups in `frame`, by default the respondents'. With None,
+        each grouping that the rows name is known, and the respondent effect is averaged over.
+        """
+        spec, layouts = estimate.spec, estimate.structure.groups
+        if groups is not None:
+            check_choice("groups", groups, GROUPS)
+        if layouts and groups == "new":
+            return _new_group(estimate)
+        frame = spec.sample.frame if frame is None else frame
+        chosen = tuple(_chosen(spec, k, groups, frame) for k in range(len(layouts)))
+        if all(each is None for each in chosen):
+            return cls(spec, allowing_for_limit(estimate, estimate), chosen)
+        if isinstance(estimate, Maximum):
+            return _known_of_fit(estimate, chosen)
+        assert isinstance(estimate, Draws)
+        return _known_of_draws(estimate, chosen)
+
+    @property
+    def places(self) -> list[slice]:
+        """Where each grouping's effects stand in a vector of `parameters`."""
+        places, start = [], self.spec.structure.size
+        for group, chosen in zip(self.spec.structure.groups, self.chosen, strict=True):
+            count = 0 if chosen is None else len(chosen) * group.width
+            places.append(slice(start, start := start + count))
         return places
 
-    def apply(self, spec: Spec, predictor: Predictor, frame: pd.DataFrame) -> Predictor:
-        """Put these effects into the mean of a predictor that averages over all of them."""
-        places, length = self.places(spec), predictor.length
+    @property
+    def description(self) -> str:
+        """The treatment in words, or nothing if the model has no group effects."""
+        pairs = list(zip(self.spec.structure.groups, self.chosen, strict=True))
+        given = dict.fromkeys(group.name for group, chosen in pairs if chosen is not None)
+        rest = dict.fromkeys(group.name for group, chosen in pairs if chosen is None)
+        sentences = []
+        if given and self.new:
+            sentences.append(
+                f"The results are for one new group of {listing(given)}, and the intervals "
+                "include how groups differ."
+            )
+        elif given:
+            sentences.append(
+                f"The results are for the known groups of {listing(given)}, each averaged over "
+                "what its answers say of its own effect."
+            )
+        if rest:
+            sentences.append(
+                f"The effects of {listing(rest)} are averaged over the whole population of groups."
+            )
+        return " ".join(sentences)
+
+    def split(
+        self, coded: pd.DataFrame, frame: pd.DataFrame
+    ) -> tuple[Index | None, tuple[Index, ...], Array]:
+        """Return the rows' chosen effects, those to average over, and which rows lack a group.
+
+        `coded` has the rows' predictors, and `frame` names their groups.
+        """
+        spec, places, length = self.spec, self.places, len(frame)
         unknown, entries, lost = [], [], np.zeros(length, bool)
-        for k, (index, chosen) in enumerate(zip(predictor.unknown, self.chosen, strict=True)):
-            group = spec.structure.groups[k]
-            # Only the fitted rows say which respondent they are.
-            if chosen is None or not (group.term.factors or frame is spec.sample.frame):
-                unknown.append(index)
+        for k, (group, chosen) in enumerate(zip(spec.structure.groups, self.chosen, strict=True)):
+            if chosen is None:
+                unknown.append(Index(Dense(group.effects(coded)), spec.structure.group_where[k]))
                 continue
             members = np.zeros(length, int) if self.new else _members(spec, k, frame)
             lost |= members < 0
             first = (
                 places[k].start - places[0].start + np.searchsorted(chosen, members) * group.width
             )
-            entries.append((index.columns.dense(), first + np.arange(group.width)[:, None]))
+            entries.append((group.effects(coded), first + np.arange(group.width)[:, None]))
         if not entries:
-            return predictor
+            return None, tuple(unknown), lost
         values, columns = (np.concatenate(arrays).T for arrays in zip(*entries, strict=True))
         where = slice(places[0].start, places[-1].stop)
         ends = np.arange(0, values.size + 1, values.shape[1])
         matrix = sparse.csr_array(
             (values.ravel(), columns.ravel(), ends), (length, where.stop - where.start)
         )
-        effects = Index(Sparse(matrix, np.zeros(matrix.shape[1])), where)
-        equation = replace(predictor.equation, group_effects=effects).undefined_at(lost)
-        return Predictor(equation, tuple(unknown))
+        return Index(Sparse(matrix, np.zeros(matrix.shape[1])), where), tuple(unknown), lost
+
+
+class _JointDraws(Sampled):
+    """Draws of the parameters, and of effects that go with each."""
+
+    def __init__(self, pieces: list[Array]) -> None:
+        self._flat = np.hstack(pieces)
+
+    @property
+    def flat(self) -> Array:
+        return self._flat
 
 
 class _JointCovariance(Covariance):
@@ -101,44 +166,20 @@ class _JointCovariance(Covariance):
         )
 
 
-def seen_from(estimate: Estimate, groups: str | None, data: Any = None) -> Estimate:
-    """Return an estimate whose predictors treat the group effects as `groups` says.
-
-    "known" uses the effects of the groups in `data`, by default the respondents'. With None,
-    each grouping that the rows name is known, and the respondent effect is averaged over.
-    """
-    spec, layouts = estimate.spec, estimate.structure.groups
-    if groups is not None:
-        check_choice("groups", groups, GROUPS)
-    if not layouts or groups == "population" or estimate.view is not None:
-        return estimate
-    if groups == "new":
-        return _new_group(estimate)
-    frame = estimate.rows(data)[0]
-    chosen: list[Array | None] = []
-    for k, group in enumerate(layouts):
-        absent = [name for name in group.term.factors if column_name(frame, name) is None]
-        if absent and groups == "known":
-            raise DataError(
-                f"The rows have no column {listing(absent)} to say their group. {_OTHER_GROUPS}"
-            )
-        if absent or not (group.term.factors or (groups == "known" and data is None)):
-            chosen.append(None)
-        else:
-            own = (
-                np.arange(len(group.groups))
-                if data is None
-                else np.unique(np.maximum(_members(spec, k, frame), 0))
-            )
-            chosen.append(own)
-    if all(groups is None for groups in chosen):
-        return estimate
-    view = GroupView(tuple(chosen), False, estimate.caution)
-    return (
-        _known_of_fit(estimate, view)
-        if isinstance(estimate, Maximum)
-        else _known_of_draws(estimate, view)
-    )
+def _chosen(spec: Spec, k: int, groups: str | None, frame: pd.DataFrame) -> Array | None:
+    """Return the groups of grouping k whose effects are known, if any are."""
+    group, fitted = spec.structure.groups[k], frame is spec.sample.frame
+    absent = [name for name in group.term.factors if column_name(frame, name) is None]
+    if absent and groups == "known":
+        raise DataError(
+            f"The rows have no column {listing(absent)} to say their group. {_OTHER_GROUPS}"
+        )
+    # Only the fitted rows say which respondent they are.
+    if absent or groups == "population" or not (group.term.factors or (groups and fitted)):
+        return None
+    if fitted:
+        return np.arange(len(group.groups))
+    return np.unique(np.maximum(_members(spec, k, frame), 0))
 
 
 def _members(spec: Spec, k: int, frame: pd.DataFrame) -> Array:
@@ -166,23 +207,23 @@ def _members(spec: Spec, k: int, frame: pd.DataFrame) -> Array:
 
 
 def _picked(
-    view: GroupView, spec: Spec, spans: list[slice]
+    spec: Spec, groups: tuple[Array | None, ...], spans: list[slice]
 ) -> list[tuple[GroupLayout, slice, Array]]:
     """Return each known grouping, its parameters, and the (group, effect) places of its effects."""
     structure = spec.structure
     return [
         (group, where, span.start + chosen[:, None] * group.width + np.arange(group.width))
         for group, where, span, chosen in zip(
-            structure.groups, structure.group_where, spans, view.chosen, strict=True
+            structure.groups, structure.group_where, spans, groups, strict=True
         )
         if chosen is not None
     ]
 
 
-def _known_of_fit(maximum: Maximum, view: GroupView) -> Maximum:
+def _known_of_fit(maximum: Maximum, chosen: tuple[Array | None, ...]) -> GroupTreatment:
     theta, (modes, mode_slopes, spans) = maximum.theta, maximum.group_modes
     roots, by_roots = [], []
-    for group, where, places in _picked(view, maximum.spec, spans):
+    for group, where, places in _picked(maximum.spec, chosen, spans):
         root = lower_triangle(theta[where], group.width)
         selection = sparse.eye_array(len(modes.effects), format="csr")[places.ravel()]
         roots.append(block_diagonal(np.broadcast_to(root, (len(places), *root.shape))) @ selection)
@@ -192,22 +233,27 @@ def _known_of_fit(maximum: Maximum, view: GroupView) -> Maximum:
         by_roots.append(by_root.reshape(places.size, -1))
     to_effects = sparse.vstack(roots, "csr")
     slopes = to_effects @ mode_slopes + np.vstack(by_roots)
-    peak = maximum.peak.with_effects(to_effects @ modes.effects)
+    effects = to_effects @ modes.effects
     covariance = _JointCovariance(maximum.covariance, slopes, to_effects, modes.curvature)
-    return replace(maximum, peak=peak, covariance=covariance, view=view)
+    joint = replace(maximum, peak=maximum.peak.with_effects(effects), covariance=covariance)
+    return GroupTreatment(
+        maximum.spec,
+        allowing_for_limit(joint, maximum),
+        chosen,
+        effect_variances=lambda rows: modes.curvature.variances(rows @ to_effects),
+    )
 
 
-def _known_of_draws(draws: Estimate, view: GroupView) -> Draws:
-    assert isinstance(draws, Draws)
+def _known_of_draws(draws: Draws, chosen: tuple[Array | None, ...]) -> GroupTreatment:
     theta, standardised, spans = draws.group_draws
     pieces = [
         _times_root(theta[:, where], standardised[:, places])
-        for _, where, places in _picked(view, draws.spec, spans)
+        for _, where, places in _picked(draws.spec, chosen, spans)
     ]
-    return _as_draws(draws.spec, [theta, *pieces], view)
+    return GroupTreatment(draws.spec, _JointDraws([theta, *pieces]), chosen)
 
 
-def _new_group(estimate: Estimate) -> Draws:
+def _new_group(estimate: Estimate) -> GroupTreatment:
     """Give each grouping one unseen group, whose effects are drawn from the fitted spread."""
     structure, rng = estimate.structure, np.random.default_rng(0)
     if not any(group.term.factors for group in structure.groups):
@@ -223,18 +269,11 @@ def _new_group(estimate: Estimate) -> Draws:
         if group.term.factors:
             noise = np.column_stack([rng.permutation(quantiles) for _ in range(group.width)])
             pieces.append(_times_root(theta[:, where], noise[:, None]))
-    view = GroupView(tuple(chosen), True, estimate.caution)
-    if isinstance(estimate, Maximum) and estimate.peak.unbounded is not None:
-        effects = np.zeros(sum(piece.shape[1] for piece in pieces[1:]))
-        view = replace(view, limit=estimate.peak.with_effects(effects))
-    return _as_draws(estimate.spec, pieces, view)
+    joint = allowing_for_limit(_JointDraws(pieces), estimate)
+    return GroupTreatment(estimate.spec, joint, tuple(chosen), new=True)
 
 
 def _times_root(entries: Array, standardised: Array) -> Array:
     """Return L a, flat for each draw, from (draw, group, effect)."""
     root = lower_triangle(entries, standardised.shape[-1])
     return (standardised @ np.swapaxes(root, 1, 2)).reshape(len(entries), -1)
-
-
-def _as_draws(spec: Spec, pieces: list[Array], view: GroupView) -> Draws:
-    return Draws(spec, Chains(np.hstack(pieces)[None], "view", 1), view=view)

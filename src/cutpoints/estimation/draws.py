@@ -1,20 +1,21 @@
 """Posterior draws, with intervals from their quantiles."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cutpoints.estimation.estimate import (
+    Distribution,
     Estimate,
     Jacobian,
     Quantity,
     Range,
     Summary,
     check_level,
-    slopes_at,
 )
 from cutpoints.estimation.multilevel import integrated
 from cutpoints.estimation.spec import Spec
@@ -26,65 +27,19 @@ from cutpoints.likelihood.groups.importance import ImportanceIntegral
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, slices
 
-if TYPE_CHECKING:
-    from cutpoints.estimation.conditional import GroupView
-
 EffectSource = Array | BatchIntegral | ImportanceIntegral
 
 _MOST_EFFECT_DRAWS = 50_000_000
 _CELLS = 60_000  # draws x values in one evaluation; larger temporaries cost page faults
 
 
-@dataclass(frozen=True)
-class Draws(Estimate):
-    """A sampled model. `chains.draws` holds internal parameters, (chain, draw, parameter).
-
-    `effects` holds the standardised group effects, (draw, effect), or draws them on demand.
-    """
-
-    spec: Spec
-    chains: Chains
-    priors: tuple[str, ...] = ()
-    seed: int | None = None
-    notes: tuple[str, ...] = ()
-    effects: EffectSource | None = None
-    prior: NormalPrior | None = None
-    requested_method: str = "auto"
-    view: "GroupView | None" = None
+class Sampled(Distribution):
+    """A distribution that is known by its draws."""
 
     @property
+    @abstractmethod
     def flat(self) -> Array:
-        """All chains one after another: (draw, parameter)."""
-        return self.chains.draws.reshape(-1, self.chains.draws.shape[-1])
-
-    @cached_property
-    def natural(self) -> Array:
-        """The reported parameters, (chain, draw, parameter)."""
-        return self.structure.natural(self.chains.draws)
-
-    @cached_property
-    def diagnostics(self) -> Diagnostics:
-        """R-hat and the rest, which cost more than the draws and so wait for first use."""
-        return diagnose(self.natural)
-
-    @property
-    def caution(self) -> str | None:
-        if self.view is not None:
-            return self.view.caution
-        if problems := [*self.chains.problems, *self.diagnostics.failures()]:
-            causes = "; ".join(problems)
-            return f"Do not rely on these draws: {causes}. Take more, or simplify the model."
-        return None
-
-    @cached_property
-    def group_draws(self) -> tuple[Array, Array, list[slice]]:
-        """Parameters, the standardised effects drawn with them, and each grouping's share."""
-        rows = integrated(self.spec).rows
-        assert self.effects is not None
-        if isinstance(self.effects, np.ndarray):
-            return self.flat, self.effects, rows.spans_as_given
-        theta = self.flat[:: -(-self.evaluations * rows.size // _MOST_EFFECT_DRAWS)]
-        return theta, self.effects.draw_effects(theta), rows.spans_as_given
+        """The draws, (draw, parameter)."""
 
     @cached_property
     def theta(self) -> Array:
@@ -120,11 +75,7 @@ class Draws(Estimate):
         jacobian: Jacobian | None = None,
         within: Range = "real",
     ) -> Summary:
-        summary = _summary(self.values(quantity), level)
-        if within == "latent" and self.view and (limit := self.view.limit):
-            slopes = slopes_at(limit.theta, quantity, jacobian)
-            return summary.infinite_at(limit.carries_off(quantity, slopes))
-        return summary
+        return _summary(self.values(quantity), level)
 
     def chance_positive(self, quantity: Quantity, jacobian: Jacobian | None = None) -> Array:
         return (self.values(quantity) > 0).mean(axis=0)
@@ -132,16 +83,65 @@ class Draws(Estimate):
     def plausible(self, count: int, rng: np.random.Generator) -> Array:
         return self.flat[rng.choice(len(self.flat), count, replace=count > len(self.flat))]
 
+    def _batches(self, work: Callable[[Array], Any], size: int) -> Iterator:
+        # A small quantity may still sum over many rows, which only it can split further.
+        step = min(250, max(1, _CELLS // max(size, self.flat.shape[1])))
+        return in_order(work, [self.flat[part] for part in slices(len(self.flat), step)])
+
+
+@dataclass(frozen=True)
+class Draws(Sampled, Estimate):
+    """A sampled model. `chains.draws` holds internal parameters, (chain, draw, parameter).
+
+    `effects` holds the standardised group effects, (draw, effect), or draws them on demand.
+    """
+
+    spec: Spec
+    chains: Chains
+    priors: tuple[str, ...] = ()
+    seed: int | None = None
+    notes: tuple[str, ...] = ()
+    effects: EffectSource | None = None
+    prior: NormalPrior | None = None
+    requested_method: str = "auto"
+
+    @property
+    def flat(self) -> Array:
+        """All chains one after another: (draw, parameter)."""
+        return self.chains.draws.reshape(-1, self.chains.draws.shape[-1])
+
+    @cached_property
+    def natural(self) -> Array:
+        """The reported parameters, (chain, draw, parameter)."""
+        return self.structure.natural(self.chains.draws)
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """R-hat and the rest, which cost more than the draws and so wait for first use."""
+        return diagnose(self.natural)
+
+    @property
+    def caution(self) -> str | None:
+        if problems := [*self.chains.problems, *self.diagnostics.failures()]:
+            causes = "; ".join(problems)
+            return f"Do not rely on these draws: {causes}. Take more, or simplify the model."
+        return None
+
+    @cached_property
+    def group_draws(self) -> tuple[Array, Array, list[slice]]:
+        """Parameters, the standardised effects drawn with them, and each grouping's share."""
+        rows = integrated(self.spec).rows
+        assert self.effects is not None
+        if isinstance(self.effects, np.ndarray):
+            return self.flat, self.effects, rows.spans_as_given
+        theta = self.flat[:: -(-self.evaluations * rows.size // _MOST_EFFECT_DRAWS)]
+        return theta, self.effects.draw_effects(theta), rows.spans_as_given
+
     def reported(self, level: float = 0.95) -> Summary:
         return _summary(self.natural.reshape(self.evaluations, -1), level)
 
     def reported_covariance(self) -> Array:
         return np.atleast_2d(np.cov(self.natural.reshape(self.evaluations, -1).T))
-
-    def _batches(self, work: Callable[[Array], Any], size: int) -> Iterator:
-        # A small quantity may still sum over many rows, which only it can split further.
-        step = min(250, max(1, _CELLS // max(size, self.flat.shape[1])))
-        return in_order(work, [self.flat[part] for part in slices(len(self.flat), step)])
 
 
 @np.errstate(all="ignore")

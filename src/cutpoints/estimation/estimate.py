@@ -3,24 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cutpoints.data.design import check_finite
 from cutpoints.data.formula import variables
-from cutpoints.data.predictors import as_rows, coded_like
-from cutpoints.errors import ModelError, suggestion
-from cutpoints.estimation.predictor import Predictor
-from cutpoints.estimation.spec import Spec, filled, stand_in
+from cutpoints.data.predictors import as_rows
+from cutpoints.errors import ModelError
+from cutpoints.estimation.spec import Spec
 from cutpoints.estimation.structure import Structure
 from cutpoints.inference.covariance import difference_jacobian
-from cutpoints.likelihood.columns import Dense, Index, Matrix
+from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import Array
-
-if TYPE_CHECKING:
-    from cutpoints.estimation.conditional import GroupView
 
 Quantity = Callable[[Array], Array]
 """Maps internal parameters, (parameter,) or (draw, parameter), to (...) or (draw, ...)."""
@@ -57,17 +52,8 @@ class Summary(NamedTuple):
         )
 
 
-class Estimate(ABC):
-    """What is known about a model's parameters: a maximum with a covariance, or draws."""
-
-    spec: Spec
-    notes: tuple[str, ...]
-    view: "GroupView | None"
-
-    @property
-    def structure(self) -> Structure:
-        """The layout of the parameters."""
-        return self.spec.structure
+class Distribution(ABC):
+    """What is known about a vector of parameters: a centre with a covariance, or draws."""
 
     @property
     @abstractmethod
@@ -102,6 +88,23 @@ class Estimate(ABC):
     def plausible(self, count: int, rng: np.random.Generator) -> Array:
         """Return parameter vectors that reflect the uncertainty, as (draw, parameter)."""
 
+    @property
+    def gradient_width(self) -> int:
+        """How many derivatives a summary holds for each value, so that callers can size work."""
+        return 1
+
+
+class Estimate(Distribution):
+    """A model, and the distribution of its parameters."""
+
+    spec: Spec
+    notes: tuple[str, ...]
+
+    @property
+    def structure(self) -> Structure:
+        """The layout of the parameters."""
+        return self.spec.structure
+
     @abstractmethod
     def reported(self, level: float = 0.95) -> Summary:
         """Summarise the parameters in the user's units, in the order of `structure.labels`."""
@@ -109,11 +112,6 @@ class Estimate(ABC):
     @abstractmethod
     def reported_covariance(self) -> Array:
         """Return their covariance."""
-
-    @property
-    def gradient_width(self) -> int:
-        """How many derivatives a summary holds for each value, so that callers can size work."""
-        return 1
 
     @property
     def caution(self) -> str | None:
@@ -132,45 +130,6 @@ class Estimate(ABC):
         frame = as_rows(data)
         return frame.reset_index(drop=True), frame.index
 
-    def predictor(
-        self,
-        frame: pd.DataFrame | None = None,
-        question: str | None = None,
-        *,
-        thresholds_of: pd.DataFrame | None = None,
-    ) -> Predictor:
-        """Return the predictor of a question (by default the first self-assessment) for rows.
-
-        `thresholds_of` takes each row's cut points from the same row of another table.
-        A multilevel model is averaged over the group effects that its `view` does not know.
-        """
-        request, structure = self.spec.request, self.structure
-        question = request.answers[0] if question is None else question
-        if question not in request.questions:
-            raise ModelError(
-                f"The model has no question '{question}'. {suggestion(question, request.questions)}"
-            )
-        frame = self.spec.sample.frame if frame is None else frame
-        is_self = question in request.answers
-        own, incomplete = self._coded(frame, self.predictor_names(question))
-        inputs = structure.inputs(own)
-        if thresholds_of is not None:
-            other, gaps = self._coded(
-                thresholds_of, list(variables(request.thresholds, own.columns))
-            )
-            inputs = inputs._replace(thresholds=structure.designs.thresholds.coding.columns(other))
-            incomplete |= gaps
-        if frame is not self.spec.template or thresholds_of is not None:
-            for design, raw in zip(structure.designs, inputs[1:4], strict=True):
-                check_finite(design.coding, raw)
-        if is_self:
-            incomplete |= self.spec.unrated(inputs)
-        equation = structure.equation(question, inputs)
-        groups = zip(structure.groups, structure.group_where, strict=True) if is_self else ()
-        unknown = tuple(Index(Dense(group.effects(own)), where) for group, where in groups)
-        predictor = Predictor(equation.undefined_at(incomplete), unknown)
-        return self.view.apply(self.spec, predictor, frame) if self.view and unknown else predictor
-
     def predictor_names(self, question: str | None = None) -> list[str]:
         """Return the columns on which a question's answers depend, groupings aside."""
         request, columns = self.spec.request, self.spec.template.columns
@@ -179,23 +138,6 @@ class Estimate(ABC):
         slopes = tuple(term for group in request.groups for term in group.slopes)
         names = list(variables(request.mean + request.thresholds + request.scale + slopes, columns))
         return list(dict.fromkeys([*names, request.offset])) if request.offset else names
-
-    def _coded(self, frame: pd.DataFrame, needed: list[str]) -> tuple[pd.DataFrame, Array]:
-        """Code rows as the fitted ones were, with stand-ins for gaps and for columns not needed."""
-        fitted, missing = self.spec.template, self.spec.request.missing
-        if frame is fitted:
-            incomplete = (
-                fitted[needed].isna().any(axis=1).to_numpy(copy=True)
-                if not self.spec.sample.complete.all()
-                else np.zeros(len(fitted), bool)
-            )
-            return self.spec.filled_frame, incomplete
-        columns = {name: coded_like(frame, name, fitted[name], missing) for name in needed}
-        coded, incomplete = filled(pd.DataFrame(columns, index=frame.index, copy=False), fitted)
-        for name in self.predictor_names():
-            if name not in needed:
-                coded[name] = pd.Series(stand_in(fitted[name]), coded.index, fitted[name].dtype)
-        return coded.reset_index(drop=True), incomplete
 
 
 def slopes_at(theta: Array, quantity: Quantity, jacobian: Jacobian | None) -> Matrix:

@@ -86,7 +86,7 @@ def find_peak(structure: Structure, likelihood: Likelihood, start: Array) -> Pea
     signs, unbounded = np.zeros(structure.size), np.zeros((structure.size, 0))
     if separation is not None:
         signs = _separation_signs(structure, separation, start)
-        likelihood, unbounded = separation.limit, separation.free
+        likelihood, unbounded = separation.limit, _unmixed(separation.free, separation.cone)
         allowed = np.eye(structure.size) if basis is None else basis
         basis = allowed @ linalg.null_space(unbounded.T @ allowed)
         peak = climb(likelihood, start, basis)
@@ -101,7 +101,7 @@ def find_peak(structure: Structure, likelihood: Likelihood, start: Array) -> Pea
             signs = np.where(
                 _moves_along(structure.jacobian(theta), flat) & (signs == 0), drift, signs
             )
-            unbounded = np.hstack([unbounded, flat])
+            unbounded = np.hstack([unbounded, _unmixed(flat, flat)])
     # A scale thousands of times another is running away, along a ridge too curved to name.
     wild = np.abs(theta[structure.positions]) > _WIDEST_LOG_SCALE
     if (wild & structure.of_kind("scale") & (signs == 0)).any():
@@ -183,6 +183,19 @@ def _ways_out(structure: Structure) -> str:
     if not request.is_survey:
         ways.append("sample the posterior (--bayes)")
     return f"For finite estimates, {', or '.join(ways)}."
+
+
+def _unmixed(directions: Array, rates: Array) -> Array:
+    """Return directions of the same span, each moving one row of `rates` by one and others not.
+
+    Two separated groups then have a direction each. `rates` is (bound or parameter, direction).
+    """
+    count = directions.shape[1]
+    candidates = np.vstack([rates, np.eye(count)])
+    # The identity only completes the rank, where the data do not fix a direction's sign.
+    sizes = np.append(np.ones(len(rates)), np.full(count, 1e-6 * np.abs(rates).max()))
+    pivots = linalg.qr(candidates.T * sizes, mode="r", pivoting=True)[1]
+    return directions @ np.linalg.inv(candidates[pivots[:count]])
 
 
 def _separation_signs(structure: Structure, separation: Separation, start: Array) -> Array:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
@@ -24,9 +23,6 @@ from cutpoints.inference.covariance import Covariance
 from cutpoints.likelihood.bounds import MOST_DENSE
 from cutpoints.likelihood.groups.modes import Modes
 from cutpoints.likelihood.links import Array
-
-if TYPE_CHECKING:
-    from cutpoints.estimation.conditional import GroupView
 
 # Each range's map to the real line, its inverse, and its derivative.
 _SCALES = {
@@ -70,7 +66,6 @@ class Maximum(Estimate):
     quadrature: int | None = None
     errors: str = "model"
     df: float = np.inf
-    view: "GroupView | None" = None
 
     @property
     def theta(self) -> Array:
@@ -130,10 +125,7 @@ class Maximum(Estimate):
         value = np.asarray(quantity(self.theta), dtype=float)
         slopes = slopes_at(self.theta, quantity, jacobian)
         se = np.sqrt(np.maximum(self.covariance.variances(slopes), 0)).reshape(value.shape)
-        summary = Summary(value, se, *self.interval(value, se, level, within))
-        if within == "latent" and self.peak.unbounded is not None:
-            return summary.infinite_at(self.peak.carries_off(quantity, slopes))
-        return summary
+        return Summary(value, se, *self.interval(value, se, level, within))
 
     @np.errstate(all="ignore")
     def interval(

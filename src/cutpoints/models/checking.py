@@ -12,7 +12,6 @@ from cutpoints.analysis.predictive_check import PredictiveCheck, predictive_chec
 from cutpoints.analysis.residuals import residuals
 from cutpoints.analysis.versus import Pair, Versus, versus
 from cutpoints.data.groups import By
-from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.posterior import chosen_seed
 from cutpoints.models.base import Front
 
@@ -93,7 +92,7 @@ class Checking(Front):
         question, groups
             As in `predict`.
         """
-        return classification(seen_from(self._estimate, groups), question, repeats, generator(seed))
+        return classification(self._estimate, question, groups, repeats, generator(seed))
 
     def predictive_check(
         self,
@@ -119,8 +118,7 @@ class Checking(Front):
         question
             A vignette or another self-assessment.
         """
-        estimate = seen_from(self._estimate, None)
-        return predictive_check(estimate, by, question, repeats, level, generator(seed))
+        return predictive_check(self._estimate, by, question, repeats, level, generator(seed))
 
     def loo(self) -> Loo:
         """Estimate how well a posterior predicts new respondents, by PSIS-LOO."""

@@ -5,7 +5,6 @@ from typing import Any
 
 from cutpoints.analysis.effects import averaging
 from cutpoints.data.groups import By
-from cutpoints.estimation.conditional import seen_from
 from cutpoints.models.base import Front
 
 
@@ -30,6 +29,6 @@ class EffectPlots(Front):
         """
         from cutpoints.plot.marginal_effects import marginal_effects
 
-        estimate = seen_from(self._estimate, groups)
-        effects = averaging.marginal_effects(estimate, terms, by, at, level, question)
+        estimate = self._estimate
+        effects = averaging.marginal_effects(estimate, terms, by, at, level, question, groups)
         return marginal_effects(effects, ax=ax, caution=estimate.caution)

@@ -9,7 +9,6 @@ from cutpoints.analysis import outcomes
 from cutpoints.analysis.effects import averaging
 from cutpoints.analysis.effects.table import AverageTable
 from cutpoints.data.groups import By
-from cutpoints.estimation.conditional import seen_from
 from cutpoints.models.base import Front
 
 
@@ -43,11 +42,13 @@ class Effects(Front):
             its own rows, and the other variables stay as observed.
         level
             The probability of the intervals.
-        question, groups
+        question
             As in `predict`.
+        groups
+            For a multilevel model, as in `predict`. By default "population", or "known" if `by`
+            names a grouping or a column that is not a predictor.
         """
-        estimate = seen_from(self._estimate, groups)
-        return averaging.marginal_effects(estimate, terms, by, at, level, question)
+        return averaging.marginal_effects(self._estimate, terms, by, at, level, question, groups)
 
     def contrast(
         self,
@@ -69,8 +70,7 @@ class Effects(Front):
         by, at, level, question, groups
             As in `marginal_effects`.
         """
-        estimate = seen_from(self._estimate, groups)
-        return averaging.contrast(estimate, change, by, at, level, question)
+        return averaging.contrast(self._estimate, change, by, at, level, question, groups)
 
     def average_probabilities(
         self,
@@ -86,8 +86,7 @@ class Effects(Front):
         The arguments are those of `marginal_effects`. `by="sex"` describes women and men as
         they are, while `at={"sex": ["f", "m"]}` gives everyone each sex in turn.
         """
-        estimate = seen_from(self._estimate, groups)
-        return averaging.average_probabilities(estimate, by, at, level, question)
+        return averaging.average_probabilities(self._estimate, by, at, level, question, groups)
 
     def predict_mean(
         self,
@@ -103,8 +102,7 @@ class Effects(Front):
         `scores` gives a number for each answer, which answers in words need. The other
         arguments are those of `predict`.
         """
-        estimate = seen_from(self._estimate, groups, newdata)
-        return outcomes.means(estimate, newdata, question, level, scores)
+        return outcomes.means(self._estimate, newdata, question, groups, level, scores)
 
     def predict_quantile(
         self,
@@ -120,8 +118,7 @@ class Effects(Front):
         The quantile is the lowest answer y with P(answer <= y) >= q, so it is always one of the
         answers. A list for `q` adds a level to the index.
         """
-        estimate = seen_from(self._estimate, groups, newdata)
-        return outcomes.quantiles(estimate, newdata, question, level, q)
+        return outcomes.quantiles(self._estimate, newdata, question, groups, level, q)
 
     def predict_exceedance(
         self,
@@ -138,5 +135,6 @@ class Effects(Front):
         Either may be an answer, any number if the answers are numbers, or a list of those,
         which adds a level to the index. Higher means later in `levels`.
         """
-        estimate = seen_from(self._estimate, groups, newdata)
-        return outcomes.exceedance(estimate, newdata, question, level, at_least, above)
+        return outcomes.exceedance(
+            self._estimate, newdata, question, groups, level, at_least, above
+        )

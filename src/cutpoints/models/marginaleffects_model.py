@@ -8,11 +8,11 @@ import pandas as pd
 import polars as pl
 from marginaleffects.classes import ModelAbstract, ModelVault
 
-from cutpoints.analysis.averages import defined_rows
 from cutpoints.analysis.predictions import with_unused
 from cutpoints.data.predictors import is_factor
 from cutpoints.errors import ModelError, warn
 from cutpoints.estimation.estimate import Estimate
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.links import Array
 
 MAX_CELLS = 50_000_000
@@ -62,12 +62,12 @@ class MarginaleffectsModel(ModelAbstract):
         """Return the probabilities at parameters that the delta method has nudged."""
         theta = self._estimate.theta + self._inverse @ (params - self.vault.coef)
         layout = self._estimate.structure.layout(self._question)
-        predictor = self._estimate.predictor(newdata.reset_index(drop=True), self._question)
+        predictive = Predictive.of(self._estimate, newdata.reset_index(drop=True), self._question)
         rows = np.arange(len(newdata), dtype=np.int32)
         table = {
             "rowid": np.tile(rows, len(layout.levels)),
             "group": np.repeat([str(answer) for answer in layout.levels], len(rows)),
-            "estimate": with_unused(layout, predictor.probabilities(theta)).ravel(),
+            "estimate": with_unused(layout, predictive.probabilities(theta)).ravel(),
         }
         return pl.DataFrame(table)
 
@@ -103,7 +103,7 @@ class _ModelData(pl.DataFrame):
 def _model_data(estimate: Estimate, question: str) -> pl.DataFrame:
     """Return a row for each person with a prediction, so that plain averages are right."""
     sample, request = estimate.spec.sample, estimate.spec.request
-    rows = np.flatnonzero(defined_rows(estimate, estimate.predictor(None, question)))
+    rows = np.flatnonzero(Predictive.of(estimate, None, question).defined)
     names, levels = estimate.predictor_names(question), sample.levels[question]
     if reserved := [name for name in (question, *names) if name in _RESERVED]:
         raise ModelError(f"marginaleffects keeps the name '{reserved[0]}' for itself. Rename it.")

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis import predictions
-from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.posterior import chosen_seed
 from cutpoints.models.base import Front
 
@@ -31,8 +30,7 @@ class Predicting(Front):
             groups, "new" is a group not yet seen, and "population" averages over groups.
             By default "known" if the rows name their groups, and otherwise "population".
         """
-        estimate = seen_from(self._estimate, groups, newdata)
-        return predictions.probabilities(estimate, newdata, question)
+        return predictions.probabilities(self._estimate, newdata, question, groups)
 
     def predict_intervals(
         self,
@@ -48,9 +46,8 @@ class Predicting(Front):
         With `cumulative`, the probability is of that answer or a lower one. The other
         arguments are those of `predict`.
         """
-        estimate = seen_from(self._estimate, groups, newdata)
         return predictions.probability_intervals(
-            estimate, newdata, question, level, cumulative=cumulative
+            self._estimate, newdata, question, groups, level, cumulative=cumulative
         )
 
     def latent_mean(
@@ -62,8 +59,7 @@ class Predicting(Front):
         groups: str | None = None,
     ) -> pd.DataFrame:
         """Return each row's latent mean with its interval, on the scale of `cutpoints`."""
-        estimate = seen_from(self._estimate, groups, newdata)
-        return predictions.latent_mean(estimate, newdata, question, level)
+        return predictions.latent_mean(self._estimate, newdata, question, groups, level)
 
     def simulate(
         self,
@@ -79,6 +75,7 @@ class Predicting(Front):
         Each repeat uses its own parameters: a posterior draw, or for a fit a draw from the
         normal approximation.
         """
-        estimate = seen_from(self._estimate, groups, newdata)
         rng = np.random.default_rng(chosen_seed(seed))
-        return predictions.simulated_answers(estimate, newdata, question, repeats, rng)
+        return predictions.simulated_answers(
+            self._estimate, newdata, question, groups, repeats, rng
+        )

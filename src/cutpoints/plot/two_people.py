@@ -9,7 +9,6 @@ from cutpoints.analysis.effect_grid import pooled_probabilities
 from cutpoints.analysis.smoothing import density
 from cutpoints.analysis.versus import Pair, Versus, versus
 from cutpoints.display import percent
-from cutpoints.estimation.draws import Draws
 from cutpoints.plot import canvas, lettering
 from cutpoints.plot.colours import INK, MUTED, group_colours
 from cutpoints.plot.legends import legend_beside
@@ -49,8 +48,9 @@ def _means(ax: Axes, pair: Pair, result: Versus) -> None:
         return
     ax.set_xlabel("A's latent mean less B's")
     ax.axvline(0, color=INK, linewidth=0.8)
-    if isinstance(pair.estimate, Draws):
-        x, height = density(pair.estimate.values(pair.difference))
+    if (parameters := pair.predictive.parameters).evaluations > 1:
+        draws = parameters.plausible(parameters.evaluations, np.random.default_rng(0))
+        x, height = density(pair.difference(draws))
     else:
         z = np.linspace(-3.8, 3.8, 160)
         x, height = centre + se * z, np.exp(-z * z / 2) / (se * np.sqrt(2 * np.pi))
@@ -65,9 +65,9 @@ def _values(ax: Axes, pair: Pair, result: Versus) -> None:
     if np.isnan(result.mean_higher):
         _in_words(ax, "Separation puts them on no common scale.")
         return
-    estimate, predictor = pair.estimate, pair.predictor
-    theta, equation, link = estimate.theta, predictor.equation, predictor.link
-    means, scales, sds = equation.mean(theta), equation.scale(theta), predictor.group_sd(theta)
+    estimate, predictive = pair.estimate, pair.predictive
+    theta, equation, link = predictive.parameters.theta, predictive.equation, predictive.link
+    means, scales, sds = equation.mean(theta), equation.scale(theta), predictive.group_sd(theta)
     tail = 0.06 if np.isinf(link.variance) else 0.003
     left, right = link.quantile(np.array([tail, 1 - tail]))
     cuts = equation.cuts(theta)
@@ -77,7 +77,7 @@ def _values(ax: Axes, pair: Pair, result: Versus) -> None:
     shared = np.array_equal(cuts[:, 0], cuts[:, 1])
     for person, colour in enumerate(_COLOURS):
         z, ratio = (x - means[person]) / scales[person], sds[person] / scales[person]
-        nodes = predictor.nodes(ratio)
+        nodes = predictive.nodes(ratio)
         height = (
             sum(w * np.exp(link.log_pdf(z - ratio * node)) for node, w in nodes) / scales[person]
         )
@@ -92,7 +92,7 @@ def _values(ax: Axes, pair: Pair, result: Versus) -> None:
 
 def _answers(ax: Axes, pair: Pair, result: Versus) -> None:
     labels, summary = pooled_probabilities(
-        pair.estimate, pair.predictor, pair.question, result.level
+        pair.estimate, pair.predictive, pair.question, result.level
     )
     bars = []
     for person, colour in enumerate(_COLOURS):

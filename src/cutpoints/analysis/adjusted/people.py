@@ -9,39 +9,40 @@ import pandas as pd
 from cutpoints.analysis.adjusted.scenarios import threshold_variables
 from cutpoints.analysis.adjusted.truncated import centre_slopes, truncated_centre
 from cutpoints.analysis.predictions import by_rows, latent_mean, latent_summariser, mean_rates
-from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.estimate import Estimate, Summary, check_level
-from cutpoints.estimation.predictor import Predictor
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.bounds import Rates
 from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import Array
 
 
-def cuts_predictor(estimate: Estimate, frame: pd.DataFrame, question: str | None) -> Predictor:
-    """Return a predictor with the cut points of these rows, which need no other predictors."""
+def cuts_predictive(estimate: Estimate, frame: pd.DataFrame, question: str | None) -> Predictive:
+    """Return a predictive with the cut points of these rows, which need no other predictors."""
     threshold_variables(estimate, "A table or picture of people's own cut points")
     anyone = estimate.spec.anyone.take(np.zeros(len(frame), np.intp))
-    return estimate.predictor(anyone.reset_index(drop=True), question, thresholds_of=frame)
+    return Predictive.of(estimate, anyone.reset_index(drop=True), question, thresholds_of=frame)
 
 
-def expected_cuts(estimate: Estimate, predictor: Predictor) -> Array:
+def expected_cuts(estimate: Estimate, predictive: Predictive) -> Array:
     """Return the cut points in the user's units, (cut, row)."""
 
-    def of_part(part: Predictor) -> Array:
+    def of_part(part: Predictive) -> Array:
         return estimate.expected(lambda t: estimate.structure.latent(t, part.equation.cuts(t)))
 
-    return by_rows(estimate, predictor, of_part, predictor.equation.levels)
+    return by_rows(predictive, of_part, predictive.equation.levels)
 
 
 def cut_points(estimate: Estimate, data: Any, question: str | None) -> pd.DataFrame:
     """Return a row for each row of the data, and a column for each cut point."""
     frame, index = estimate.rows(data)
-    predictor = cuts_predictor(estimate, frame, question)
+    predictive = cuts_predictive(estimate, frame, question)
     if estimate.evaluations == 1 and not np.isfinite(estimate.point.estimate).all():
         # Only a summary tells which are infinite.
-        values = _summarise_cuts(estimate, predictor, 0.95)[0]
+        values = _summarise_cuts(estimate, predictive, 0.95)[0]
     else:
-        values = np.where(_lacking(estimate, predictor), np.nan, expected_cuts(estimate, predictor))
+        values = np.where(
+            _lacking(estimate, predictive), np.nan, expected_cuts(estimate, predictive)
+        )
     return pd.DataFrame(values.T, index, estimate.structure.layout(question).labels, copy=False)
 
 
@@ -50,7 +51,7 @@ def cut_point_intervals(
 ) -> pd.DataFrame:
     """Return a row for each row of the data and each cut point."""
     frame, index = estimate.rows(data)
-    summary = _summarise_cuts(estimate, cuts_predictor(estimate, frame, question), level)
+    summary = _summarise_cuts(estimate, cuts_predictive(estimate, frame, question), level)
     rows = pd.MultiIndex.from_product(
         [index.to_flat_index(), estimate.structure.layout(question).labels],
         names=[index.name or "row", "cut"],
@@ -62,41 +63,38 @@ def latent_levels(estimate: Estimate, level: float) -> pd.DataFrame:
     """Return each respondent's expected latent level, given what they said of themselves."""
     check_level(level)
     spec, request = estimate.spec, estimate.spec.request
-    if request.multilevel:
-        estimate = seen_from(estimate, "known")
     if len(request.answers) > 1:
         # The trait is what the questions share; the rest of each answer is its own noise.
-        return latent_mean(estimate, level=level)
-    predictor, layout = estimate.predictor(), estimate.structure.layout()
+        return latent_mean(estimate, None, None, "known", level)
+    predictive, layout = Predictive.of(estimate, groups="known"), estimate.structure.layout()
     lowest, highest = spec.ranges(request.answers[0])
     silent, top = lowest < 0, len(layout.levels) - 1
     edges = layout.edges(np.where(silent, 0, lowest), np.where(silent, top, highest))
-    summary = np.empty((4, predictor.length))
+    summary = np.empty((4, predictive.length))
     for (low, high), rows in pd.Series(lowest).groupby(list(edges)).indices.items():
         ends = int(low), int(high)
         work = latent_summariser(
             estimate, level, partial(_level, *ends), partial(_level_rates, *ends)
         )
-        summary[:, rows] = by_rows(estimate, predictor.take(rows), work, 8)
+        summary[:, rows] = by_rows(predictive.take(rows), work, 8)
     return Summary(*summary).frame(spec.sample.index)
 
 
-def _lacking(estimate: Estimate, predictor: Predictor) -> Array:
-    return np.isnan(predictor.equation.mean(estimate.theta))
+def _lacking(estimate: Estimate, predictive: Predictive) -> Array:
+    return np.isnan(predictive.equation.mean(estimate.theta))
 
 
-def _summarise_cuts(estimate: Estimate, predictor: Predictor, level: float) -> Array:
+def _summarise_cuts(estimate: Estimate, predictive: Predictive, level: float) -> Array:
     """Return the four parts of a summary, as (part, cut, row)."""
     check_level(level)
     summaries = [
         by_rows(
-            estimate,
-            predictor,
-            latent_summariser(estimate, level, partial(_cut, edge), partial(_cut_rates, edge)),
+            predictive,
+            latent_summariser(estimate, level, partial(_cut, edge), partial(cut_rates, edge)),
         )
-        for edge in range(1, predictor.equation.levels)
+        for edge in range(1, predictive.equation.levels)
     ]
-    return np.where(_lacking(estimate, predictor), np.nan, np.stack(summaries, axis=1))
+    return np.where(_lacking(estimate, predictive), np.nan, np.stack(summaries, axis=1))
 
 
 def _cut(edge: int, equation: Equation, theta: Array) -> Array:
@@ -104,7 +102,8 @@ def _cut(edge: int, equation: Equation, theta: Array) -> Array:
     return np.broadcast_to(value, (*theta.shape[:-1], equation.length))
 
 
-def _cut_rates(edge: int, equation: Equation, theta: Array) -> Rates:
+def cut_rates(edge: int, equation: Equation, theta: Array) -> Rates:
+    """Return the derivatives of one cut point in its linear predictors."""
     parts = equation.thresholds.parts(theta, 0, edge, equation.length)
     return [(part.columns, part.where, part.upper * np.ones(equation.length)) for part in parts]
 

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.adjusted.people import cuts_predictor, expected_cuts
+from cutpoints.analysis.adjusted.people import cut_rates, cuts_predictive
 from cutpoints.analysis.adjusted.scenarios import (
     assumption,
-    spread_evenly,
     threshold_variables,
     with_profile,
 )
@@ -22,10 +21,11 @@ from cutpoints.data.frames import question_text
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError
 from cutpoints.estimation.estimate import Estimate
+from cutpoints.estimation.predictive import Predictive
+from cutpoints.likelihood.bounds import add_totals
 from cutpoints.likelihood.links import Array
 
 _MOST_RULERS = 60
-_MOST_ROWS_PER_DRAW = 2_000
 _OFF_THE_SCALE = 25.0  # Errors this far from the middle cut point mean that it went to a limit.
 
 
@@ -61,16 +61,16 @@ def rulers(
     if people:
         profiles = _profiles(people, by)
         names, heading = ["\n".join(f"{k} = {v}" for k, v in p.items()) for p in profiles], None
-        predictors = [cuts_predictor(estimate, with_profile(estimate, p), None) for p in profiles]
-        averages = [Average.of(predictor, weights) for predictor in predictors]
+        predictives = [cuts_predictive(estimate, with_profile(estimate, p), None) for p in profiles]
+        averages = [_AverageCuts.of(predictive, weights) for predictive in predictives]
         partial = any(len(profile) < len(known) for profile in profiles)
         how = "Covariates that are not named are averaged over the respondents." * partial
     else:
         grouping = Grouping.of(spec, known[0] if by is None else by)
         names, heading = list(grouping.labels), str(grouping.labels.name)
-        everyone = cuts_predictor(estimate, spec.sample.frame, None)
+        everyone = cuts_predictive(estimate, spec.sample.frame, None)
         members = (np.flatnonzero(grouping.codes == k) for k in range(len(names)))
-        averages = [Average.of(everyone.take(rows), weights[rows]) for rows in members]
+        averages = [_AverageCuts.of(everyone.take(rows), weights[rows]) for rows in members]
         how = "Each group's cut points are the average of its respondents'."
     if len(names) > _MOST_RULERS:
         raise ModelError(
@@ -115,13 +115,21 @@ def _profiles(people: Sequence[Any], by: By | None) -> list[dict]:
     return [dict(each) for each in people]
 
 
+class _AverageCuts(Average):
+    def values(self, part: Predictive, theta: Array) -> Array:
+        return part.equation.cuts(theta)
+
+    def total_gradients(self, part: Predictive, theta: Array, weights: Array) -> Array:
+        gradients = np.zeros((part.equation.levels - 1, len(theta)))
+        for edge, gradient in enumerate(gradients, 1):
+            rates = cut_rates(edge, part.equation, theta)
+            add_totals(gradient, [(x, where, rate * weights) for x, where, rate in rates])
+        return gradients
+
+
 def _mean_cuts(estimate: Estimate, average: Average) -> Array:
-    average = average.merged()
-    if estimate.evaluations > 1 and average.predictor.length > _MOST_ROWS_PER_DRAW:
-        keys = average.predictor.equation.cuts(estimate.theta).sum(axis=0)
-        points = (np.arange(_MOST_ROWS_PER_DRAW) + 0.5) / _MOST_ROWS_PER_DRAW
-        average = Average.of(average.predictor.take(spread_evenly(keys, average.weights, points)))
-    return expected_cuts(estimate, average.predictor) @ average.weights
+    cuts = average.as_quantity()
+    return estimate.expected(lambda theta: estimate.structure.latent(theta, cuts(theta)))
 
 
 def _most_disputed(cuts: Array) -> float:

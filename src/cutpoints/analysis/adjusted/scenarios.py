@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.averages import Average, defined_rows
+from cutpoints.analysis.averages import Average, spread_evenly
 from cutpoints.analysis.grouping import Grouping
 from cutpoints.data.formula import variables
 from cutpoints.data.frames import column_name
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError, check_choice, listing, suggestion
-from cutpoints.estimation.conditional import seen_from
 from cutpoints.estimation.estimate import Estimate
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.links import Array
 
 METHODS = ("auto", "swap", "average")
@@ -98,9 +98,8 @@ def scenarios(
     request, sample = estimate.spec.request, estimate.spec.sample
     question = request.answers[0] if question is None else question
     # Respondents keep their own groups' effects, which are part of any real difference.
-    estimate = seen_from(estimate, None)
-    own = estimate.predictor(question=question)
-    usable = defined_rows(estimate, own)
+    own = Predictive.of(estimate, None, question, None)
+    usable = own.defined
     grouping = Grouping.of(estimate.spec, by, usable)
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights
 
@@ -120,8 +119,8 @@ def scenarios(
             )
     if profile or place is None:
         frame = with_profile(estimate, profile)
-        swapped = estimate.predictor(question=question, thresholds_of=frame)
-        usable &= defined_rows(estimate, swapped)
+        swapped = Predictive.of(estimate, None, question, own.groups, thresholds_of=frame)
+        usable &= swapped.defined
         kept = [name for name in known if column_name(pd.DataFrame([profile]), name) is None]
         how = f"Everyone gets the cut points of {whose}"
         how += f", keeping their own values of {', '.join(kept)}." if kept else "."
@@ -138,25 +137,20 @@ def scenarios(
     if profile or place is None:
         common = [Average.of(swapped.take(rows), weights[rows]) for rows in members]
     else:
-        common = [_paired(average, owns[place], estimate.theta) for average in owns]
+        common = [_paired(average, owns[place]) for average in owns]
     people = weights if sample.is_counts else np.ones(len(sample))
     lost = int(people.sum() - sum(people[rows].sum() for rows in members))
     notes = [
         how + f" Weighted by {request.weights}." * bool(request.weights),
         f"Left out for lacking a group or a predictor, or for crossed cut points: {lost:,}."
         * bool(lost),
+        own.groups.description * (question in request.answers),
         assumption(estimate),
         estimate.caution,
     ]
     return Scenarios(
         estimate, question, grouping, members, owns, common, whose, tuple(filter(None, notes))
     )
-
-
-def spread_evenly(keys: Array, weights: Array, points: Array) -> Array:
-    """Return the rows that stand at these shares of the total weight, in the order of `keys`."""
-    order = np.argsort(keys, kind="stable")
-    return order[np.searchsorted(np.cumsum(weights[order])[:-1], points * weights.sum())]
 
 
 def _shared_values(
@@ -170,21 +164,21 @@ def _shared_values(
     return {str(name): frame[name].iloc[0] for name in names}
 
 
-def _paired(rated: Average, raters: Average, theta: Array) -> Average:
+def _paired(rated: Average, raters: Average) -> Average:
     """Average over every pair of one person's level and another's cut points.
 
     Past `_MOST_PAIRS`, a lattice of pairs that is even in both stands for them all.
     """
-    rated, raters = rated.merged(), raters.merged()
-    mine, theirs = rated.predictor.equation, raters.predictor.equation
+    rated, raters, theta = rated.merged(), raters.merged(), rated.predictive.parameters.theta
+    mine, theirs = rated.predictive.equation, raters.predictive.equation
     if mine.length * theirs.length <= _MOST_PAIRS:
         first, second = np.divmod(np.arange(mine.length * theirs.length), theirs.length)
         weights = rated.weights[first] * raters.weights[second]
     else:
         steps = np.arange(_MOST_PAIRS) + 0.5
-        first = spread_evenly(mine.mean(theta), rated.weights, steps / _MOST_PAIRS)
-        second = spread_evenly(theirs.cuts(theta).sum(axis=0), raters.weights, steps * _GOLDEN % 1)
+        first = spread_evenly(rated.weights, steps / _MOST_PAIRS, mine.mean(theta))
+        second = spread_evenly(raters.weights, steps * _GOLDEN % 1, theirs.cuts(theta).sum(axis=0))
         weights = None
-    pairs = rated.predictor.take(first)
+    pairs = rated.predictive.take(first)
     equation = replace(pairs.equation, thresholds=theirs.thresholds.take(second))
     return Average.of(replace(pairs, equation=equation), weights)

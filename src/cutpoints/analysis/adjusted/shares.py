@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.adjusted.scenarios import Scenarios
-from cutpoints.analysis.averages import Average, summarise_shares
+from cutpoints.analysis.answered import observed_shares
+from cutpoints.analysis.averages import summarise_averages
 from cutpoints.display import Block, Heading, Printable, number, percent
 from cutpoints.errors import ModelError
-from cutpoints.estimation.estimate import Quantity, Range, Summary, check_level
+from cutpoints.estimation.estimate import Range, Summary, check_level
 from cutpoints.likelihood.links import Array
 
 MEAN = "mean answer"
@@ -135,24 +136,6 @@ class GapSplit(Printable):
         return f"{text}: a real difference remains."
 
 
-@dataclass(frozen=True)
-class _Scored(Average):
-    """An average whose shares are combined by the columns of `scores`, (answer, score)."""
-
-    scores: Array
-
-    def __call__(self, theta: Array) -> Array:
-        # Rounding can take a sum of shares just past one, where it would have no interval.
-        return np.minimum(super().__call__(theta) @ self.scores, self.scores.max(axis=0))
-
-    def jacobian(self, theta: Array) -> Array:
-        return self.scores.T @ super().jacobian(theta)
-
-    def near(self, centre: Array) -> Quantity:
-        shares = Average(self.predictor, self.weights).near(centre)
-        return lambda theta: shares(theta) @ self.scores
-
-
 def adjusted_shares(cases: Scenarios, level: float) -> AdjustedShares:
     """Summarise every group on its own cut points and on the common ones."""
     labels, (values, scored) = cases.grouping.labels, _answer_values(cases)
@@ -164,7 +147,7 @@ def adjusted_shares(cases: Scenarios, level: float) -> AdjustedShares:
     se[:, -1] *= abs(span)
     for part in (estimate, low, high):
         part[:, -1] = values[0] + span * part[:, -1]
-    observed, people = _observed(cases)
+    observed, people = observed_shares(cases.estimate.spec, cases.question, cases.members)
     index = pd.MultiIndex.from_product(
         [["own", "common"], labels, _answers(cases)], names=["thresholds", "group", "answer"]
     )
@@ -216,8 +199,8 @@ def _summarise(
     kept = cases.estimate.structure.layout(cases.question).kept
     scores = np.column_stack([np.eye(len(kept)), values])[kept]
     averages, needed = [*cases.own, *cases.common], np.flatnonzero(contrasts.any(axis=0))
-    scored = [_Scored(averages[k].predictor, averages[k].weights, scores) for k in needed]
-    return summarise_shares(cases.estimate, scored, contrasts[:, needed], level, within)
+    parameters, used = averages[0].predictive.parameters, [averages[k] for k in needed]
+    return summarise_averages(parameters, used, contrasts[:, needed], level, within, scores)
 
 
 def _levels(cases: Scenarios) -> tuple:
@@ -237,22 +220,6 @@ def _answer_values(cases: Scenarios) -> tuple[Array, list[str]]:
             return values, []
     note = f"The mean counts '{levels[0]}' as 1 and '{levels[-1]}' as {len(levels)}."
     return np.arange(1.0, len(levels) + 1), [note]
-
-
-def _observed(cases: Scenarios) -> tuple[Array, Array]:
-    """Return each group's shares, with a range spread evenly, and its people who answered."""
-    spec, count = cases.estimate.spec, len(_levels(cases))
-    (low, high), weights = spec.ranges(cases.question), spec.sample.weights
-    shares, people = np.full((len(cases.members), count), np.nan), []
-    for place, members in enumerate(cases.members):
-        rows = members[low[members] >= 0]
-        mass = np.ones(len(rows)) if weights is None else weights[rows]
-        people.append(int(mass.sum()) if spec.sample.is_counts else len(rows))
-        each = mass / (high[rows] - low[rows] + 1)
-        if len(rows):
-            totals = [each @ ((low[rows] <= k) & (k <= high[rows])) for k in range(count)]
-            shares[place] = totals / mass.sum()
-    return shares, np.array(people)
 
 
 def _between(low: float, high: float) -> str:

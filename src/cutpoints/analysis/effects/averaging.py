@@ -3,12 +3,14 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.averages import Average, defined_rows
+from cutpoints.analysis.answered import observed_shares
+from cutpoints.analysis.averages import Average, summarise_averages
 from cutpoints.analysis.effects.changes import (
     Change,
     Differences,
@@ -23,16 +25,16 @@ from cutpoints.analysis.effects.steps import NoDerivative
 from cutpoints.analysis.effects.table import NUMBERS, AverageTable
 from cutpoints.analysis.grouping import Grouping
 from cutpoints.analysis.predictions import with_unused
-from cutpoints.data.groups import By
-from cutpoints.errors import ModelError, warn
-from cutpoints.estimation.estimate import Estimate, Quantity, Range, Summary, check_level
-from cutpoints.inference.covariance import difference_jacobian
+from cutpoints.data.frames import column_name
+from cutpoints.data.groups import By, column_names
+from cutpoints.errors import ModelError, listing, warn
+from cutpoints.estimation.conditional import GroupTreatment
+from cutpoints.estimation.estimate import Estimate, Range, Summary, check_level
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.links import Array
-from cutpoints.parallel import in_order
 
 MAX_ANSWERS = 300
 MAX_EFFECTS = 20_000
-_THREADED_ROWS = 50_000
 
 At = Mapping[str, Any]
 
@@ -44,9 +46,10 @@ def marginal_effects(
     at: At | None = None,
     level: float = 0.95,
     question: str | None = None,
+    groups: str | None = None,
 ) -> AverageTable:
     """Return each variable's average effect on each answer's probability."""
-    averager = _Averager(estimate, question, by, at, level)
+    averager = _Averager(estimate, question, by, at, level, groups)
     changes, notes = averager.variables.effects(terms)
     averager.warnings += notes
     table = averager.table(changes, skip=terms is None and len(changes) > 1)
@@ -64,9 +67,10 @@ def contrast(
     at: At | None = None,
     level: float = 0.95,
     question: str | None = None,
+    groups: str | None = None,
 ) -> AverageTable:
     """Return the effect of (variable, start, end), or of (first setting, second setting)."""
-    averager = _Averager(estimate, question, by, at, level)
+    averager = _Averager(estimate, question, by, at, level, groups)
     if len(change) == 3 and isinstance(name := change[0], str):
         start, end = (averager.variables.setting({name: value}) for value in change[1:])
         term = f"{name} from {written(start[name])} to {written(end[name])}"
@@ -89,11 +93,16 @@ def average_probabilities(
     at: At | None = None,
     level: float = 0.95,
     question: str | None = None,
+    groups: str | None = None,
 ) -> AverageTable:
     """Return each answer's probability, averaged over the respondents."""
-    averager = _Averager(estimate, question, by, at, level)
+    averager = _Averager(estimate, question, by, at, level, groups)
     table = averager.table([Differences([""], None, [{}])], within="probability")
     meaning = "Each is a predicted probability, averaged over the respondents."
+    if averager.outside and not at:
+        members = list(averager.members.values())
+        table["observed"] = observed_shares(estimate.spec, averager.question, members)[0].ravel()
+        meaning += " The observed shares are beside them."
     return averager.result("Average probabilities of", table.drop(columns="term"), meaning)
 
 
@@ -101,14 +110,21 @@ class _Averager:
     """The rows, groups and settings to average over, and the warnings that turn up."""
 
     def __init__(
-        self, estimate: Estimate, question: str | None, by: By | None, at: At | None, level: float
+        self,
+        estimate: Estimate,
+        question: str | None,
+        by: By | None,
+        at: At | None,
+        level: float,
+        groups: str | None,
     ) -> None:
         check_level(level)
         self.estimate, self.level = estimate, level
         self.question = estimate.spec.request.answers[0] if question is None else question
         self.variables = Variables(estimate, self.question)
         self.warnings: list[str] = []
-        self.groups = self._groups(by)
+        self.members = self._members(by)
+        self.treatment, self.outside = self._treatment(by, groups)
         self.layout = estimate.structure.layout(self.question)
         if self.layout.count >= MAX_ANSWERS:
             raise ModelError(
@@ -123,7 +139,7 @@ class _Averager:
     ) -> pd.DataFrame:
         """Return every term's rows. With `skip`, a term without a derivative is left out."""
         terms = sum(len(change.terms) for change in changes)
-        _check_count(terms * len(self.groups) * len(self.settings))
+        _check_count(terms * len(self.members) * len(self.settings))
         found: dict[int, list[Array]] = {place: [] for place in range(len(changes))}
         for frame, weights in self._rows():
             for place in list(found):
@@ -150,22 +166,51 @@ class _Averager:
             warn(warning)
         if self.estimate.spec.request.weights:
             meaning += " Averages use the sampling weights."
-        notes = (meaning, *self.warnings, *filter(None, [self.estimate.caution]))
+        remarks = [meaning]
+        if self.outside:
+            remarks.append(
+                f"The model does not know the groups of {listing(self.outside)}: its averages "
+                "differ between them only as far as the model's own variables do, and can miss or "
+                "reverse a real gap. To compare these groups, add them to the formula."
+            )
+        if self.question in self.estimate.spec.request.answers:
+            remarks.append(self.treatment.description)
+        if (table["se"].isna() & table["estimate"].notna()).any():
+            remarks.append(
+                "Rows without a standard error rest on an infinite parameter (separation). Any "
+                "interval there reaches as far as the few answers behind it allow."
+            )
+        notes = tuple(filter(None, [*remarks, *self.warnings, self.estimate.caution]))
         return AverageTable(f"{title} {self.question}", self.question, table, self.level, notes)
 
-    def _groups(self, by: By | None) -> dict[str | None, Array]:
+    def _members(self, by: By | None) -> dict[str | None, Array]:
         """Return the respondents that have a prediction, by group."""
         estimate, spec = self.estimate, self.estimate.spec
-        predictor = estimate.predictor(None, self.question)
-        defined = defined_rows(estimate, predictor)
-        if crossed := int(predictor.equation.crossed(estimate.theta).sum()):
+        predictive = Predictive.of(estimate, None, self.question)
+        if crossed := int(predictive.equation.crossed(estimate.theta).sum()):
             self.warnings.append(f"The averages leave out {crossed:,} rows whose thresholds cross.")
-        rows = np.flatnonzero(defined)
+        rows = np.flatnonzero(predictive.defined)
         if by is None:
             return {None: rows}
         grouping = Grouping.of(spec, by, rows, MAX_EFFECTS)
         members = pd.Series(grouping.codes).groupby(grouping.codes).indices
         return {label: members[place] for place, label in enumerate(grouping.labels)}
+
+    def _treatment(self, by: By | None, groups: str | None) -> tuple[GroupTreatment, list[str]]:
+        """Return how group effects are treated, and the columns of `by` that play no part."""
+        spec = self.estimate.spec
+        asked = [] if by is None else column_names(by)
+        names = [column_name(spec.sample.frame, name) or name for name in asked]
+        factors = {name for term in spec.request.groups for name in term.factors}
+        used = set(self.variables.names)
+        if groups is None:
+            # Of a column that is no predictor, the model knows only through the groups' effects.
+            groups = "population" if set(names) <= used - factors else "known"
+        if groups == "known" and self.question in spec.request.answers:
+            used |= factors
+        # The rows are changed before they are averaged, so they are no longer known respondents.
+        treatment = GroupTreatment.of(self.estimate, None if groups == "known" else groups)
+        return treatment, [name for name in names if name not in used]
 
     def _settings(self, at: At) -> list[Setting]:
         """Return every combination of the values in `at`."""
@@ -183,7 +228,7 @@ class _Averager:
 
     def _rows(self) -> Iterator[tuple[pd.DataFrame, Array]]:
         spec = self.estimate.spec
-        for rows in self.groups.values():
+        for rows in self.members.values():
             frame, weights = spec.filled_frame, spec.sample.weights
             if len(rows) < len(frame):
                 frame = frame.take(rows).reset_index(drop=True)
@@ -195,34 +240,14 @@ class _Averager:
 
     def _summary(self, change: Change, frame: pd.DataFrame, weights: Array, within: Range) -> Array:
         scenarios, matrix = change.scenarios(frame, weights)
-        threaded = len(frame) > _THREADED_ROWS
-        pairs = in_order(lambda each: self._shares(frame, each), scenarios, threaded=threaded)
-        shares, slopes = zip(*pairs, strict=True)
+        averages = [partial(self._average, frame, scenario) for scenario in scenarios]
+        parameters = self.treatment.parameters
+        return np.array(summarise_averages(parameters, averages, matrix, self.level, within))
 
-        def quantity(theta: Array) -> Array:
-            values = np.stack([share(theta) for share in shares], axis=-2)
-            # Thresholds that cross in one scenario must blank only the terms that use it.
-            undefined = (matrix != 0).astype(float) @ np.isnan(values) > 0
-            return np.where(undefined, np.nan, matrix @ np.nan_to_num(values))
-
-        def jacobian(theta: Array) -> Array:
-            combined = np.tensordot(matrix, np.stack([slope(theta) for slope in slopes]), 1)
-            return combined.reshape(-1, len(theta))
-
-        summary = self.estimate.summarise(quantity, self.level, jacobian=jacobian, within=within)
-        return np.where(np.isnan(summary.estimate), np.nan, summary)
-
-    def _shares(self, frame: pd.DataFrame, scenario: Scenario) -> tuple[Quantity, Quantity]:
-        """Return a scenario's average and Jacobian as functions that hold no design matrix."""
-        estimate, centre = self.estimate, self.estimate.theta
-        predictor = estimate.predictor(applied(frame, scenario.setting), self.question)
-        average = Average.of(predictor, scenario.weights)
-        if estimate.evaluations > 1:
-            near = average.near(centre)
-            return near, lambda theta: difference_jacobian(near, theta).T
-        # The delta method asks only for the tangent.
-        value, slope = average(centre), average.jacobian(centre)
-        return lambda theta: value + (theta - centre) @ slope.T, lambda theta: slope
+    def _average(self, frame: pd.DataFrame, scenario: Scenario) -> Average:
+        rows = applied(frame, scenario.setting)
+        predictive = Predictive.of(self.estimate, rows, self.question, self.treatment)
+        return Average.of(predictive, scenario.weights)
 
     def _labels(self, terms: list[str]) -> pd.DataFrame:
         taken = ("term", "group", "answer", *NUMBERS)
@@ -230,11 +255,11 @@ class _Averager:
         rows = [
             (term, group, *setting.values(), answer)
             for term, group, setting, answer in itertools.product(
-                terms, self.groups, self.settings, self.layout.levels
+                terms, self.members, self.settings, self.layout.levels
             )
         ]
         labels = pd.DataFrame(rows, columns=["term", "group", *names, "answer"])
-        return labels.drop(columns="group") if None in self.groups else labels
+        return labels.drop(columns="group") if None in self.members else labels
 
 
 def _check_count(count: int) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from cutpoints.analysis.effects.changes import written
 from cutpoints.display import Block, Heading, Printable
 
-NUMBERS = ["estimate", "se", "low", "high"]
+NUMBERS = ["estimate", "se", "low", "high", "observed"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -30,7 +30,8 @@ class AverageTable(Printable):
         """Return `term`, `answer`, `estimate`, `se`, `low` and `high`.
 
         With `by`, a column `group` follows `term`; with `at`, a column for each variable set.
-        Average probabilities have no `term`.
+        Average probabilities have no `term`, and for groups that the model does not know they
+        have the `observed` share.
         """
         return self.table.copy()
 

@@ -13,6 +13,7 @@ from cutpoints.data.missing import missing_for
 from cutpoints.data.predictors import gaps, read_predictor
 from cutpoints.errors import DataError, listing
 from cutpoints.estimation.fitting import fit
+from cutpoints.estimation.predictive import Predictive
 from cutpoints.estimation.request import Request
 from cutpoints.estimation.sample import Sample, draw_sample
 from cutpoints.estimation.spec import Spec
@@ -100,7 +101,7 @@ class CensoredProbit:
             highest=high - 1,
         )
         maximum = fit(Spec.of_sample(self.request, sample))
-        fitted = expected_probabilities(maximum, maximum.predictor())
+        fitted = expected_probabilities(Predictive.of(maximum))
         chances = with_unused(maximum.structure.layout(), fitted) * allowed
         return chances / chances.sum(axis=0)
 

@@ -1,0 +1,136 @@
+"""Intervals for the predictions of a fit with separation.
+
+The delta method holds an infinite parameter fixed, so four top answers out of four would give
+a probability of 1 to 1. Such a parameter can come back until the answers that sent it off have a
+probability of (1 - level) / 2, which is Clopper and Pearson's exact limit. How far a prediction
+moves on the way is added to its Wald interval in quadrature (the MOVER of Zou and Donner).
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cutpoints.estimation.estimate import (
+    Distribution,
+    Estimate,
+    Jacobian,
+    Quantity,
+    Range,
+    Summary,
+    slopes_at,
+)
+from cutpoints.estimation.limits import Peaked
+from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.spec import Spec
+from cutpoints.likelihood.links import Array
+from cutpoints.parallel import slices
+
+_STOPS = (1 / 8, 1 / 3, 1)  # of the full loss: a middle answer is likeliest on the way
+_OTHER_SIDE = 50.0  # in internal units, which are of order one
+_POINTS_AT_ONCE = 32
+
+
+def allowing_for_limit(inner: Distribution, estimate: Estimate) -> Distribution:
+    """Return `inner`, a distribution of the estimate's parameters and of any effects after them."""
+    if not isinstance(estimate, Maximum) or estimate.peak.unbounded is None:
+        return inner
+    effects = inner.theta[len(estimate.theta) :]
+    return _AtLimit(inner, estimate.spec, estimate.peak.with_effects(effects))
+
+
+@dataclass(frozen=True)
+class _AtLimit(Distribution):
+    """A distribution around a maximum that lies at infinity in some directions."""
+
+    inner: Distribution
+    spec: Spec
+    peak: Peaked
+    _points: dict[float, Array] = field(default_factory=dict)
+
+    @property
+    def theta(self) -> Array:
+        return self.inner.theta
+
+    @property
+    def evaluations(self) -> int:
+        return self.inner.evaluations
+
+    @property
+    def gradient_width(self) -> int:
+        return max(self.inner.gradient_width, _POINTS_AT_ONCE)
+
+    def expected(self, quantity: Quantity) -> Array:
+        return self.inner.expected(quantity)
+
+    def chance_positive(self, quantity: Quantity, jacobian: Jacobian | None = None) -> Array:
+        return self.inner.chance_positive(quantity, jacobian)
+
+    def plausible(self, count: int, rng: np.random.Generator) -> Array:
+        return self.inner.plausible(count, rng)
+
+    @np.errstate(all="ignore")
+    def summarise(
+        self,
+        quantity: Quantity,
+        level: float = 0.95,
+        *,
+        jacobian: Jacobian | None = None,
+        within: Range = "real",
+    ) -> Summary:
+        summary = self.inner.summarise(quantity, level, jacobian=jacobian, within=within)
+        if within == "latent":
+            slopes = slopes_at(self.peak.theta, quantity, jacobian)
+            return summary.infinite_at(self.peak.carries_off(quantity, slopes))
+        if level not in self._points:
+            self._points[level] = self._plausible_points(-np.log((1 - level) / 2))
+        value, se, low, high = summary
+        centre, points = quantity(self.peak.theta), self._points[level]
+        down, up = np.zeros((2, *np.shape(value)))
+        for part in slices(len(points), _POINTS_AT_ONCE):
+            moves = quantity(points[part]) - centre
+            down, up = np.fmax(down, np.fmax.reduce(-moves)), np.fmax(up, np.fmax.reduce(moves))
+        one_sided = np.maximum(down, up) > (high - low) / 4 + 1e-10
+        low, high = value - np.hypot(value - low, down), value + np.hypot(high - value, up)
+        if within == "probability":
+            low, high = np.maximum(low, 0), np.minimum(high, 1)
+        # The exact limit counts independent answers, so weighted or clustered ones get none.
+        if self.spec.request.is_survey or self.spec.request.multilevel:
+            low, high = (np.where(one_sided, np.nan, end) for end in (low, high))
+        return Summary(value, np.where(one_sided, np.nan, se), low, high)
+
+    def _plausible_points(self, loss: float) -> Array:
+        """Return points at which the log-likelihood is at most `loss` below its supremum."""
+        from scipy.optimize import brentq
+
+        theta, directions = self.peak.theta, self.peak.unbounded
+        assert directions is not None
+        likelihood, size = self.spec.likelihood, self.spec.structure.size
+        top = likelihood.value_and_gradient(theta[:size])[0]
+
+        def excess(place: float, origin: Array, direction: Array, allowed: float) -> float:
+            value = likelihood.value_and_gradient((origin + np.sinh(place) * direction)[:size])[0]
+            return np.log(np.fmin(max(top - value, 0) / allowed, 1e6) + 1e-6)
+
+        # Each direction returns alone, either way, and then all return together.
+        places = np.linalg.lstsq(directions, theta)[0]
+        paths = [
+            (theta - place * direction, direction, place, end)
+            for direction, place in zip(directions.T, places, strict=True)
+            for end in (-_OTHER_SIDE, _OTHER_SIDE)
+        ]
+        if len(places) > 1:
+            together = directions @ np.sign(places)
+            paths.append((theta - directions @ places, together, abs(places).max(), -_OTHER_SIDE))
+        points = [theta]
+        for origin, direction, *ends in paths:
+            start, end = np.arcsinh(ends)
+            for allowed in loss * np.array(_STOPS):
+                line = origin, direction, allowed
+                if excess(end, *line) <= 0:
+                    points.append(origin + np.sinh(end) * direction)
+                    break
+                if excess(start, *line) < 0:
+                    points.append(
+                        origin + np.sinh(brentq(excess, start, end, line, 1e-6)) * direction
+                    )
+        return np.array(points)
