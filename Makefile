@@ -28,9 +28,7 @@ wheel-check: .venv/.pip
 
 simulations: .venv/.test
 	$(BIN)/pytest -n auto -m slow
-	$(BIN)/python -m simulations.multilevel
-	$(BIN)/python -m simulations.vignettes
-	$(BIN)/python -m simulations.classical
+	$(BIN)/python -m simulations --jobs 2
 
 benchmark: .venv/.benchmark
 	$(BIN)/python -m benchmarks

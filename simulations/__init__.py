@@ -1,1 +1,1 @@
-"""Monte Carlo studies behind the figures in the docs."""
+"""The study of known truth behind docs/known-truth.md. Run it with `python -m simulations`."""

@@ -1,9 +1,6 @@
 """Score tests of response consistency and vignette equivalence."""
 
 import pickle
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -266,13 +263,3 @@ def test_refusals_say_why():
     with pytest.raises(cp.CutpointsError, match="more sampling units"):
         clustered.test_assumptions("opg")
     assert clustered.test_assumptions().own_model["p_value"].between(0, 1).all()
-
-
-@pytest.mark.slow
-def test_the_monte_carlo_script_runs():
-    command = [sys.executable, "-m", "simulations.vignettes", "--share", "0.001"]
-    command += ["--study", "designs", "--study", "recovery"]
-    root = Path(__file__).parents[2]
-    output = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stdout
-    assert "| Informative weights, 100 clusters | 1,000 | 2 |" in output
-    assert "| `sample()` | 1 |" in output

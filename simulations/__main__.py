@@ -1,0 +1,62 @@
+"""Run the study of known truth. The exit status is 1 if a cell misses its target."""
+
+import argparse
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from math import ceil
+from pathlib import Path
+
+from simulations.judging import cells_of, misses
+from simulations.page import listing, page
+from simulations.running import fingerprint, run, stored
+from simulations.scenarios import SCENARIOS, SECTIONS
+
+ROOT = Path(__file__).parents[1]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m simulations", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", help="run only scenarios with one of these in their name or section")
+    add("--times", type=float, default=1.0, help="multiply the number of surveys")
+    add("--jobs", type=int, default=1, help="scenarios to run at once")
+    add("--store", type=Path, default=ROOT / ".study", help="where trials are kept")
+    add("--page", action="store_true", help="write the page after a part, from all that is stored")
+    options = parser.parse_args()
+    chosen = [
+        scenario
+        for title, section in SECTIONS.items()
+        for scenario in section
+        if any(part.lower() in f"{title} {scenario.name}".lower() for part in options.names or [""])
+    ]
+    if not chosen:
+        parser.error("no such scenario; they are:\n" + "\n".join(SCENARIOS))
+
+    cells = []
+    with ProcessPoolExecutor(options.jobs) as pool:
+        repeats = [ceil(options.times * scenario.repeats) for scenario in chosen]
+        runs = pool.map(run, chosen, repeats, [options.store] * len(chosen))
+        for scenario, records in zip(chosen, runs, strict=True):
+            seconds = sum(record["seconds"] for record in records)
+            print(f"{scenario.name}: {len(records)} surveys, {seconds:.1f} s", flush=True)
+            cells += cells_of(scenario, records)
+    if options.page or not options.names:
+        write_page(options.store)
+    missed = misses(cells)
+    print(f"\nMisses:\n{listing(missed)}")
+    return 1 if missed else 0
+
+
+def write_page(store: Path) -> None:
+    found = {name: records for name, each in SCENARIOS.items() if (records := stored(each, store))}
+    if old := [name for name in found if found[name][0]["code"] != fingerprint(SCENARIOS[name])]:
+        print(f"On the page, but run with earlier code: {'; '.join(old)}", file=sys.stderr)
+    cells = [cell for name in found for cell in cells_of(SCENARIOS[name], found[name])]
+    trials = {name: len(records) for name, records in found.items()}
+    seconds = sum(record["seconds"] for records in found.values() for record in records)
+    text = page(SECTIONS, cells, trials, seconds / 60)
+    (ROOT / "docs" / "known-truth.md").write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
