@@ -1,6 +1,7 @@
 """Columns of text cells as numbers, dates, true or false, or text."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -134,9 +135,9 @@ def _numbers(cells: pa.ChunkedArray, name: str, remarks: dict[str, list[str]]) -
     first_cells = cells[:_CELLS_PROBED].to_pylist()
     if any(map(_PADDED.fullmatch, first_cells)) and _all_match(cells, r"^\s*\d*\s*$|^NA$"):
         return None
-    probe = list(map(key, first_cells))
-    words = [cell for cell in probe if isinstance(cell, str)]
-    if 2 * sum(word not in _MARKS and not is_dressed_number(word) for word in words) > len(probe):
+    words = [(w, n) for cell, n in Counter(first_cells).items() if isinstance(w := key(cell), str)]
+    worded = sum(n for word, n in words if word not in _MARKS and not is_dressed_number(word))
+    if 2 * worded > len(first_cells):
         return None
     if not words and (plain := _cast(cells)) is not None:
         return _Numbers(cells, plain)

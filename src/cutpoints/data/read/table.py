@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutpoints.data.labels import key
+from cutpoints.data.labels import Key, key
 from cutpoints.data.read.columns import type_columns
 from cutpoints.data.read.header import Header
 from cutpoints.errors import DataError, listing
@@ -89,15 +89,10 @@ def _without_empty_rows(table: pa.Table, notes: list[str]) -> pa.Table:
 def _without_footer(table: pa.Table, notes: list[str]) -> pa.Table:
     """Drop totals and footnotes from the end, where they would count as respondents."""
     end = table.num_rows
-    tail = table.slice(max(end - 2 * _MOST_FOOTER_ROWS, 0))
-    rows = [
-        {place: key(cell) for place, cell in enumerate(row) if cell is not None and key(cell) != ""}
-        for row in zip(*(cells.to_pylist() for cells in tail.columns), strict=True)
-    ]
-    while len(rows) > 2 and table.num_rows - end < _MOST_FOOTER_ROWS and table.num_columns > 1:
-        row = rows.pop()
-        above = table.slice(0, end - 1)
-        if not (_is_labelled_footer(row, rows, above) or _is_sums(row, above)):
+    earlier = _row(table, max(end - 2 * _MOST_FOOTER_ROWS, 0)) if end else {}
+    while end > 2 and table.num_rows - end < _MOST_FOOTER_ROWS and table.num_columns > 1:
+        row, above = _row(table, end - 1), table.slice(0, end - 1)
+        if not (_is_labelled_footer(row, earlier, above) or _is_sums(row, above)):
             break
         end -= 1
         start = str(table.column(min(row))[end].as_py()).strip()
@@ -105,12 +100,17 @@ def _without_footer(table: pa.Table, notes: list[str]) -> pa.Table:
     return table.slice(0, end)
 
 
-def _is_labelled_footer(row: dict, earlier: list[dict], above: pa.Table) -> bool:
+def _row(table: pa.Table, number: int) -> dict[int, Key]:
+    cells = enumerate(column[number].as_py() for column in table.columns)
+    return {place: key(cell) for place, cell in cells if cell is not None and key(cell) != ""}
+
+
+def _is_labelled_footer(row: dict, earlier: dict, above: pa.Table) -> bool:
     words = [place for place, cell in row.items() if isinstance(cell, str)]
     if len({row[place] for place in words}) != 1:
         return False
     place, label = words[0], row[words[0]]
-    among_numbers = isinstance(earlier[0].get(place), float)
+    among_numbers = isinstance(earlier.get(place), float)
     if place == 0 and among_numbers and _SUMMARY.fullmatch(label):
         return True
     if len(row) == 1 and place == 0 and _FOOTNOTE.fullmatch(label):

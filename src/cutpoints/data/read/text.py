@@ -1,9 +1,11 @@
 """Delimited text: bytes to UTF-8, and UTF-8 to cells."""
 
+import codecs
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import chardet
@@ -48,7 +50,8 @@ def read_text(
     text, separator = _close_up(text, _character(separator))
     rows, starts = _head(text, separator, ROWS_EXAMINED + (header or 0))
     _check_quotes(text[: starts[-1]], separator)
-    top = find_header(rows, [_line(text, start) for start in starts[:-1]], header, notes, "line")
+    lines = accumulate((_line(text[a:b], b) - 1 for a, b in pairwise(starts[:-1])), initial=1)
+    top = find_header(rows, list(lines), header, notes, "line")
     start, sample = starts[top.first_row], rows[top.first_row :]
     width = _width(top, sample, text[start : start + 1] == b'"', notes)
     decimal = decimal or top.implied_decimal(separator)
@@ -80,11 +83,13 @@ def _as_utf8(file: Path, encoding: str | None, notes: list[str]) -> bytes:
     if not encoding and not used.lower().startswith(("ascii", "utf")):
         notes.append(f"The text is taken to be {used}. {NAME_ENCODING}, if letters look wrong.")
     try:
-        return raw.decode(used).removeprefix("\ufeff").removesuffix("\x1a").encode()
+        decoded = raw.decode(used)
     except LookupError as error:
         raise DataError(f"The encoding '{used}' is not known. {NAME_ENCODING}.") from error
     except UnicodeError as error:
         raise DataError(f"It is not {used} text. {NAME_ENCODING}, or save it as UTF-8.") from error
+    text = raw if used in ("ascii", "utf-8") else decoded.encode()
+    return text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
 
 
 def _character(separator: str) -> str:
