@@ -49,7 +49,7 @@ def test_a_term_that_never_varies_is_reliable():
 def test_agrees_with_r():
     expected = reference("bayes/bfi_loo")["nuts"]
     model = cp.Ordinal("answer ~ age + female", bfi())
-    loo = model.sample(prior=cp.NormalPrior(1000**0.5), seed=1).loo()
+    loo = model.sample(prior=cp.NormalPrior(1000**0.5, cutpoints=1000**0.5), seed=1).loo()
     # Four Monte Carlo errors, which for our 4,000 correlated draws are about 0.06.
     assert (loo.elpd, loo.p) == pytest.approx((expected["elpd_loo"], expected["p_loo"]), abs=0.25)
     assert loo.se == pytest.approx(expected["se"], abs=0.05)

@@ -86,7 +86,10 @@ def test_counts_equal_expanded_rows():
 def test_classification_agrees_with_the_reference():
     case = reference("bayes/bfi")["contingency"]
     model = cp.Ordinal("answer ~ age + female", bfi())
-    posterior, expected = model.sample(prior=cp.NormalPrior(1000**0.5), seed=1), case["nuts"]
+    posterior, expected = (
+        model.sample(prior=cp.NormalPrior(1000**0.5, cutpoints=1000**0.5), seed=1),
+        case["nuts"],
+    )
     exact, simulated = posterior.classification(), posterior.classification(repeats=100, seed=1)
     assert exact.table.to_numpy() == pytest.approx(np.array(expected["table"]), rel=0.02)
     assert exact.accuracy == pytest.approx(expected["accuracy"]["value"], abs=3e-4)

@@ -25,7 +25,9 @@ def survey(**options):
 def test_agrees_with_the_reference():
     case = reference("bayes/bfi")["two_people"]
     model = cp.Ordinal("answer ~ age + female", bfi())
-    posterior = model.sample(draws=5000, prior=cp.NormalPrior(1000**0.5), seed=1)
+    posterior = model.sample(
+        draws=5000, prior=cp.NormalPrior(1000**0.5, cutpoints=1000**0.5), seed=1
+    )
     found, expected = posterior.versus(case["first"], case["second"]), case["nuts"]
     for ours, theirs in {
         "mean_higher": "p_latent_mean_higher",

@@ -37,11 +37,12 @@ def test_dirichlet_cuts(link, concentration):
 
 @pytest.mark.parametrize("width", [1, 2, 3])
 def test_group_spread_is_half_normal_and_lkj(width):
+    effects = np.triu(np.random.default_rng(1).uniform(0.5, 1.5, (width, width)))
     upper = np.triu_indices(width, 1)
 
     def spreads_and_correlations(u):
         root = lower_triangle(u, width)
-        root = np.exp(root.diagonal())[:, None] * (np.tril(root, -1) + np.eye(width))
+        root = effects @ (np.exp(root.diagonal())[:, None] * (np.tril(root, -1) + np.eye(width)))
         sd = np.linalg.norm(root, axis=1)
         return np.append(sd, (root @ root.T / np.outer(sd, sd))[upper])
 
@@ -53,7 +54,7 @@ def test_group_spread_is_half_normal_and_lkj(width):
     size = width * (width + 1) // 2
     points = np.random.default_rng(0).normal(0, 0.5, (3, size))
     assert_induced(
-        GroupSpread(np.arange(size), width), spreads_and_correlations, log_density, points
+        GroupSpread(np.arange(size), effects), spreads_and_correlations, log_density, points
     )
 
 
@@ -72,10 +73,35 @@ def test_normal_prior_is_on_the_reported_parameters(kind):
         )
 
     points = [structure.coordinates.unconstrained(somewhere(spec, seed)) for seed in range(3)]
-    prior = build_prior(spec, cp.NormalPrior(2)).density
+    prior = build_prior(spec, cp.NormalPrior(2, cutpoints=2)).density
     assert_induced(
         prior, lambda u: structure.natural(structure.coordinates.theta(u)), log_density, points
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "label"),
+    [("scale", "x"), ("scale", "scale:age"), ("partial odds", "threshold[2|3]:country[T.B]")],
+)
+def test_a_named_prior_replaces_only_its_own(kind, label):
+    spec = model(kind, survey(150))._spec
+    structure = spec.structure
+    place = structure.labels.get_loc(label)
+    default, position = build_prior(spec), structure.positions[place]
+    sd = 1 / abs(default.blocks[0].density.root[:, position]).max()
+
+    def with_one_reported(u):
+        value = structure.natural(structure.coordinates.theta(u))[place]
+        return np.where(np.arange(len(u)) == position, value, u)
+
+    def log_density(values):
+        own = values[position]
+        others = default.density.value(values) - stats.norm(0, sd).logpdf(own)
+        return others + stats.norm(0.1, 0.3).logpdf(own)
+
+    points = [structure.coordinates.unconstrained(somewhere(spec, seed)) for seed in range(3)]
+    prior = build_prior(spec, {label: cp.NormalPrior(0.3, mean=0.1)}).density
+    assert_induced(prior, with_one_reported, log_density, points)
 
 
 @pytest.mark.parametrize("kind", ["equidistant", "many values", *MULTILEVEL])

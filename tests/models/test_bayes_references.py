@@ -31,7 +31,9 @@ def test_posterior_agrees(name, suffix, method):
     formula = f"answer ~ {' + '.join(priors['coefficient_sd'])}"
     model = cp.Ordinal(formula, data, levels=range(1, source["K"] + 1))
     posterior = model.sample(
-        prior=None if suffix else cp.NormalPrior(priors["cut_sd"]), method=method, seed=1
+        prior=None if suffix else cp.NormalPrior(priors["cut_sd"], cutpoints=priors["cut_sd"]),
+        method=method,
+        seed=1,
     )
 
     assert "Do not rely" not in str(posterior)

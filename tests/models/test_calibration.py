@@ -7,6 +7,9 @@ from scipy import special, stats
 
 import cutpoints as cp
 
+# The check for a conflict fires now and then on truths drawn from the prior itself.
+pytestmark = pytest.mark.filterwarnings("ignore:The prior conflicts")
+
 PEOPLE, LEVELS, KEPT, BINS = 40, 4, 99, 10
 QUANTITIES = ["age", "member", "1|2", "2|3", "3|4", "log-likelihood"]
 # Over the six quantities, a right sampler fails one seed in a hundred.
@@ -56,7 +59,10 @@ def test_the_independence_sampler_is_calibrated():
 
 
 def test_a_posterior_under_another_prior_is_caught():
-    assert uniformity(30, 5, method="independence", prior=cp.NormalPrior(1)).min() < LOWEST_P
+    assert (
+        uniformity(30, 5, method="independence", prior=cp.NormalPrior(1, cutpoints=1)).min()
+        < LOWEST_P
+    )
 
 
 @pytest.mark.slow

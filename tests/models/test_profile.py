@@ -69,8 +69,9 @@ def test_a_scale_predictor_far_from_zero_only_shifts_what_it_should():
     near = cp.Ordinal("answer ~ x + d", data, scale="~ x").fit()
     far = cp.Ordinal("answer ~ x + d", data.assign(x=data["x"] + 60), scale="~ x").fit()
     assert limits(far, "scale:x") == pytest.approx(limits(near, "scale:x"), abs=1e-7)
-    low, high = limits(far, "x")
-    assert 0 < low < far.coef["x"] / 20 < 20 * far.coef["x"] < high < np.inf
+    centred = data.assign(x=data["x"] - data["x"].mean())
+    average = cp.Ordinal("answer ~ x + d", centred, scale="~ x").fit()
+    assert limits(far, "x") == pytest.approx(limits(average, "x"), abs=1e-6)
 
 
 @pytest.mark.parametrize("end", [1, 4])

@@ -82,6 +82,11 @@ class Design:
         """The term that each column belongs to."""
         return [self.coding.term_of[place] for place in self.kept]
 
+    @property
+    def far_from_zero(self) -> bool:
+        """Whether zero is over four sds from some column's mean, as it is for calendar years."""
+        return bool((abs(self.centre) > 2 * self.spread).any())
+
     def columns(
         self,
         raw: list[RawColumn],

@@ -65,10 +65,22 @@ class GroupLayout:
         ]
 
     @property
+    def at_average(self) -> bool:
+        """Whether the reported intercept is the average respondent's, not that at zero."""
+        return self.term.intercept and self.design.far_from_zero
+
+    @property
+    def average_effects(self) -> Array:
+        """What multiplies each internal effect for the average respondent."""
+        if self.term.intercept:
+            return np.eye(self.width)[0]
+        return self.design.centre / self.design.spread
+
+    @property
     def to_user(self) -> Array:
         """The matrix that turns a group's internal effects into the user's units."""
         matrix = np.diag(np.append([1.0] * self.term.intercept, 1 / self.design.spread))
-        if self.term.intercept:
+        if self.term.intercept and not self.at_average:
             matrix[0, 1:] = -self.design.centre / self.design.spread
         return matrix
 

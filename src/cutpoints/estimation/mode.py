@@ -8,7 +8,7 @@ import pandas as pd
 from cutpoints.data.coding import Coding
 from cutpoints.data.design import Design
 from cutpoints.errors import ModelError
-from cutpoints.estimation.priors import build_prior
+from cutpoints.estimation.priors import with_prior
 from cutpoints.estimation.request import Request
 from cutpoints.estimation.sample import draw_sample
 from cutpoints.estimation.spec import Spec
@@ -46,11 +46,12 @@ class PosteriorMode:
         sample = replace(sample, weights=counts, is_counts=True)
         nothing = Design.learn((), sample.frame, None)
         spec = Spec(request, sample, Designs(_design(request, frame, people), nothing, nothing))
-        coordinates, prior = spec.structure.coordinates, build_prior(spec, None).density
         with one_blas_thread():
+            spec, prior = with_prior(spec)
+            coordinates = spec.structure.coordinates
             likelihood = spec.likelihood.collapsed()
             start = starting_points(likelihood, spec.start(), None)[0]
-            mode = find_mode(likelihood, prior, coordinates, start, enough=1e-12)
+            mode = find_mode(likelihood, prior.density, coordinates, start, enough=1e-12)
         return cls(spec.structure, coordinates.theta(mode.centre))
 
     @property

@@ -16,15 +16,15 @@ from cutpoints.estimation.multilevel import (
     with_spreads,
     without_groups,
 )
-from cutpoints.estimation.priors import build_prior
+from cutpoints.estimation.priors import with_prior
 from cutpoints.estimation.spec import Spec
-from cutpoints.estimation.starts import starting_points
+from cutpoints.estimation.starts import starts_for_modes
 from cutpoints.inference import sampling
 from cutpoints.inference.joint import Joint
 from cutpoints.inference.nuts import run_nuts
-from cutpoints.inference.priors import Density, NormalPrior
+from cutpoints.inference.priors import Density, PriorChoice
 from cutpoints.inference.sampling import Chains
-from cutpoints.inference.target import Target, find_mode
+from cutpoints.inference.target import Mode, Target, find_modes
 from cutpoints.likelihood.batch import BatchLikelihood
 from cutpoints.likelihood.groups.batch import BatchIntegral
 from cutpoints.likelihood.groups.importance import ImportanceIntegral
@@ -41,56 +41,53 @@ def sample(
     *,
     draws: int = 1000,
     chains: int = 4,
-    prior: NormalPrior | None = None,
+    prior: PriorChoice = None,
     seed: int | None = None,
     method: str = "auto",
 ) -> Draws:
     """Sample a specification's posterior. Warnings come back as the draws' `notes`, unissued."""
-    _check(spec, draws, chains, prior, method)
+    _check(spec, draws, chains, method)
     seed = chosen_seed(seed)
     rng = np.random.default_rng(seed)
-    spec = spec.with_all_levels()
-    structure = spec.structure
-    density, descriptions = build_prior(spec, prior)
     with one_blas_thread():
+        spec, built = with_prior(spec.with_all_levels(), prior)
+        structure = spec.structure
         fixed = (
             without_groups(spec) if structure.groups else (structure, spec.likelihood, spec.start())
         )
         if not is_plain(structure):
             check_identified(*fixed)
         sampler = _with_groups if structure.groups else _single_level
-        run, effects, notes = sampler(spec, density, method, chains, draws, rng)
+        run, mode, effects, notes = sampler(spec, built.density, method, chains, draws, rng)
+        notes += built.conflict_notes(run.draws, mode)
         run = replace(run, draws=structure.coordinates.theta(run.draws))
         notes += crossing_notes(spec, run.draws.mean(axis=(0, 1)))
-    return Draws(spec, run, tuple(descriptions), seed, tuple(notes), effects, prior, method)
+    return Draws(spec, run, built.descriptions, seed, tuple(notes), effects, prior, method)
 
 
 def _single_level(
     spec: Spec, prior: Density, method: str, chains: int, draws: int, rng: np.random.Generator
-) -> tuple[Chains, None, list[str]]:
-    likelihood, coordinates, start = (
-        spec.likelihood.collapsed(),
-        spec.structure.coordinates,
-        spec.start(),
-    )
-    rivals = starting_points(likelihood, start, spec.structure.basis)
-    if rivals[0] is not start:
-        points = np.array([coordinates.unconstrained(theta) for theta in (start, *rivals)])
-        heights = Target(likelihood, BatchLikelihood(likelihood), prior, coordinates).values(points)
-        start = coordinates.theta(points[heights.argmax()])
-    mode = find_mode(likelihood, prior, coordinates, start)
-    batch = BatchLikelihood(likelihood, coordinates.theta(mode.centre))
+) -> tuple[Chains, Mode, None, list[str]]:
+    likelihood, coordinates = spec.likelihood.collapsed(), spec.structure.coordinates
+    starts = starts_for_modes(likelihood, spec.start(), spec.structure.basis)
+    modes = find_modes(likelihood, prior, coordinates, starts, enough=1e-6)
+    batch = BatchLikelihood(likelihood, coordinates.theta(modes[0].centre))
     target = Target(likelihood, batch, prior, coordinates)
-    return sampling.sample(target, mode, method, chains, draws, rng), None, []
+    return sampling.sample(target, modes, method, chains, draws, rng), modes[0], None, []
 
 
 def _with_groups(
     spec: Spec, prior: Density, method: str, chains: int, draws: int, rng: np.random.Generator
-) -> tuple[Chains, EffectSource, list[str]]:
+) -> tuple[Chains, Mode, EffectSource, list[str]]:
     """Integrate the effects out if that mixes well, and otherwise sample them too."""
     function, coordinates = integrated(spec), spec.structure.coordinates
     function.nodes = NODE_LADDER[0] if function.rows.scalar else 1
-    mode = find_mode(function, prior, coordinates, with_spreads(spec, spec.start()), enough=0.01)
+    fixed, likelihood, start = without_groups(spec)
+    starts = [
+        with_spreads(spec, theta) for theta in starts_for_modes(likelihood, start, fixed.basis)
+    ]
+    modes = find_modes(function, prior, coordinates, starts, enough=0.01)
+    mode = modes[0]
     centre = coordinates.theta(mode.centre)
     if function.rows.scalar:
         # Wide spreads need the most nodes, so choose them in the posterior's upper tail.
@@ -98,16 +95,16 @@ def _with_groups(
         notes = choose_nodes(function, coordinates.theta(widest), _LOG_DENSITY_ERROR)
         batch = BatchIntegral(function, centre)
         run = sampling.sample(
-            Target(function, batch, prior, coordinates), mode, method, chains, draws, rng
+            Target(function, batch, prior, coordinates), modes, method, chains, draws, rng
         )
-        return run, batch, notes
+        return run, mode, batch, notes
     estimator = ImportanceIntegral(function, centre)
     target = Target(function, estimator, prior, coordinates)
     # An estimate costs about as much as two gradients, so NUTS soon becomes the cheaper.
     if found := sampling.by_independence(
-        target, mode, method, chains, draws, rng, lowest_efficiency=0.15
+        target, modes, method, chains, draws, rng, lowest_efficiency=0.15
     ):
-        return found, estimator, []
+        return found, mode, estimator, []
     if function.rows.size * chains * draws > MAX_EFFECT_DRAWS:
         raise ModelError(
             f"NUTS would keep {chains * draws:,} draws of {function.rows.size:,} effects, and "
@@ -116,7 +113,7 @@ def _with_groups(
     joint = Joint(function, prior, coordinates, mode)
     nuts = run_nuts(joint, joint.size, chains, draws, rng, joint.unconstrained)
     effects = np.array([joint.effects(z) for z in nuts.draws.reshape(-1, joint.size)])
-    return Chains.of_nuts(nuts, joint.unconstrained(nuts.draws)), effects, []
+    return Chains.of_nuts(nuts, joint.unconstrained(nuts.draws), len(modes)), mode, effects, []
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -128,7 +125,7 @@ def chosen_seed(seed: int | None) -> int:
     return int(seed)
 
 
-def _check(spec: Spec, draws: int, chains: int, prior: object, method: str) -> None:
+def _check(spec: Spec, draws: int, chains: int, method: str) -> None:
     check_choice("method", method, sampling.METHODS)
     if spec.request.is_survey:
         raise ModelError(
@@ -136,10 +133,6 @@ def _check(spec: Spec, draws: int, chains: int, prior: object, method: str) -> N
             "clustered likelihood is not a probability model, so its posterior would have the "
             "wrong width. Fit by maximum likelihood for design-based errors, or drop the design "
             "and model the clusters with (1 | cluster)."
-        )
-    if not isinstance(prior, NormalPrior | None):
-        raise ModelError(
-            f"prior={prior!r} is not a prior. Leave it out, or give cp.NormalPrior(sd)."
         )
     whole = isinstance(draws, Integral) and isinstance(chains, Integral)
     if not whole or draws < 10 or chains < 1 or draws * chains > MAX_DRAWS:

@@ -29,10 +29,22 @@ def climb(likelihood: Likelihood, start: Array, basis: Array | None) -> Peak:
 def starting_points(likelihood: Likelihood, start: Array, basis: Array | None) -> list[Array]:
     """Return promising starts, best first."""
     if not likelihood.questions[0].equation.link.log_concave:
-        return _rival_peaks(likelihood, start, basis)
+        peaks = _rival_peaks(likelihood, start, basis)
+        exact = likelihood.rows < 2 * _SEARCH_ROWS or likelihood.banded_cuts
+        return peaks[: 1 if exact else 3] or [start]
     if likelihood.rows < _LARGE or likelihood.banded_cuts:
         return [start]
     return [rough_peak(likelihood.thinned(max(20_000, likelihood.rows // 20)), start, basis).theta]
+
+
+def starts_for_modes(likelihood: Likelihood, start: Array, basis: Array | None) -> list[Array]:
+    """Return a start near every peak, since a posterior needs the lower ones too."""
+    if not likelihood.questions[0].equation.link.log_concave:
+        return [start, *_rival_peaks(likelihood, start, basis)]
+    rough = starting_points(likelihood, start, basis)[0]
+    return [
+        rough if rough is start or np.isfinite(likelihood.value_and_gradient(rough)[0]) else start
+    ]
 
 
 def rough_peak(likelihood: Likelihood, start: Array, basis: Array | None) -> Peak:
@@ -75,10 +87,15 @@ def _rival_peaks(likelihood: Likelihood, start: Array, basis: Array | None) -> l
     peaks = sorted(
         (peak for peak in peaks if np.isfinite(peak.value)), key=lambda peak: -peak.value
     )
-    distinct = [
-        peak for k, peak in enumerate(peaks) if not k or peaks[k - 1].value - peak.value > 0.01
-    ]
-    return [peak.theta for peak in distinct[: 1 if few.rows == likelihood.rows else 3]] or [start]
+    distinct: list[Peak] = []
+    for peak in peaks:
+        if not any(_is_same(peak, other) for other in distinct):
+            distinct.append(peak)
+    return [peak.theta for peak in distinct]
+
+
+def _is_same(peak: Peak, higher: Peak) -> bool:
+    return higher.value - peak.value < 0.01 and np.allclose(peak.theta, higher.theta, 0.2, 0.2)
 
 
 def _central(likelihood: Likelihood, share: float) -> Likelihood:

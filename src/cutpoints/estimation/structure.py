@@ -116,6 +116,17 @@ class Structure:
         """Whether the scale's predictors are centred, which would change these two models."""
         return self.request.offset is None and self.layout().form != "amended"
 
+    @property
+    def scale_at_average(self) -> bool:
+        """Whether the reported unit is the average respondent's scale, not the scale at zero."""
+        return self.centres_scale and self.designs.scale.far_from_zero
+
+    @cached_property
+    def scale_origin(self) -> Array:
+        """The vector whose product with the scale's parameters is the log of `stretch`."""
+        scale = self.designs.scale
+        return scale.centre / scale.spread * (self.centres_scale and not self.scale_at_average)
+
     def inputs(self, frame: pd.DataFrame) -> Inputs:
         """Code complete rows."""
         name = self.request.offset
@@ -213,10 +224,10 @@ class Structure:
 
     def latent_units(self, theta: Array) -> tuple[Array, Array]:
         """Return `shift` and `stretch`: the user's latent scale is stretch * (internal + shift)."""
-        mean, scale = self.designs.mean, self.designs.scale
+        mean = self.designs.mean
         shift = theta[..., self.where["coef"]] @ (mean.centre / mean.spread) + self.offset_centre
-        log_stretch = theta[..., self.where["scale"]] @ (scale.centre / scale.spread)
-        return np.asarray(shift), np.asarray(np.exp(log_stretch * self.centres_scale))
+        log_stretch = theta[..., self.where["scale"]] @ self.scale_origin
+        return np.asarray(shift), np.asarray(np.exp(log_stretch))
 
     def latent(self, theta: Array, internal: Array) -> Array:
         """Put internal means or cuts, with the leading axes of `theta`, in the user's units."""

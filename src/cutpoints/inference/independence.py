@@ -1,4 +1,4 @@
-"""Independence Metropolis from a multivariate t fitted to the posterior.
+"""Independence Metropolis from a multivariate t fitted to each mode of the posterior.
 
 Every proposal is known in advance, so their densities come from a few large array
 operations. The accept step keeps the chain exact however rough the fit is.
@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from cutpoints.inference.target import Mode, Target
 from cutpoints.likelihood.links import Array
@@ -18,6 +19,7 @@ _REFITS = 4
 _GOOD_EFFICIENCY = 0.75
 _NORMAL = 0.94
 _WARM_UP = 25
+_EVEN_SHARE = 0.2  # of a mixture's proposals, in case a pilot underrates a mode
 # A run is long enough once its draws are worth this share of independent ones...
 _WANTED_SHARE = 0.3
 # ... and no importance weight was so large that a chain stuck for longer than this.
@@ -39,6 +41,35 @@ class Proposal:
         distance = np.einsum("ij,ij->i", z, z)
         log_density = -(self.df + len(self.centre)) / 2 * np.log1p(distance / self.df)
         return self.centre + z @ self.root.T, z, log_density
+
+    def log_density(self, points: Array) -> Array:
+        """Return the log density of any points, with its constant."""
+        size, df = len(self.centre), self.df
+        distance = (np.linalg.solve(self.root, (points - self.centre).T) ** 2).sum(axis=0)
+        constant = special.gammaln((df + size) / 2) - special.gammaln(df / 2)
+        constant -= size / 2 * np.log(df * np.pi) + np.linalg.slogdet(self.root)[1]
+        return constant - (df + size) / 2 * np.log1p(distance / df)
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """A t for each mode, and the share of the proposals that it makes."""
+
+    parts: list[Proposal]
+    shares: Array
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        """Return points, the part that made each, and their log density."""
+        which = rng.choice(len(self.parts), count, p=self.shares)
+        points = np.empty((count, len(self.parts[0].centre)))
+        for k, part in enumerate(self.parts):
+            points[which == k] = part.draw(int((which == k).sum()), rng)[0]
+        return points, which, self.log_density(points)
+
+    def log_density(self, points: Array) -> Array:
+        """Return the log density of any points."""
+        each = [part.log_density(points) for part in self.parts]
+        return special.logsumexp(each, axis=0, b=self.shares[:, None])
 
 
 class Run(NamedTuple):
@@ -79,16 +110,40 @@ def fit_proposal(target: Target, mode: Mode, rng: np.random.Generator) -> tuple[
     return best
 
 
+def fit_mixture(
+    target: Target, modes: list[Mode], rng: np.random.Generator
+) -> tuple[Mixture, float]:
+    """Fit each part to its share of the posterior; return the mixture and its efficiency."""
+    count, size = len(modes), len(modes[0].centre)
+    parts, pilot = [Proposal(*mode, df=max(6, size)) for mode in modes], 1_000 + 30 * size
+    mixture = Mixture(parts, np.full(count, 1 / count))
+    for _ in range(_REFITS):
+        points, z, _ = zip(*(part.draw(pilot, rng) for part in mixture.parts), strict=True)
+        together = np.concatenate(points)
+        with progress("Tuning the sampler", len(together)) as advance:
+            log_weights = target.values(together, advance) - mixture.log_density(together)
+        weights = np.exp(log_weights - log_weights.max()).reshape(count, pilot) + 1e-300
+        masses = mixture.shares * weights.mean(axis=1)
+        efficiency = masses.sum() ** 2 / (mixture.shares @ (weights**2).mean(axis=1))
+        parts = [
+            _refitted(part, own, each / each.sum())
+            for part, own, each in zip(mixture.parts, z, weights, strict=True)
+        ]
+        mixture = Mixture(parts, (1 - _EVEN_SHARE) * masses / masses.sum() + _EVEN_SHARE / count)
+    return mixture, float(efficiency)
+
+
 def run_chains(
     target: Target,
-    proposal: Proposal,
+    proposal: Proposal | Mixture,
     chains: int,
     draws: int,
     rng: np.random.Generator,
     most_thinning: int,
 ) -> Run:
     """Run the chains, for longer and thinned if they stay put too often."""
-    points, log_weights = np.empty((chains, 0, len(proposal.centre))), np.empty((chains, 0))
+    size = target.coordinates.basis.shape[1]
+    points, log_weights = np.empty((chains, 0, size)), np.empty((chains, 0))
     thresholds, thinning = log_weights, 1
     while True:
         wanted = (draws + _WARM_UP) * thinning - points.shape[1]

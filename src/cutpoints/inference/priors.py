@@ -1,6 +1,6 @@
 """Prior densities in the sampler's unconstrained coordinates, Jacobians included."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Protocol
@@ -14,17 +14,32 @@ from cutpoints.likelihood.links import FAR, Array, Link
 
 @dataclass(frozen=True)
 class NormalPrior:
-    """Independent Normal(0, sd) priors on the raw coefficients and the sorted cut points.
+    """Normal(mean, sd) for each coefficient of the mean, in its predictor's own units.
 
-    It depends on the units and the origin of the predictors, unlike the default prior.
-    Vignette scales and group standard deviations keep their default priors.
+    The other parameters keep their default priors, unless `cutpoints` is given. Then, as in a
+    JAGS script, the sorted cut points are Normal(0, cutpoints), and so are any threshold
+    slopes, scale slopes and vignette means.
     """
 
     sd: float
+    mean: float = 0.0
+    cutpoints: float | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.sd, Real) or not 0 < self.sd < np.inf:
-            raise ModelError(f"The prior's sd must be a positive number, not {self.sd!r}.")
+        for name in ("sd", "cutpoints")[: 1 + (self.cutpoints is not None)]:
+            value = getattr(self, name)
+            if not isinstance(value, Real) or not 0 < value < np.inf:
+                raise ModelError(f"The prior's {name} must be a positive number, not {value!r}.")
+        if not isinstance(self.mean, Real) or not np.isfinite(self.mean):
+            raise ModelError(f"The prior's mean must be a number, not {self.mean!r}.")
+
+    def __repr__(self) -> str:
+        mean = f", mean={self.mean}" if self.mean else ""
+        cutpoints = f", cutpoints={self.cutpoints}" if self.cutpoints else ""
+        return f"NormalPrior({self.sd}{mean}{cutpoints})"
+
+
+PriorChoice = NormalPrior | Mapping[str, NormalPrior] | None
 
 
 class Density(Protocol):
@@ -37,15 +52,19 @@ class Density(Protocol):
 
 @dataclass(frozen=True)
 class Normals:
-    """Independent normals at zero. A precision of zero leaves a coordinate to other priors."""
+    """Independent standard normals for the linear combinations `root @ u`."""
 
-    precision: Array
+    root: Array
+
+    def scores(self, u: Array) -> Array:
+        """Return those combinations."""
+        return u @ self.root.T
 
     def value(self, u: Array) -> Array:
-        return -0.5 * (u * u) @ self.precision
+        return -0.5 * (self.scores(u) ** 2).sum(axis=-1)
 
     def gradient(self, u: Array) -> Array:
-        return -u * self.precision
+        return -self.scores(u) @ self.root
 
 
 @dataclass(frozen=True)
@@ -105,35 +124,43 @@ class Analytic:
 
 @dataclass(frozen=True)
 class GroupSpread:
-    """Half-normal(1) standard deviations and LKJ(2) correlations for the covariance L L'.
+    """Half-normal(1) standard deviations and LKJ(2) correlations for the covariance B L L' B'.
 
-    `u[places]` is the lower triangle of L by rows: the log of each diagonal entry, and the
-    other entries divided by their row's.
+    B is `effects`. `u[places]` is the lower triangle of L by rows: the log of each diagonal
+    entry, and the other entries divided by their row's. For k effects, Jacobians included,
+
+        log p = (k + 3) Σ log L_ii - Σ (sd_i² / 2 + (k + 2) log sd_i).
     """
 
     places: Array
-    width: int
+    effects: Array
+
+    def spreads(self, u: Array) -> Array:
+        """Return the standard deviations."""
+        return np.sqrt(((self.effects @ self._root(u)) ** 2).sum(axis=-1))
 
     def value(self, u: Array) -> Array:
-        return self._terms(u)[0]
+        k, sd = len(self.effects), self.spreads(u)
+        logs = u[..., self.places[np.equal(*np.tril_indices(k))]]
+        return ((k + 3) * logs - sd * sd / 2 - (k + 2) * np.log(sd)).sum(axis=-1)
 
     def gradient(self, u: Array) -> Array:
+        k, root = len(self.effects), self._root(u)
+        row, column = np.tril_indices(k)
+        mapped = self.effects @ root
+        by_root = -self.effects.T @ (mapped * (1 + (k + 2) / (mapped**2).sum(axis=-1))[..., None])
+        by_entry = by_root[..., row, column] * root[..., row, row]
+        by_entry[..., row == column] = k + 3 + (by_root * root).sum(axis=-1)
         gradient = np.zeros_like(u)
-        gradient[..., self.places] = self._terms(u)[1]
+        gradient[..., self.places] = by_entry
         return gradient
 
-    def _terms(self, u: Array) -> tuple[Array, Array]:
-        row, column = np.tril_indices(self.width)
-        diagonal, entries = row == column, u[..., self.places]
-        logs, ratios = entries[..., diagonal], np.where(diagonal, 0, entries)
-        lengths = 1 + (ratios * ratios) @ (row[:, None] == np.arange(self.width))
-        squares = np.exp(2 * logs)
-        # LKJ(2) on a Cholesky factor, with the Jacobian from (sd, correlations) to these.
-        power = self.width + 2
-        value = (logs - (squares * lengths + power * np.log(lengths)) / 2).sum(axis=-1)
-        gradient = -ratios * (squares + power / lengths)[..., row]
-        gradient[..., diagonal] = 1 - squares * lengths
-        return value, gradient
+    def _root(self, u: Array) -> Array:
+        row, column = np.tril_indices(len(self.effects))
+        entries, root = u[..., self.places], np.zeros(u.shape[:-1] + self.effects.shape, u.dtype)
+        diagonal = np.exp(entries[..., row == column])
+        root[..., row, column] = np.where(row == column, 1, entries) * diagonal[..., row]
+        return root
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cutpoints.inference.independence import fit_proposal, run_chains
+from cutpoints.inference.independence import fit_mixture, fit_proposal, run_chains
 from cutpoints.inference.nuts import NutsRun, run_nuts
 from cutpoints.inference.target import Mode, Target
 from cutpoints.likelihood.links import Array
@@ -24,20 +24,27 @@ class Chains:
     statistics: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
-    def of_nuts(cls, run: NutsRun, draws: Array) -> "Chains":
+    def of_nuts(cls, run: NutsRun, draws: Array, modes: int) -> "Chains":
         """Describe a run of NUTS whose draws have been mapped to `draws`."""
         divergences = int(run.diverging.sum())
-        problems = (f"{divergences:,} transitions diverged",) if divergences else ()
+        problems = (f"{divergences:,} transitions diverged",) * bool(divergences)
+        problems += (f"NUTS may not move between the posterior's {modes} modes",) * (modes > 1)
         statistics = {"diverging": run.diverging, "energy": run.energy}
         return cls(draws, "nuts", run.thinning, None, problems, statistics)
 
 
 def sample(
-    target: Target, mode: Mode, method: str, chains: int, draws: int, rng: np.random.Generator
+    target: Target,
+    modes: list[Mode],
+    method: str,
+    chains: int,
+    draws: int,
+    rng: np.random.Generator,
 ) -> Chains:
     """Draw from the target in its unconstrained coordinates."""
-    if found := by_independence(target, mode, method, chains, draws, rng):
+    if found := by_independence(target, modes, method, chains, draws, rng):
         return found
+    mode = modes[0]
 
     def unwhitened(z: Array) -> Array:
         return mode.centre + z @ mode.root.T
@@ -47,12 +54,12 @@ def sample(
         return value, gradient @ mode.root
 
     nuts = run_nuts(whitened_density, len(mode.centre), chains, draws, rng, unwhitened)
-    return Chains.of_nuts(nuts, unwhitened(nuts.draws))
+    return Chains.of_nuts(nuts, unwhitened(nuts.draws), len(modes))
 
 
 def by_independence(
     target: Target,
-    mode: Mode,
+    modes: list[Mode],
     method: str,
     chains: int,
     draws: int,
@@ -62,12 +69,17 @@ def by_independence(
     """Run the independence sampler, or return None if NUTS should take over."""
     if method == "nuts":
         return None
-    proposal, efficiency = fit_proposal(target, mode, rng)
-    if method == "auto" and efficiency < lowest_efficiency:
+    several = len(modes) > 1
+    proposal, efficiency = (
+        fit_mixture(target, modes, rng) if several else fit_proposal(target, modes[0], rng)
+    )
+    # NUTS would stay in one mode, so it is no way out if there are several.
+    may_switch = method == "auto" and not several
+    if may_switch and efficiency < lowest_efficiency:
         return None
-    most_thinning = int(2 / lowest_efficiency) if method == "auto" else 40
+    most_thinning = int(2 / lowest_efficiency) if may_switch else 40
     run = run_chains(target, proposal, chains, draws, rng, most_thinning)
-    if method == "auto" and not run.sound:
+    if may_switch and not run.sound:
         return None
     problems = () if run.sound else ("the independence sampler stayed too long on some draws",)
     return Chains(run.draws, "independence", run.thinning, run.acceptance, problems)

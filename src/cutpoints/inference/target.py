@@ -14,6 +14,8 @@ from cutpoints.likelihood.information import DenseInformation
 from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
 
+_NEGLIGIBLE = 10  # in log mass, by the Laplace approximation
+
 
 @dataclass(frozen=True)
 class Coordinates:
@@ -131,4 +133,32 @@ def find_mode(
             "the offset."
         )
     values, vectors = np.linalg.eigh(peak.information.dense())
-    return Mode(peak.theta, vectors / np.sqrt(np.maximum(np.abs(values), 1e-8)))
+    return Mode(peak.theta, vectors / np.sqrt(np.maximum(np.abs(values), 1e-12)))
+
+
+def find_modes(
+    likelihood: SmoothLikelihood,
+    prior: Density,
+    coordinates: Coordinates,
+    starts: list[Array],
+    enough: float,
+) -> list[Mode]:
+    """Return the different modes that hold any real share of the posterior, the highest first."""
+    if len(starts) == 1:
+        return [find_mode(likelihood, prior, coordinates, starts[0], enough)]
+
+    def height(u: Array) -> float:
+        return likelihood.value_and_gradient(coordinates.theta(u))[0] + float(prior.value(u))
+
+    def log_mass(mode: Mode) -> float:
+        return height(mode.centre) + np.linalg.slogdet(mode.root)[1]
+
+    usable = [theta for theta in starts if np.isfinite(height(coordinates.unconstrained(theta)))]
+    found = [find_mode(likelihood, prior, coordinates, theta, enough) for theta in usable or starts]
+    highest, *others = sorted(found, key=lambda mode: -height(mode.centre))
+    modes = [highest]
+    for mode in others:
+        away = (np.linalg.solve(other.root, mode.centre - other.centre) for other in modes)
+        if all(z @ z > 0.25 for z in away) and log_mass(mode) > log_mass(highest) - _NEGLIGIBLE:
+            modes.append(mode)
+    return modes

@@ -10,6 +10,7 @@ from cutpoints.analysis.adjusted.scenarios import assumption, threshold_variable
 from cutpoints.display import Block, Heading, Printable, number
 from cutpoints.errors import ModelError, warn
 from cutpoints.estimation import fitting, posterior
+from cutpoints.estimation.chosen_priors import shared_with_naive
 from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.estimate import Estimate, check_level
 from cutpoints.estimation.maximum import Maximum
@@ -83,9 +84,8 @@ def naive_estimate(estimate: Estimate) -> Estimate:
     naive: Estimate
     if isinstance(estimate, Draws):
         chains, draws = estimate.chains.draws.shape[:2]
-        naive = posterior.sample(
-            spec, draws=draws, chains=chains, prior=estimate.prior, seed=estimate.seed
-        )
+        prior = shared_with_naive(estimate.structure, estimate.prior)
+        naive = posterior.sample(spec, draws=draws, chains=chains, prior=prior, seed=estimate.seed)
     else:
         assert isinstance(estimate, Maximum)
         naive = fitting.refit(estimate, spec)
