@@ -186,7 +186,8 @@ def test_results_pickle_and_ignore_later_edits_to_the_data():
     before = str(ranks.distribution("group"))
     data.loc[:, "group"] = "z"
 
-    assert str(pickle.loads(pickle.dumps(ranks)).distribution("group")) == before
+    assert str(ranks.distribution("group")) == before
+    assert str(pickle.loads(pickle.dumps(ranks))) == str(ranks)
     assert str(pickle.loads(pickle.dumps(order))) == str(order)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data.groups import By, column_names, cross_groups, group_labels
+from cutpoints.data.groups import By, column_names, group_labels, groups_with_precedence
 from cutpoints.data.predictors import level_places
 from cutpoints.errors import DataError, ModelError, listing, suggestion
 from cutpoints.estimation.spec import Spec
@@ -22,6 +22,7 @@ class Grouping:
     columns: list[str]
     codes: Array
     groups: pd.MultiIndex
+    precedence: list[int]
 
     @classmethod
     def of(
@@ -34,7 +35,7 @@ class Grouping:
         if sample.is_counts and sample.weights is not None:
             people *= sample.weights
         frame = sample.data(columns, spec.request.missing)
-        codes, groups = cross_groups(frame, columns, people=people)
+        codes, groups, precedence = groups_with_precedence(frame, columns, None, people)
         if not len(groups):
             raise DataError(f"No respondent has a value for {listing(columns)} to group by.")
         if len(groups) > most:
@@ -42,7 +43,7 @@ class Grouping:
                 f"Grouping by {listing(columns)} puts the respondents in {len(groups):,} groups, "
                 f"and the limit is {most:,}. Group by something coarser."
             )
-        return cls(columns, codes, groups)
+        return cls(columns, codes, groups, precedence)
 
     @property
     def labels(self) -> pd.Index:
@@ -59,8 +60,10 @@ class Grouping:
         ]
 
     def first(self, other_than: Any = None) -> int:
-        """Return the place of the first group, passing over the one that is named."""
-        return int(other_than is not None and len(self.groups) > 1 and not self.place(other_than))
+        """Return the place of the default reference, passing over the group that is named."""
+        first, *others = self.precedence
+        taken = other_than is not None and others and self.place(other_than) == first
+        return others[0] if taken else first
 
     def place(self, group: Any) -> int:
         """Find a group by its label or its values, whatever their case or number type."""

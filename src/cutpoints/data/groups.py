@@ -10,6 +10,7 @@ import pandas as pd
 
 from cutpoints.data.frames import as_predictor
 from cutpoints.data.missing import blanked
+from cutpoints.data.predictors import is_factor, shown_order
 from cutpoints.errors import ModelError
 
 By = str | Sequence[str]
@@ -31,8 +32,8 @@ def group_rows(
         The data.
     by
         One column or several. A numeric column with over 12 values is cut at round numbers into
-        about five intervals of similar size. Groups come in the columns' own order, and only
-        those that occur are categories.
+        about five intervals of similar size. Groups come in the columns' own order, or in that
+        of a known scale, and only those that occur are categories.
     missing
         If this maps columns to codes, those codes count as missing. A plain list of codes is
         about answers, and has no effect here.
@@ -62,23 +63,40 @@ def cross_groups(
 
     The arguments are those of `group_rows`.
     """
+    return groups_with_precedence(frame, by, missing, people)[:2]
+
+
+def groups_with_precedence(
+    frame: pd.DataFrame, by: By, missing: Any, people: np.ndarray | None
+) -> tuple[np.ndarray, pd.MultiIndex, list[int]]:
+    """Return `cross_groups`, and the groups' numbers in the order that chooses a reference.
+
+    That is the order of the factors' own levels, whatever scale they are shown in.
+    """
     names = column_names(by)
     if not names:
         raise ModelError("by= names no column. Name one or more, or leave it out.")
     people = np.ones(len(frame)) if people is None else np.nan_to_num(people)
     codes = np.where(people > 0, 0, -1)
     groups: list[tuple[str, ...]] = [()]
+    places: list[tuple[int, ...]] = [()]
     for name in names:
         series = blanked(frame, name, missing)
         if series.dtype.kind == "M":
             series = series.astype("str").astype("category")
-        own, labels = _one_column(as_predictor(series), people, f"{name} " * (len(names) > 1))
+        series = as_predictor(series)
+        own, labels = _one_column(series, people, f"{name} " * (len(names) > 1))
+        shown = shown_order(series.dtype) if is_factor(series) else range(len(labels))
         known = (codes >= 0) & (own >= 0)
-        renumbered, pairs = pd.factorize(codes[known] * len(labels) + own[known], sort=True)
+        crossed = codes[known] * len(labels) + np.argsort(shown)[own[known]]
+        renumbered, found = pd.factorize(crossed, sort=True)
         codes = np.full(len(frame), -1, dtype=np.intp)
         codes[known] = renumbered
-        groups = [(*groups[pair // len(labels)], labels[pair % len(labels)]) for pair in pairs]
-    return codes, pd.MultiIndex.from_tuples(groups, names=names)
+        pairs = [(pair // len(labels), shown[pair % len(labels)]) for pair in found]
+        groups = [(*groups[before], labels[level]) for before, level in pairs]
+        places = [(*places[before], level) for before, level in pairs]
+    precedence = sorted(range(len(places)), key=places.__getitem__)
+    return codes, pd.MultiIndex.from_tuples(groups, names=names), precedence
 
 
 def column_names(names: By) -> list[str]:

@@ -50,6 +50,15 @@ def shown_order(dtype: pd.CategoricalDtype) -> list[int]:
     return list(_scale_places(tuple(levels.tolist())))
 
 
+def shown_levels(dtype: pd.CategoricalDtype, codes: Any, *, reference_first: bool = False) -> list:
+    """Return the levels with these codes in `shown_order`, or with the lowest code first."""
+    wanted = set(codes)
+    order = [code for code in shown_order(dtype) if code in wanted]
+    if reference_first:
+        order.insert(0, order.pop(order.index(min(wanted))))
+    return list(dtype.categories[order])
+
+
 @lru_cache(maxsize=256)
 def _scale_places(levels: tuple[str, ...]) -> list[int]:
     scale = scale_order(levels) if list(levels) == sorted(levels) else None

@@ -12,7 +12,7 @@ import pandas as pd
 from cutpoints.data.answers import code_answers
 from cutpoints.data.coding import Population
 from cutpoints.data.formula import variables
-from cutpoints.data.frames import column, is_ordered
+from cutpoints.data.frames import column, is_ordered, only_columns
 from cutpoints.data.missing import blanked, missing_for
 from cutpoints.data.predictors import (
     coded_like,
@@ -54,6 +54,8 @@ class Sample:
         The rows missing each column, and the rows with a count or weight of zero.
     population
         Where transforms learn their constants, if these rows only stand for a larger table.
+    columns
+        The columns of `source` that the model reads. A pickle holds no others.
     """
 
     source: pd.DataFrame
@@ -69,6 +71,14 @@ class Sample:
     missing: dict[str, int]
     unweighted: int
     population: Population | None = None
+    columns: tuple[str, ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        source = only_columns(self.source, self.columns)
+        return vars(self) | {"source": source, "population": None}
+
+    def __deepcopy__(self, memo: dict) -> "Sample":
+        return self  # It never changes, and a copy must not lose columns as a pickle does.
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -240,6 +250,7 @@ def draw_sample(request: Request, data: pd.DataFrame, like: pd.DataFrame | None 
         units,
         missing,
         0 if weights is None else int((weights == 0).sum()),
+        columns=tuple(columns_used(request, data.columns)),
     )
 
 

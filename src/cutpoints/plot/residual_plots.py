@@ -9,7 +9,7 @@ from scipy import special
 from cutpoints.analysis.residuals import Residuals
 from cutpoints.analysis.smoothing import Trend, class_means, local_line
 from cutpoints.data.frames import column_name
-from cutpoints.data.predictors import is_factor, read_predictor
+from cutpoints.data.predictors import is_factor, read_predictor, shown_order
 from cutpoints.errors import DataError, ModelError
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.inference.diagnostics import autocorrelation
@@ -162,7 +162,8 @@ def _residuals(estimate: Estimate, question: str | None, rng: np.random.Generato
 def _column(estimate: Estimate, name: str) -> pd.Series:
     spec = estimate.spec
     name = column_name(spec.sample.source, name) or name
-    return read_predictor(spec.sample.data([name], spec.request.missing), name, None, factor=False)
+    x = read_predictor(spec.sample.data([name], spec.request.missing), name, None, factor=False)
+    return x.cat.reorder_categories(x.cat.categories[shown_order(x.dtype)]) if is_factor(x) else x
 
 
 def _trend(

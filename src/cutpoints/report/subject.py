@@ -10,7 +10,7 @@ import pandas as pd
 from cutpoints.analysis.effect_grid import level_totals, typical_value, weighted_quantiles
 from cutpoints.data.formula import variables
 from cutpoints.data.frames import question_text
-from cutpoints.data.predictors import is_factor
+from cutpoints.data.predictors import is_factor, shown_levels
 from cutpoints.errors import ModelError
 from cutpoints.estimation import fitting
 from cutpoints.estimation.estimate import Estimate
@@ -103,12 +103,12 @@ class Subject:
     def compared(self, name: str) -> list:
         """Return a value of a predictor and others to compare with it.
 
-        They are a factor's commonest levels in its own order, or the quartiles of a number.
+        They are a factor's commonest levels with the reference first, or the quartiles of a number.
         """
         column, weights = self.column(name), self.spec.sample.weights
         if is_factor(column):
             commonest = np.argsort(-level_totals(column, weights), kind="stable")[:_MOST_COMPARED]
-            return list(column.cat.categories[np.sort(commonest)])
+            return shown_levels(column.dtype, commonest, reference_first=True)
         for tail in (0.25, 0.05):
             low, high = weighted_quantiles(column, weights, [tail, 1 - tail])
             if low < high:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data.answers import code_answers
-from cutpoints.data.frames import as_frame
+from cutpoints.data.frames import as_frame, only_columns
 from cutpoints.data.missing import missing_for
 from cutpoints.data.weights import read_weights
 from cutpoints.errors import DataError, ModelError, listing, suggestion
@@ -34,6 +34,13 @@ class Respondents:
     weights: str | None
     design: dict[str, str | None] = field(default_factory=dict)
     """The columns of a survey design besides the weights, by the option that names them."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        design = filter(None, (self.counts, self.weights, *self.design.values()))
+        return vars(self) | {"frame": only_columns(self.frame, [*self.codes, *design])}
+
+    def __deepcopy__(self, memo: dict) -> "Respondents":
+        return self  # It never changes, and a copy must not lose columns as a pickle does.
 
     @property
     def people(self) -> np.ndarray | None:
