@@ -163,3 +163,24 @@ def test_results_work_in_another_process(plants, fit, posterior):
         for result in (fit, posterior, reduced):
             returned = pool.submit(effects, result).result()
             pd.testing.assert_frame_equal(returned.tidy(), effects(result).tidy())
+
+
+def test_marginaleffects_with_several_factors_and_rows_of_any_type(me, plants):
+    data = plants.assign(light=["sun", "shade"] * 150)
+    fit = cp.Ordinal("answer ~ age + soil + light + C(n)", data).fit()
+    ours = fit.contrast("light", "shade", "sun").tidy()
+    rows = pl.from_pandas(data.drop(columns="answer").astype({"n": str}))
+    as_categories = rows.with_columns(pl.col("light", "n").cast(pl.Categorical))
+    for newdata in (None, as_categories):
+        slopes = me.avg_slopes(fit.to_marginaleffects(), newdata=newdata)
+        assert_same(slopes.filter(pl.col("contrast") == "sun - shade"), ours)
+
+
+def test_the_covariance_of_very_many_cut_points_is_refused_before_it_is_built():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=10_001), "y": rng.normal(size=10_001)})
+    with pytest.raises(cp.ModelError, match="limit is 10,000 parameters"):
+        _ = cp.Ordinal("y ~ x", data).fit().vcov
+    fit = cp.Ordinal("y ~ x", data[:600]).fit()
+    assert np.sqrt(np.diag(fit.vcov)) == pytest.approx(fit.se)
+    assert np.allclose(fit.vcov, fit.vcov.T)

@@ -40,7 +40,7 @@ def fit():
 )
 def test_coefficients_change_their_order_and_nothing_else(terms, shown):
     fit, alphabetical = (cp.Ordinal(f"answer ~ {terms}", data).fit() for data in (DATA, SORTED))
-    assert mentioned(fit.coef.index) == shown
+    assert mentioned(name.partition("[")[2] for name in fit.coef.index) == shown
     assert fit.params.to_dict() == pytest.approx(alphabetical.params.to_dict(), abs=1e-6)
     rows = DATA[1:3]
     assert fit.predict(rows).to_numpy() == pytest.approx(alphabetical.predict(rows).to_numpy())
@@ -48,8 +48,8 @@ def test_coefficients_change_their_order_and_nothing_else(terms, shown):
 
 def test_tables_follow_the_scale(fit):
     assert mentioned(fit.marginal_effects("view").tidy()["term"]) == OTHERS
-    assert mentioned(fit.average_probabilities(by="view").tidy()["view"]) == SCALE
-    assert mentioned(fit.marginal_effects("x", by=["sex", "view"]).tidy()["view"]) == SCALE
+    assert mentioned(fit.average_probabilities(by="view").tidy()["group"]) == SCALE
+    assert mentioned(fit.marginal_effects("x", by=["sex", "view"]).tidy()["group"]) == SCALE
     assert mentioned(str(fit.ranks().distribution("view")).splitlines()) == SCALE
 
 

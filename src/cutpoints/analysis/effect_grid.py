@@ -12,7 +12,7 @@ from cutpoints.analysis.predictions import summarise_spans
 from cutpoints.analysis.versus import setting
 from cutpoints.data.frames import column_name
 from cutpoints.data.groups import By, column_names
-from cutpoints.data.predictors import is_factor
+from cutpoints.data.predictors import is_factor, shown_levels
 from cutpoints.display import number
 from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimation.estimate import Estimate, Summary
@@ -159,7 +159,7 @@ def _values(series: pd.Series, weights: Array | None, along: bool, notes: list[s
         totals, most = level_totals(series, weights), _MOST_ALONG if along else _MOST_BY
         if len(totals) > most:
             notes.append(f"The {most} commonest of {len(totals):,} values of {series.name}.")
-        return list(series.cat.categories[np.sort(np.argsort(-totals, kind="stable")[:most])])
+        return shown_levels(series.dtype, np.argsort(-totals, kind="stable")[:most])
     distinct = series.dropna().unique()
     if len(distinct) <= (2 if along else 6):
         return sorted(distinct.tolist())

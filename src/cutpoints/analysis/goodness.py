@@ -5,13 +5,13 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from formulaic.parser.types import Factor, Term
 from scipy import special
 
 from cutpoints.analysis.averages import Average
 from cutpoints.analysis.findings import SIZE, Findings, Row, attempt, table_of, untested
 from cutpoints.analysis.predictions import by_rows
 from cutpoints.analysis.terms import addition_test
+from cutpoints.data.formula import column_term
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.checks import MAX_STRUCTURED_LEVELS
 from cutpoints.estimation.maximum import Maximum
@@ -111,7 +111,7 @@ def _lipsitz(maximum: Maximum, rows: Array, group: Array) -> Row:
     codes = np.zeros(len(spec.sample), np.intp)
     codes[rows] = group
     factor = pd.Categorical.from_codes(codes, range(1, int(group.max()) + 2))
-    term = Term([Factor(_GROUP, eval_method="lookup")])
+    term = column_term(_GROUP)
     sample = spec.sample.with_columns(**{_GROUP: factor})
     larger = spec.vary(sample=sample, mean=(*spec.request.mean, term))
     return addition_test(maximum, larger, "mean", [str(term)])

@@ -50,13 +50,10 @@ def shown_order(dtype: pd.CategoricalDtype) -> list[int]:
     return list(_scale_places(tuple(levels.tolist())))
 
 
-def shown_levels(dtype: pd.CategoricalDtype, codes: Any, *, reference_first: bool = False) -> list:
-    """Return the levels with these codes in `shown_order`, or with the lowest code first."""
+def shown_levels(dtype: pd.CategoricalDtype, codes: Array) -> list:
+    """Return the levels that have these codes, in `shown_order`."""
     wanted = set(codes)
-    order = [code for code in shown_order(dtype) if code in wanted]
-    if reference_first:
-        order.insert(0, order.pop(order.index(min(wanted))))
-    return list(dtype.categories[order])
+    return list(dtype.categories[[code for code in shown_order(dtype) if code in wanted]])
 
 
 @lru_cache(maxsize=256)

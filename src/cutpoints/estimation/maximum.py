@@ -23,6 +23,9 @@ from cutpoints.inference.covariance import Covariance
 from cutpoints.likelihood.bounds import MOST_DENSE
 from cutpoints.likelihood.groups.modes import Modes
 from cutpoints.likelihood.links import Array
+from cutpoints.parallel import slices
+
+MAX_COVARIANCE = 10_000
 
 # Each range's map to the real line, its inverse, and its derivative.
 _SCALES = {
@@ -176,8 +179,16 @@ class Maximum(Estimate):
         return Summary(value, se, low, high)
 
     def reported_covariance(self) -> Array:
-        jacobian = self.structure.jacobian(self.theta)
-        matrix = jacobian @ (jacobian @ self.covariance.matrix).T
+        if (size := len(self.structure.labels)) > MAX_COVARIANCE:
+            raise ModelError(
+                f"The covariance of {size:,} parameters would take {8e-9 * size**2:.1f} GB, and "
+                f"the limit is {MAX_COVARIANCE:,} parameters. se, tidy(), tests and predictions "
+                "do not need it. To have it, round the answers to fewer values."
+            )
+        jacobian, matrix = self.structure.jacobian(self.theta), np.empty((size, size))
+        for part in slices(size, 256):
+            picked = np.eye(size, part.stop - part.start, -part.start)
+            matrix[:, part] = jacobian @ self.covariance.times(jacobian.T @ picked)
         unknown = np.isnan(self.point.se)
         matrix[unknown] = matrix[:, unknown] = np.nan
         return matrix

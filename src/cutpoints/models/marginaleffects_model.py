@@ -1,6 +1,5 @@
 """A result in the form that the marginaleffects package accepts."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -86,18 +85,16 @@ class MarginaleffectsModel(ModelAbstract):
         return min(design, self._estimate.spec.sample.nobs - self._estimate.structure.dimension)
 
 
-class _Factor(pl.Series):
-    @property
-    def cat(self) -> Any:
-        return SimpleNamespace(get_categories=lambda: self.dtype.categories)  # type: ignore[attr-defined]
+def _get_categories(self: Any) -> pl.Series:
+    series = pl.Series._from_pyseries(self._s)
+    if isinstance(series.dtype, pl.Enum):
+        return series.dtype.categories
+    return series.drop_nulls().unique(maintain_order=True).cast(pl.String)
 
 
-class _ModelData(pl.DataFrame):
-    """Data whose factors keep `cat.get_categories`: marginaleffects calls it, Polars 2 has none."""
-
-    def __getitem__(self, key: Any) -> Any:
-        found = super().__getitem__(key)
-        return _Factor(found) if isinstance(key, str) and found.dtype == pl.Enum else found
+# marginaleffects calls this on tables of its own making, and Polars 2 has removed it.
+if not hasattr(_CATEGORICAL := type(pl.Series(dtype=pl.Categorical).cat), "get_categories"):
+    _CATEGORICAL.get_categories = _get_categories  # type: ignore[attr-defined]
 
 
 def _model_data(estimate: Estimate, question: str) -> pl.DataFrame:
@@ -121,7 +118,7 @@ def _model_data(estimate: Estimate, question: str) -> pl.DataFrame:
         warn(
             f"Pass wts='{request.weights}' to marginaleffects, or its averages ignore the weights."
         )
-    return _ModelData([_series(column) for _, column in frame.take(rows).items()])
+    return pl.DataFrame([_series(column) for _, column in frame.take(rows).items()])
 
 
 def _series(column: pd.Series) -> pl.Series:

@@ -108,7 +108,8 @@ class Subject:
         column, weights = self.column(name), self.spec.sample.weights
         if is_factor(column):
             commonest = np.argsort(-level_totals(column, weights), kind="stable")[:_MOST_COMPARED]
-            return shown_levels(column.dtype, commonest, reference_first=True)
+            first, *others = np.sort(commonest)
+            return [column.cat.categories[first], *shown_levels(column.dtype, np.array(others))]
         for tail in (0.25, 0.05):
             low, high = weighted_quantiles(column, weights, [tail, 1 - tail])
             if low < high:

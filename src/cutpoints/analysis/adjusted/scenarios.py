@@ -10,7 +10,7 @@ import pandas as pd
 from cutpoints.analysis.averages import Average, spread_evenly
 from cutpoints.analysis.grouping import Grouping
 from cutpoints.data.formula import variables
-from cutpoints.data.frames import column_name
+from cutpoints.data.frames import column_name, is_withheld
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError, check_choice, listing, suggestion
 from cutpoints.estimation.estimate import Estimate
@@ -65,13 +65,13 @@ def with_profile(estimate: Estimate, profile: Mapping[str, Any]) -> pd.DataFrame
     """Return the respondents' threshold covariates, with those in `profile` set to its values."""
     spec = estimate.spec
     known = threshold_variables(estimate, "A reference profile")
-    frame, changed = spec.sample.frame[known], False
+    source, frame, changed = spec.sample.source, spec.sample.frame[known], False
     for given, value in profile.items():
-        if (name := column_name(spec.sample.source, given)) is None:
+        if column_name(source, given) is None and not is_withheld(source, given):
             raise ModelError(f"The data have no column '{given}'. {suggestion(given, known)}")
         if np.ndim(value) or pd.isna(value):
             raise ModelError(f"The profile needs a single value for '{given}', not {value!r}.")
-        if (name := column_name(frame, name)) is not None:
+        if (name := column_name(frame, given)) is not None:
             frame[name], changed = value, True
     if not changed:
         raise ModelError(

@@ -10,7 +10,7 @@ import pandas as pd
 from cutpoints.analysis.effects.steps import NoDerivative, Stepper
 from cutpoints.data.design import Design
 from cutpoints.data.formula import variables
-from cutpoints.data.predictors import coded_like, is_factor
+from cutpoints.data.predictors import coded_like, is_factor, shown_order
 from cutpoints.errors import DataError, ModelError, listing, suggestion
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.likelihood.links import Array
@@ -174,7 +174,7 @@ class Variables:
                     f"The effects of '{name}' take the dropped {listing(dropped)} to be zero, "
                     "which the data cannot check."
                 )
-            return self._from_reference(name, list(column.dtype.categories))
+            return self._from_reference(name, column.dtype)
         low, high = column.min(), column.max()
         if low < high and ((column == low) | (column == high)).all():
             return Differences([name], {name: low}, [{name: high}])
@@ -191,9 +191,10 @@ class Variables:
             )
         return Derivative(stepper)
 
-    def _from_reference(self, name: str, levels: list) -> Differences:
+    def _from_reference(self, name: str, dtype: pd.CategoricalDtype) -> Differences:
         """Take the reference and the labels from the coefficients, where they show them."""
-        prefix, others = name, levels[1:]
+        levels = list(dtype.categories[shown_order(dtype)])
+        prefix, others = name, [level for level in levels if level != dtype.categories[0]]
         for term in sorted(self._terms(name)):
             columns = {column for design in self.designs for column in design.coding.names}
             coded = [level for level in levels if f"{term}[T.{level}]" in columns]
