@@ -28,7 +28,7 @@ def labelled(block, fit):
 def test_fit_agrees_with_r(name):
     case = reference(f"classical/{name}")
     expected = case | case.get("exact", {})
-    fit = classical_model(case).fit()
+    fit = classical_model(case).fit(small_sample=False)
 
     assert fit.nobs == case["nobs"]
     survey = case.get("weight_type") == "sampling"
@@ -47,14 +47,14 @@ def test_covariance_agrees_with_r(name):
     case = reference(f"classical/{name}")
     order = case["parameter_order"]
     expected = np.array((case | case.get("exact", {}))["vcov"])
-    vcov = classical_model(case).fit().vcov.loc[order, order]
+    vcov = classical_model(case).fit(small_sample=False).vcov.loc[order, order]
     assert vcov.to_numpy() == pytest.approx(expected, abs=1e-6 * expected.max())
 
 
 @pytest.mark.parametrize("name", ["wvs_robust", "soup_cluster"])
 def test_sandwich_errors_agree_with_r(name):
     case = reference(f"classical/{name}")
-    fit = classical_model(case).fit(robust=True)
+    fit = classical_model(case).fit(robust=True, small_sample=False)
     assert fit.se.to_dict() == pytest.approx(case["robust"]["se_adjusted"], rel=1e-6)
 
 
@@ -63,7 +63,7 @@ def test_survey_intervals_use_the_design_degrees_of_freedom(name):
     from scipy import stats
 
     case = reference(f"classical/{name}")
-    table = classical_model(case).fit().tidy()
+    table = classical_model(case).fit(small_sample=False).tidy()
     reach = (table["high"] - table["estimate"]) / table["se"]
     assert reach.to_numpy() == pytest.approx(stats.t.ppf(0.975, case["design_df"]))
 
@@ -71,7 +71,7 @@ def test_survey_intervals_use_the_design_degrees_of_freedom(name):
 @pytest.mark.parametrize("name", ["wine_predict", "soup_scale_predict"])
 def test_predictions_agree_with_r(name):
     case = reference(f"classical/{name}")
-    expected, fit = case["predictions"], classical_model(case).fit()
+    expected, fit = case["predictions"], classical_model(case).fit(small_sample=False)
     rows = pd.DataFrame(expected["newdata"])
     each, upto = fit.predict_intervals(rows), fit.predict_intervals(rows, cumulative=True)
 

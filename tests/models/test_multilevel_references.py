@@ -16,7 +16,10 @@ CASES = [
 @pytest.mark.parametrize("name", CASES)
 def test_fit_agrees_with_clmm(name):
     case = reference(f"classical/{name}")
-    exact, fit = case["exact"], classical_model(case).fit(quadrature=case["nAGQ"])
+    exact, fit = (
+        case["exact"],
+        classical_model(case).fit(quadrature=case["nAGQ"], small_sample=False),
+    )
     estimates = exact["estimates"]["thresholds"] | exact["estimates"]["beta"]
     for group, effects in exact["estimates"]["random"].items():
         estimates[f"sd({group})"] = effects["sd"][0]

@@ -103,18 +103,25 @@ def assert_agrees(fit, estimates, errors):
 @pytest.mark.parametrize("name", CASES)
 def test_estimates_and_errors_match_r(data, name):
     answer, design, _, *expected = CASES[name]
-    assert_agrees(cp.Ordinal(f"{answer} ~ x + d", data, **design).fit(), *expected)
+    assert_agrees(
+        cp.Ordinal(f"{answer} ~ x + d", data, **design).fit(small_sample=False), *expected
+    )
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_degrees_of_freedom_match_r(data, name):
     answer, design, df, *_ = CASES[name]
-    assert cp.Ordinal(f"{answer} ~ x + d", data, **design).fit()._estimate.df == df
+    assert (
+        cp.Ordinal(f"{answer} ~ x + d", data, **design)
+        .fit(small_sample=False)
+        ._estimate.variance.df
+        == df
+    )
 
 
 def test_chopit_with_a_design_matches_r(data):
     options = {"vignettes": ["v1", "v2"], "thresholds": "~ d", "fpc": "fraction"}
-    fit = cp.Chopit("y_sub ~ x + d", data, **options, **NESTED).fit()
+    fit = cp.Chopit("y_sub ~ x + d", data, **options, **NESTED).fit(small_sample=False)
     assert_agrees(
         fit,
         [
@@ -147,5 +154,5 @@ def test_chopit_with_a_design_matches_r(data):
 
 
 def test_the_wald_statistic_is_that_of_regtermtest(data):
-    fit = cp.Ordinal("y ~ x + d", data, **NESTED).fit()
+    fit = cp.Ordinal("y ~ x + d", data, **NESTED).fit(small_sample=False)
     assert wald_test(fit._estimate, ["x", "d"]).statistic / 2 == pytest.approx(75.07017, rel=1e-6)

@@ -52,7 +52,7 @@ def assert_matches(table, expected):
 @pytest.mark.parametrize("name", ["housing_lr_tests", "wvs_lr_tests"])
 def test_likelihood_ratios_match_r(name):
     case = reference(f"classical/{name}")
-    fit, expected = classical_model(case).fit(), case["lr_tests"]
+    fit, expected = classical_model(case).fit(small_sample=False), case["lr_tests"]
     assert_matches(fit.test_terms().tidy(), expected["drop1"])
     assert_matches(fit.test_parallel().tidy(), expected["nominal_test"])
     assert_matches(fit.test_scale().tidy(), expected["scale_test"])
@@ -111,7 +111,7 @@ def test_tied_parameters_count_once(form, spacing, df):
 
 
 def test_a_survey_design_gets_f_tests_and_no_likelihood_ratio():
-    fit = cp.Ordinal("answer ~ x + g", survey(), weights="w", cluster="psu").fit()
+    fit = cp.Ordinal("answer ~ x + g", survey(), weights="w", cluster="psu").fit(small_sample=False)
     table = fit.test_terms().tidy()
     assert table.loc["x", "p_value"] == pytest.approx(fit.tidy().loc["x", "p_value"], rel=1e-8)
     assert table.loc["g", "p_value"] == pytest.approx(
@@ -131,15 +131,17 @@ def test_a_survey_design_gets_f_tests_and_no_likelihood_ratio():
 def test_design_based_slope_tests_follow_from_explicit_fits():
     data = survey(cutpoints=[-0.5, 0.7])
     design = {"weights": "w", "cluster": "psu"}
-    fit = cp.Ordinal("answer ~ x + z", data, **design).fit()
-    free = cp.Ordinal("answer ~ z", data, thresholds="~ x", form="linear", **design).fit()
+    fit = cp.Ordinal("answer ~ x + z", data, **design).fit(small_sample=False)
+    free = cp.Ordinal("answer ~ z", data, thresholds="~ x", form="linear", **design).fit(
+        small_sample=False
+    )
     labels, step = ["threshold[1|2]:x", "threshold[2|3]:x"], np.array([1, -1])
     expected = (step @ free.params[labels]) ** 2 / (step @ free.vcov.loc[labels, labels] @ step)
     assert fit.test_parallel().tidy().loc["x", "statistic"] == pytest.approx(expected)
 
     # Stacking the splits in one clustered logit gives Brant's contrast as an interaction.
     stacked = pd.concat([data.assign(cut=cut, y=1 * (data["answer"] > cut + 1)) for cut in (0, 1)])
-    joint = cp.Ordinal("y ~ (x + z) * cut", stacked, **design).fit().tidy()
+    joint = cp.Ordinal("y ~ (x + z) * cut", stacked, **design).fit(small_sample=False).tidy()
     assert fit.brant().tidy().loc["x", "statistic"] == pytest.approx(
         joint.loc["x:cut", "statistic"] ** 2
     )
@@ -176,7 +178,7 @@ def test_separation_blanks_only_what_it_touches():
 def test_a_failed_refit_gets_a_row_that_says_why():
     data = survey()
     data.loc[(data["g"] == "c") & (data["answer"] == 2), "answer"] = 3
-    result = cp.Ordinal("answer ~ x + g", data).fit().test_parallel()
+    result = cp.Ordinal("answer ~ x + g", data).fit(small_sample=False).test_parallel()
     assert "could not be fitted" in result.tidy().loc["g", "note"]
     assert 0 < result.tidy().loc["x", "p_value"] < 1
     assert result.verdict.endswith("Not tested: 'g'.")

@@ -23,7 +23,7 @@ def test_chopit_on_mexchn(form, scale):
     assert_matches(fit, case["parameters"], form)
     if "se_sandwich_by_respondent" in case:
         # The reference has no small-sample factor.
-        robust = model.fit(robust=True).se["china"] * np.sqrt(921 / 922)
+        robust = model.fit(robust=True, small_sample=False).se["china"] * np.sqrt(921 / 922)
         assert robust == pytest.approx(case["se_sandwich_by_respondent"]["beta:china"], rel=1e-4)
 
 

@@ -20,9 +20,11 @@ from cutpoints.analysis.findings import (
 from cutpoints.analysis.parallel_slopes import NOT_PARALLEL, check_has_slopes
 from cutpoints.analysis.wald import quadratic_test
 from cutpoints.errors import ModelError, listing
-from cutpoints.estimation.fitting import objective, units_of
+from cutpoints.estimation.fitting import objective
 from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.variances import units_of
 from cutpoints.inference.newton import Peak, maximise
+from cutpoints.inference.variance import Reference
 from cutpoints.likelihood.columns import Columns, Index
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
@@ -69,7 +71,7 @@ def brant_test(maximum: Maximum) -> Brant:
     design = maximum.spec.designs.mean
     with one_blas_thread():
         splits, labels = _fit_splits(maximum)
-        plain = maximum.errors == "model"
+        plain = maximum.variance.from_model
         covariance = _model_covariance(splits) if plain else _design_covariance(maximum, splits)
     slopes = np.array([split.peak.theta[1:] for split in splits])
     infinite = _infinite(splits)
@@ -81,7 +83,7 @@ def brant_test(maximum: Maximum) -> Brant:
             return Row(note="Separation at some cut point. test_parallel() may still test it.")
         gaps = (steps @ slopes[:, columns]).ravel()
         among = covariance[:, columns][..., columns].reshape(len(gaps), -1)
-        found = quadratic_test(gaps, among, maximum.df)
+        found = quadratic_test(gaps, among, _reference(maximum, columns, len(gaps)))
         if np.isnan(found.statistic) and plain:
             return Row(df=found.df, note="The binary models cross too often. Use test_parallel().")
         return wald_row(found, maximum)
@@ -103,6 +105,19 @@ def brant_test(maximum: Maximum) -> Brant:
         by_column=table_of(by_column, "column"),
         slopes=pd.DataFrame(shown.T, design.names, labels),
     )
+
+
+def _reference(maximum: Maximum, columns: Array, count: int) -> Reference:
+    """The binary models' slopes rest on the same sampling units as the fit's own do."""
+    variance, structure = maximum.variance, maximum.structure
+    places = np.r_[structure.where["coef"]][columns]
+    rows = 1.0 * (places[:, None] == np.arange(structure.size))
+    if variance.unknown(rows).any():
+        return Reference(0)
+    df = variance.reference(rows).df + len(rows) - 1
+    # A variance from df + 1 units needs the factor 1 + 1 / df, and has that of the whole design.
+    reference = Reference.hotelling(count, df)
+    return reference._replace(scale=reference.scale * (1 + 1 / variance.df) / (1 + 1 / df))
 
 
 def _check(maximum: Maximum) -> None:
@@ -133,7 +148,7 @@ def _fit_splits(maximum: Maximum) -> tuple[list[_Split], list[str]]:
     spec, layout, width = maximum.spec, maximum.structure.layout(), maximum.spec.designs.mean.width
     regular = maximum.peak.signs is None
     # The fit's own rows may be merged, which is quicker but loses the respondents.
-    likelihood = objective(maximum) if regular and maximum.errors == "model" else spec.likelihood
+    likelihood = objective(maximum) if regular and maximum.variance.from_model else spec.likelihood
     assert isinstance(likelihood, Likelihood)
     rows, theta = likelihood.questions[0], maximum.theta if regular else spec.start()
     equation = replace(

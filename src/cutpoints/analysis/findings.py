@@ -67,7 +67,7 @@ def wald_row(test: ChiSquare, maximum: Maximum) -> Row:
         return Row(*test, "wald")
     if not test.df:
         return Row(note="Nothing is left to test: the model already allows for it.")
-    if test.df <= maximum.df and maximum.peak.signs is not None:
+    if test.df <= maximum.variance.df and maximum.peak.signs is not None:
         return Row(df=test.df, note="A Wald test needs finite estimates, and separation left none.")
     return Row(df=test.df, note=f"Too few sampling units vary to test {test.df} parameters.")
 
@@ -76,6 +76,8 @@ def ratio_row(test: ChiSquare) -> Row:
     """Label a likelihood-ratio test, and explain it if it is blank."""
     if not test.df:
         return Row(note="Nothing is left to test: the model already allows for it.")
+    if np.isnan(test.p_value):
+        return Row(df=test.df, note="The predictors tell all the groups apart, so it has no error.")
     return Row(*test, "lr")
 
 
@@ -95,9 +97,16 @@ def table_of(rows: Mapping[str, Row], index: str = "term") -> pd.DataFrame:
 
 def wald_name(maximum: Maximum) -> str:
     """Say what kind of Wald test a fit gives."""
-    if maximum.errors == "design":
-        return f"Design-based Wald tests (adjusted F, {maximum.df:,.0f} design degrees of freedom)"
-    return "Robust Wald tests" if maximum.errors == "robust" else "Wald tests"
+    variance = maximum.variance
+    name = "Wald tests" if variance.from_model else f"{variance.name.capitalize()} Wald tests"
+    if np.isinf(variance.df):
+        return name
+    return f"{name} (adjusted F, {degrees_of_freedom(maximum)})"
+
+
+def degrees_of_freedom(maximum: Maximum) -> str:
+    """Say how many degrees of freedom the sampling units give."""
+    return f"{'up to ' * maximum.small_sample}{maximum.variance.df:,.0f} degrees of freedom"
 
 
 def assumption_verdict(table: pd.DataFrame, holds: str, fails: str) -> str:

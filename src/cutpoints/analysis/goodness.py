@@ -10,6 +10,7 @@ from scipy import special
 from cutpoints.analysis.averages import Average
 from cutpoints.analysis.findings import SIZE, Findings, Row, attempt, table_of, untested
 from cutpoints.analysis.predictions import by_rows
+from cutpoints.analysis.ratio import why_no_ratio
 from cutpoints.analysis.terms import addition_test
 from cutpoints.data.formula import column_term
 from cutpoints.errors import ModelError, listing
@@ -62,11 +63,8 @@ def goodness_of_fit(maximum: Maximum, groups: int = 10) -> GoodnessOfFit:
         tests["Hosmer-Lemeshow"] = _pearson(maximum, observed, expected, patterns == count)
     table = table_of(tests, "test")
     about = f"Respondents are put in {count} groups by their predicted answer."
-    if maximum.errors != "model":
-        errors = (
-            "design-based errors (adjusted F)" if maximum.errors == "design" else "robust errors"
-        )
-        about += f" The Lipsitz test is a Wald test with {errors}."
+    if why_no_ratio(maximum) and not maximum.variance.from_model:
+        about += f" The Lipsitz test is a Wald test with {maximum.variance.name} errors."
     return GoodnessOfFit(
         "Goodness of fit",
         about,

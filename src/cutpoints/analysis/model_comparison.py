@@ -79,7 +79,7 @@ def _of_fits(fits: dict[str, Maximum]) -> tuple[str, pd.DataFrame, str]:
     table = table_of(tests, "model")
     table.insert(0, "against", pd.Series({name: against.get(name) for name in fits}, dtype=object))
     first = next(iter(fits.values()))
-    if survey := first.spec.request.is_survey:
+    if survey := not first.variance.has_likelihood:
         if not against:
             raise ModelError(
                 "Under a survey design only nested models can be compared, since AIC and BIC have "
@@ -120,7 +120,7 @@ def _test(small: Maximum, large: Maximum, nested: Nesting) -> Row:
     if len(nodes) > 1 and min(nodes) < NODE_LADDER[0]:  # Rough integrals must err alike.
         small = refit(large, small.spec)
         notes.append("For the test, the smaller model was refitted with this one's quadrature.")
-    test = ratio_test(large, small)
+    test = ratio_test(large, small, nested.restrictions)
     if nested.variances == 1:
         test = on_boundary(test)
         notes.append(

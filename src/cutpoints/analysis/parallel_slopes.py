@@ -23,7 +23,7 @@ from cutpoints.data.design import Design
 from cutpoints.data.formula import variables
 from cutpoints.errors import ModelError
 from cutpoints.estimation.checks import MAX_STRUCTURED_LEVELS
-from cutpoints.estimation.fitting import refit
+from cutpoints.estimation.fitting import crossing_notes, refit
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.spec import Spec
 
@@ -103,10 +103,15 @@ def _parallel(maximum: Maximum, term: Term, terms: list[Term]) -> Row:
         return Row(note="It is missing for some who rated vignettes. Add it to thresholds=.")
     # Vignettes tell a shift of the mean from one of the cut points, so the mean keeps its term.
     mean = spec.designs.mean if request.vignettes else without(spec, "mean", names)
-    request = replace(
-        request, thresholds=request.thresholds + freed, form=spec.structure.layout().form
-    )
+    # Cut points that cross give some answers more than all the probability, and the likelihood a
+    # gain that it has not earned. So the alternative is one that cannot, unless R's is asked for.
+    form = spec.structure.layout().form
+    if maximum.small_sample and not spec.designs.thresholds.width:
+        form = "exponential"
+    request = replace(request, thresholds=request.thresholds + freed, form=form)
     full = refit(maximum, Spec.of_sample(request, spec.sample, spec.designs._replace(mean=mean)))
+    if maximum.small_sample and crossing_notes(full.spec, full.theta):
+        return _parallel(refit(maximum, spec.vary(form="exponential")), term, terms)
     if request.vignettes or why_no_ratio(maximum):
         return _equal_slopes(full, names)
     return ratio_row(ratio_test(full, maximum))

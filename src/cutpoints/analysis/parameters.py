@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from cutpoints.analysis.profile import profile_intervals
 from cutpoints.analysis.ratio import why_no_ratio
@@ -26,13 +27,18 @@ def _mend_rough_spreads(maximum: Maximum, table: pd.DataFrame, level: float) -> 
     """An interval on the log scale explodes for a spread that may be zero, so replace it."""
     structure, value, se = maximum.structure, table["estimate"], table["se"]
     rough = structure.of_kind("sd") & ~(se < _ROUGH * value)
-    low, high = maximum.interval(value.to_numpy(), se.to_numpy(), level)
+    low, high = maximum.interval(
+        value.to_numpy(), se.to_numpy(), level, "real", maximum.reported_df
+    )
     table.loc[rough, ["low", "high"]] = np.column_stack([np.fmax(low, 0), high])[rough]
+    for label in table.index[structure.of_kind("sd")]:
+        if limits := maximum.variance.spread_limits(label, value[label], se[label], level):
+            table.loc[label, ["low", "high"]] = limits
     lone = [group.labels[0][0] for group in structure.groups if group.width == 1]
     profiled = table.index[rough & table.index.isin(lone)]
     if len(profiled) and not why_no_ratio(maximum):
-        limits = profile_intervals(maximum, profiled, level).table
-        table.loc[profiled, ["low", "high"]] = limits[["low", "high"]]
+        found = profile_intervals(maximum, profiled, level).table
+        table.loc[profiled, ["low", "high"]] = found[["low", "high"]]
 
 
 def fit_table(maximum: Maximum, level: float = 0.95) -> pd.DataFrame:
@@ -41,7 +47,8 @@ def fit_table(maximum: Maximum, level: float = 0.95) -> pd.DataFrame:
     tested = maximum.structure.of_kind("coef", "threshold", "scale")
     statistic = (table["estimate"] / table["se"]).where(tested)
     table.insert(3, "statistic", statistic)
-    table.insert(4, "p_value", maximum.p_values(statistic.to_numpy()))
+    tail = special.stdtr(maximum.reported_df, -statistic.abs().to_numpy())
+    table.insert(4, "p_value", 2 * tail)
     return table
 
 

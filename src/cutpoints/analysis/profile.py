@@ -5,7 +5,6 @@ from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from cutpoints.analysis.findings import Findings
 from cutpoints.analysis.profile_path import Foothold, Profile, Reported, off_zero
@@ -18,6 +17,7 @@ from cutpoints.estimation.multilevel import integrated, with_spreads
 from cutpoints.estimation.structure import Structure
 from cutpoints.inference.newton import SecantUpdates
 from cutpoints.inference.target import SmoothLikelihood
+from cutpoints.likelihood.columns import dense
 from cutpoints.likelihood.groups.integral import Integrated
 from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
@@ -33,7 +33,7 @@ def profile_intervals(
     structure = maximum.structure
     places = _chosen(structure, terms)
     with one_blas_thread():
-        limits = _limits(maximum, places, float(special.ndtri((1 + level) / 2)))
+        limits = _limits(maximum, places, level)
     table = pd.DataFrame(limits, structure.labels[places].rename("term"), ["low", "high"])
     table.insert(0, "estimate", maximum.point.estimate[places])
     failed = "The likelihood could not be followed to a limit that is left blank."
@@ -55,11 +55,12 @@ def _chosen(structure: Structure, terms: Iterable[str] | str | None) -> Array:
     return structure.places([terms] if isinstance(terms, str) else terms)
 
 
-def _limits(maximum: Maximum, places: Array, root: float) -> Array:
+def _limits(maximum: Maximum, places: Array, level: float) -> Array:
     structure, peak = maximum.structure, maximum.peak
     # At an arbitrary point, no derivative is zero by accident.
     anywhere = structure.jacobian(np.random.default_rng(0).uniform(0.01, 0.02, structure.size))
 
+    slopes = structure.jacobian(maximum.theta)
     setting = cache(partial(_setting, maximum))
     limits = np.empty((len(places), 2))
     for row, place in enumerate(places):
@@ -69,8 +70,12 @@ def _limits(maximum: Maximum, places: Array, root: float) -> Array:
         if np.isnan(estimate):
             limits[row] = parameter.range
             continue
+        if maximum.without_error[place]:
+            limits[row] = np.nan
+            continue
         likelihood, basis, start = setting(bool(sign))
-        for column, side in enumerate((-1, 1)):
+        roots = maximum.variance.ratio_roots(structure.labels[place], dense(slopes[[place]]), level)
+        for column, (side, root) in enumerate(zip((-1, 1), roots, strict=True)):
             derivatives: Callable[[Array], Derivatives] = likelihood.derivatives
             if isinstance(likelihood, Integrated):  # Its Hessian costs a pass for each parameter.
                 derivatives = SecantUpdates(likelihood.value_and_gradient, start.at.information)

@@ -6,6 +6,7 @@ from scipy import special
 from cutpoints.analysis.wald import ChiSquare
 from cutpoints.errors import ConvergenceError, ModelError
 from cutpoints.estimation.maximum import Maximum
+from cutpoints.likelihood.links import Array
 
 # Rounding and quadrature can leave the larger model this far below the smaller one.
 _SLACK = 0.01
@@ -13,13 +14,9 @@ _SLACK = 0.01
 
 def why_no_ratio(maximum: Maximum) -> str | None:
     """Say why differences in this fit's log-likelihood are not chi-square, if they are not."""
-    if maximum.spec.request.is_survey:
-        return "under a survey design the weighted or clustered log-likelihood is not a likelihood"
-    if maximum.errors == "robust":
-        return "robust errors allow the model to be wrong, and the likelihood ratio does not"
     if maximum.bias_reduced:
         return "a bias-reduced fit does not maximise the likelihood"
-    return None
+    return maximum.variance.why_no_ratio
 
 
 def check_ratio(maximum: Maximum, what: str, instead: str) -> None:
@@ -28,8 +25,11 @@ def check_ratio(maximum: Maximum, what: str, instead: str) -> None:
         raise ModelError(f"{what} is not valid here, because {reason}. {instead}")
 
 
-def ratio_test(full: Maximum, reduced: Maximum) -> ChiSquare:
-    """Test a model against a larger one, which the caller knows to contain it."""
+def ratio_test(full: Maximum, reduced: Maximum, restrictions: Array | None = None) -> ChiSquare:
+    """Test a model against a larger one, which the caller knows to contain it.
+
+    Given the `restrictions` that make the one of the other, the test allows for few groups.
+    """
     for maximum in (full, reduced):
         check_ratio(maximum, "A likelihood-ratio test", "Use a Wald test.")
     df = full.structure.dimension - reduced.structure.dimension
@@ -42,7 +42,9 @@ def ratio_test(full: Maximum, reduced: Maximum) -> ChiSquare:
             "maximum. Simplify it, or try another link."
         )
     statistic = max(gain, 0.0)
-    return ChiSquare(statistic, df, float(special.chdtrc(df, statistic)))
+    if restrictions is None:
+        return ChiSquare(statistic, df, float(special.chdtrc(df, statistic)))
+    return ChiSquare(statistic, df, full.variance.ratio_p_value(statistic, df, restrictions))
 
 
 def on_boundary(test: ChiSquare) -> ChiSquare:

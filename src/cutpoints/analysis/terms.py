@@ -26,6 +26,7 @@ from cutpoints.estimation.fitting import refit
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.partitioned import PartitionedSpec
 from cutpoints.estimation.spec import Spec
+from cutpoints.estimation.structure import Parameter
 
 _KIND = {"mean": "coef", "thresholds": "threshold", "scale": "scale"}
 
@@ -67,12 +68,8 @@ def drop_test(maximum: Maximum, part: str, terms: Collection[str], method: str) 
     if method == "lr":
         spec = maximum.spec
         smaller = replace(spec, designs=spec.designs._replace(**{part: without(spec, part, terms)}))
-        return ratio_row(ratio_test(maximum, refit(maximum, smaller)))
-    labels = [
-        parameter.label
-        for parameter in maximum.structure.parameters
-        if parameter.kind == _KIND[part] and parameter.term in terms
-    ]
+        return _ratio(maximum, refit(maximum, smaller), part, terms)
+    labels = [parameter.label for parameter in _parameters(maximum, part, terms)]
     return wald_row(wald_test(maximum, labels), maximum)
 
 
@@ -81,7 +78,18 @@ def addition_test(maximum: Maximum, larger: Spec, part: str, terms: Collection[s
     full = refit(maximum, larger)
     if why_no_ratio(maximum):
         return drop_test(full, part, terms, "wald")
-    return ratio_row(ratio_test(full, maximum))
+    return _ratio(full, maximum, part, terms)
+
+
+def _parameters(maximum: Maximum, part: str, terms: Collection[str]) -> list[Parameter]:
+    parameters = maximum.structure.parameters
+    return [each for each in parameters if each.kind == _KIND[part] and each.term in terms]
+
+
+def _ratio(full: Maximum, reduced: Maximum, part: str, terms: Collection[str]) -> Row:
+    positions = np.array([parameter.position for parameter in _parameters(full, part, terms)])
+    restrictions = 1.0 * (positions[:, None] == np.arange(full.structure.size))
+    return ratio_row(ratio_test(full, reduced, restrictions))
 
 
 def without(spec: Spec, part: str, terms: Collection[str]) -> Design:

@@ -1,13 +1,14 @@
-"""Wald tests, with an F reference under a survey design."""
+"""Wald tests, against the distribution that the fit's variance gives."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimation.maximum import Maximum
+from cutpoints.inference.variance import BLIND_SHARE, Reference, Variance
+from cutpoints.likelihood.columns import dense
 from cutpoints.likelihood.links import Array
 
 _NO_VARIANCE = 1e-12
@@ -24,8 +25,8 @@ class ChiSquare(NamedTuple):
 def wald_test(maximum: Maximum, labels: Iterable[str]) -> ChiSquare:
     """Test that the reported parameters with these labels are all zero.
 
-    Parameters that a spacing ties together count once. The statistic and the p-value are
-    NaN if any of them is infinite, or if there are too few sampling units to test them all.
+    Parameters that a spacing ties together count once, and those without an error not at all.
+    The statistic and the p-value are NaN if any is infinite, or if the sampling units are too few.
     """
     structure, labels = maximum.structure, list(labels)
     rows = structure.labels.get_indexer(labels)
@@ -34,14 +35,12 @@ def wald_test(maximum: Maximum, labels: Iterable[str]) -> ChiSquare:
         raise ModelError(
             f"The model has no parameter '{unknown}'. {suggestion(unknown, structure.labels)}"
         )
-    slopes = structure.jacobian(maximum.theta)[rows]
-    slopes = slopes if isinstance(slopes, np.ndarray) else slopes.toarray()
+    slopes = dense(structure.jacobian(maximum.theta)[rows])
     distinct = _distinct(structure.positions[rows], structure.basis)
     if maximum.peak.signs is not None and maximum.peak.signs[rows].any():
         return ChiSquare(np.nan, len(distinct), np.nan)
-    slopes = slopes[distinct]
     values = structure.natural(maximum.theta)[rows[distinct]]
-    return quadratic_test(values, slopes @ maximum.covariance.times(slopes.T), maximum.df)
+    return _test(maximum.variance, values, slopes[distinct])
 
 
 def restriction_test(maximum: Maximum, restrictions: Array, null: Array | float = 0.0) -> ChiSquare:
@@ -49,29 +48,40 @@ def restriction_test(maximum: Maximum, restrictions: Array, null: Array | float 
     escapes = maximum.peak.escapes(restrictions)
     if escapes is not None and escapes.any():
         return ChiSquare(np.nan, len(restrictions), np.nan)
-    covariance = restrictions @ maximum.covariance.times(restrictions.T)
-    return quadratic_test(restrictions @ (maximum.theta - null), covariance, maximum.df)
+    return _test(maximum.variance, restrictions @ (maximum.theta - null), restrictions)
 
 
-def quadratic_test(values: Array, covariance: Array, design_df: float = np.inf) -> ChiSquare:
-    """Test that estimates with this covariance are all zero; NaN if it is singular.
-
-    With finite `design_df` the reference is Korn and Graubard's adjusted F, which allows for
-    the noise in a covariance estimated from few sampling units. For one value it is the t test.
-    """
-    df, variances = len(values), covariance.diagonal()
-    if not df or df > design_df or not (variances > 0).all():
+def quadratic_test(values: Array, covariance: Array, reference: Reference) -> ChiSquare:
+    """Test that estimates with this covariance are all zero; NaN if it is singular."""
+    df, white = len(values), _inverse_root(covariance)
+    if white is None or not reference.df > 0:
         return ChiSquare(np.nan, df, np.nan)
-    se = np.sqrt(variances)
+    statistic = float(((values @ white) ** 2).sum())
+    return ChiSquare(statistic, df, reference.p_value(statistic, df))
+
+
+def _test(variance: Variance, values: Array, slopes: Array) -> ChiSquare:
+    """Test those combinations of the values that have an error."""
+    white = _inverse_root(slopes @ variance.covariance.times(slopes.T))
+    if white is None:
+        return ChiSquare(np.nan, len(values), np.nan)
+    if variance.blind is not None:
+        lost = variance.blind @ slopes.T @ white
+        shares, axes = np.linalg.eigh(lost.T @ lost)
+        if shares[0] > BLIND_SHARE:
+            return ChiSquare(np.nan, len(values), np.nan)
+        white = white @ axes[:, shares <= BLIND_SHARE]
+    reference = variance.reference(white.T @ slopes)
+    return quadratic_test(values @ white, np.eye(white.shape[1]), reference)
+
+
+def _inverse_root(covariance: Array) -> Array | None:
+    """Return W with W' covariance W = I, or None if there is none."""
+    if not len(covariance) or not (covariance.diagonal() > 0).all():
+        return None
+    se = np.sqrt(covariance.diagonal())
     sizes, axes = np.linalg.eigh(covariance / np.outer(se, se))
-    if sizes[0] < _NO_VARIANCE:
-        return ChiSquare(np.nan, df, np.nan)
-    statistic = float(((values / se) @ axes) ** 2 @ (1 / sizes))
-    if np.isinf(design_df):
-        return ChiSquare(statistic, df, float(special.chdtrc(df, statistic)))
-    left = design_df - df + 1
-    ratio = statistic * left / (design_df * df)
-    return ChiSquare(statistic, df, float(special.fdtrc(df, left, ratio)))
+    return None if sizes[0] < _NO_VARIANCE else axes / np.sqrt(sizes) / se[:, None]
 
 
 def _distinct(positions: Array, basis: Array | None) -> Array:

@@ -235,7 +235,11 @@ def _known_of_fit(maximum: Maximum, chosen: tuple[Array | None, ...]) -> GroupTr
     slopes = to_effects @ mode_slopes + np.vstack(by_roots)
     effects = to_effects @ modes.effects
     covariance = _JointCovariance(maximum.covariance, slopes, to_effects, modes.curvature)
-    joint = replace(maximum, peak=maximum.peak.with_effects(effects), covariance=covariance)
+    joint = replace(
+        maximum,
+        peak=maximum.peak.with_effects(effects),
+        variance=maximum.variance.with_effects(covariance, slopes),
+    )
     return GroupTreatment(
         maximum.spec,
         allowing_for_limit(joint, maximum),

@@ -3,9 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from cutpoints.data.survey import sampling_units
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.bias_reduction import bias_reduced_peak
 from cutpoints.estimation.limits import find_peak, limit_note
@@ -14,8 +12,9 @@ from cutpoints.estimation.multilevel import integrated, integration_name, multil
 from cutpoints.estimation.sample import Sample
 from cutpoints.estimation.spec import Spec
 from cutpoints.estimation.structure import Structure
-from cutpoints.inference.sandwich import SamplingUnits, sandwich
+from cutpoints.estimation.variances import model_variance, sandwich_variance
 from cutpoints.inference.target import SmoothLikelihood
+from cutpoints.inference.variance import Variance
 from cutpoints.likelihood.groups.integral import Integrated
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
@@ -50,9 +49,17 @@ def fit(
         if peak.signs is not None and peak.signs.any():
             notes.append(limit_note(spec.structure, peak.signs))
         maximum = Maximum(
-            spec, peak, peak.covariance, method, tuple(notes), bias_reduction, quadrature
+            spec,
+            peak,
+            Variance(peak.covariance),
+            method,
+            tuple(notes),
+            bias_reduction,
+            quadrature,
+            robust,
+            small_sample,
         )
-        return with_sandwich(maximum) if robust or spec.request.is_survey else maximum
+        return with_variance(maximum, _variance(maximum))
 
 
 def check_options(spec: Spec, robust: bool, bias_reduction: bool, quadrature: int | None) -> None:
@@ -71,22 +78,18 @@ def check_options(spec: Spec, robust: bool, bias_reduction: bool, quadrature: in
 def refit(maximum: Maximum, spec: Spec) -> Maximum:
     """Fit another specification in the way that `maximum` was fitted."""
     quadrature = maximum.quadrature if spec.request.multilevel else None
-    robust = maximum.errors == "robust"
-    return fit(spec, robust=robust, bias_reduction=maximum.bias_reduced, quadrature=quadrature)
+    return fit(
+        spec,
+        robust=maximum.robust,
+        small_sample=maximum.small_sample,
+        bias_reduction=maximum.bias_reduced,
+        quadrature=quadrature,
+    )
 
 
 def objective(maximum: Maximum) -> SmoothLikelihood:
     """Return the function that was maximised: in a limit, the limit's."""
     return maximum.peak.likelihood or _by_respondent(maximum)
-
-
-def units_of(spec: Spec) -> SamplingUnits:
-    """Return the survey's sampling units, or else the widest groups, or else the respondents."""
-    if spec.sample.units is not None:
-        return spec.sample.units
-    everyone = np.ones(len(spec.sample), bool)
-    cluster = _outermost_groups(spec) if spec.request.groups else None
-    return sampling_units(everyone, everyone, cluster=cluster, counts=spec.sample.weights)
 
 
 def _by_respondent(maximum: Maximum) -> Likelihood | Integrated:
@@ -98,34 +101,29 @@ def _by_respondent(maximum: Maximum) -> Likelihood | Integrated:
     )
 
 
-def _outermost_groups(spec: Spec) -> pd.Series:
-    term = min(
-        (g for g in spec.structure.groups if g.term.factors), key=lambda g: len(g.groups)
-    ).term
-    codes = (
-        spec.sample.frame.groupby(list(term.factors), observed=True, dropna=False)
-        .ngroup()
-        .to_numpy()
+def _variance(maximum: Maximum) -> Variance:
+    spec, theta, bread = maximum.spec, maximum.theta, maximum.peak.covariance
+    if maximum.robust or spec.request.is_survey:
+        scores = _by_respondent(maximum).scores(theta, len(spec.sample))
+        return sandwich_variance(spec, theta, bread, scores, maximum.small_sample)
+    return model_variance(spec, theta, bread) if maximum.small_sample else maximum.variance
+
+
+def with_variance(maximum: Maximum, variance: Variance) -> Maximum:
+    """Give a fit its variance, and warn of the parameters that it leaves without an error."""
+    maximum, notes = replace(maximum, variance=variance), maximum.notes
+    if not maximum.without_error.any():
+        return maximum
+    cause = (
+        "the predictors tell all the groups apart, so nothing shows how groups differ by chance. "
+        "Leave out the group effect, or the predictors that stand for the groups."
+        if variance.from_model
+        else "each rests on a single respondent or cluster, which cannot show how much it would "
+        "vary. Merge a category of one with another. For differences between the clusters "
+        "themselves, leave the clustering out."
     )
-    for members in spec.members:
-        placed = members >= 0
-        if len(np.unique(members[placed] * (codes.max() + 1) + codes[placed])) > members.max() + 1:
-            raise ModelError(
-                "Robust errors need independent groups, and these groupings are crossed. "
-                "Leave robust= out, or keep groupings that are nested."
-            )
-    return pd.Series(pd.Categorical(codes), name=term.name)
-
-
-def with_sandwich(maximum: Maximum) -> Maximum:
-    """Replace the covariance by a design-based or robust one."""
-    spec = maximum.spec
-    units = units_of(spec)
-    meat = units.variance_of_total(_by_respondent(maximum).scores(maximum.theta, len(spec.sample)))
-    covariance = sandwich(maximum.peak.covariance, meat)
-    if spec.request.is_survey:
-        return replace(maximum, covariance=covariance, errors="design", df=units.degrees_of_freedom)
-    return replace(maximum, covariance=covariance, errors="robust")
+    labels = listing(maximum.structure.labels[maximum.without_error], most=12)
+    return replace(maximum, notes=(*notes, f"No error can be estimated for {labels}: {cause}"))
 
 
 def can_cross(structure: Structure) -> bool:

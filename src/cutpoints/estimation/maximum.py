@@ -20,7 +20,9 @@ from cutpoints.estimation.limits import Peaked
 from cutpoints.estimation.multilevel import integrated
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.covariance import Covariance
+from cutpoints.inference.variance import Variance, t_quantile
 from cutpoints.likelihood.bounds import MOST_DENSE
+from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.groups.modes import Modes
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import slices
@@ -48,12 +50,8 @@ class Maximum(Estimate):
     ----------
     peak
         The bare optimum, with the inverse information and any limit that was taken.
-    covariance
-        The covariance in use: `peak.covariance`, or a sandwich around it.
-    errors
-        "model", "robust" or "design".
-    df
-        The degrees of freedom for intervals and tests: the design's, or infinity.
+    variance
+        The covariance in use, and the distributions for intervals and tests.
     method
         The estimator, in words.
     notes
@@ -62,17 +60,38 @@ class Maximum(Estimate):
 
     spec: Spec
     peak: Peaked
-    covariance: Covariance
+    variance: Variance
     method: str = "maximum likelihood"
     notes: tuple[str, ...] = ()
     bias_reduced: bool = False
     quadrature: int | None = None
-    errors: str = "model"
-    df: float = np.inf
+    robust: bool = False
+    small_sample: bool = True
 
     @property
     def theta(self) -> Array:
         return self.peak.theta
+
+    @property
+    def covariance(self) -> Covariance:
+        """The covariance in use."""
+        return self.variance.covariance
+
+    @cached_property
+    def reported_df(self) -> Array:
+        """The degrees of freedom of each reported parameter."""
+        return self.variance.degrees_of_freedom(self._reported_slopes)
+
+    @cached_property
+    def without_error(self) -> Array:
+        """Which reported parameters the design cannot estimate an error for."""
+        if self.variance.blind is None:
+            return np.zeros(self.structure.size, bool)
+        return self.variance.unknown(self._reported_slopes)
+
+    @cached_property
+    def _reported_slopes(self) -> Matrix:
+        return self.structure.jacobian(self.theta)
 
     @property
     def evaluations(self) -> int:
@@ -106,7 +125,7 @@ class Maximum(Estimate):
         return *function.mode_slopes(self.theta), function.rows.spans_as_given
 
     def _criterion(self, penalty: float) -> float:
-        if self.errors == "design":
+        if not self.variance.has_likelihood:
             raise ModelError(
                 "AIC and BIC have no meaning under a survey design, because its weighted or "
                 "clustered log-likelihood is not a likelihood. Use the design-based Wald tests "
@@ -127,17 +146,23 @@ class Maximum(Estimate):
     ) -> Summary:
         value = np.asarray(quantity(self.theta), dtype=float)
         slopes = slopes_at(self.theta, quantity, jacobian)
-        se = np.sqrt(np.maximum(self.covariance.variances(slopes), 0)).reshape(value.shape)
-        return Summary(value, se, *self.interval(value, se, level, within))
+        se, df = (part.reshape(value.shape) for part in self._errors(slopes))
+        return Summary(value, se, *self.interval(value, se, level, within, df))
+
+    def _errors(self, slopes: Matrix) -> tuple[Array, Array]:
+        """Return standard errors and their degrees of freedom."""
+        se = np.sqrt(np.maximum(self.covariance.variances(slopes), 0))
+        # An average keeps its error unless it rests mostly on terms that have none.
+        se[self.variance.unknown(slopes, share=0.5)] = np.nan
+        return se, self.variance.degrees_of_freedom(slopes)
 
     @np.errstate(all="ignore")
     def interval(
-        self, value: Array, se: Array, level: float, within: Range = "real"
+        self, value: Array, se: Array, level: float, within: Range, df: Array
     ) -> tuple[Array, Array]:
         """Return a Wald interval, built on the scale that keeps it within the range."""
         check_level(level)
-        tail = (1 + level) / 2
-        reach = se * (special.ndtri(tail) if np.isinf(self.df) else special.stdtrit(self.df, tail))
+        reach = se * t_quantile(df, level)
         if within not in _SCALES:
             return value - reach, value + reach
         forward, back, slope = _SCALES[within]
@@ -147,15 +172,11 @@ class Maximum(Estimate):
             at_end, value, back(middle + reach)
         )
 
-    def p_values(self, statistic: Array) -> Array:
-        """Return two-sided p-values for estimates divided by their standard errors."""
-        below = -np.abs(statistic)
-        return 2 * (special.ndtr(below) if np.isinf(self.df) else special.stdtr(self.df, below))
-
     @np.errstate(all="ignore")
     def chance_positive(self, quantity: Quantity, jacobian: Jacobian | None = None) -> Array:
-        value, se, *_ = self.summarise(quantity, jacobian=jacobian)
-        return np.where(se > 0, special.ndtr(value / se), value > 0)
+        value, slopes = quantity(self.theta), slopes_at(self.theta, quantity, jacobian)
+        se, df = (part.reshape(np.shape(value)) for part in self._errors(slopes))
+        return np.where(se == 0, value > 0, special.stdtr(df, value / se))
 
     def plausible(self, count: int, rng: np.random.Generator) -> Array:
         theta = self.theta + self.covariance.noise(count, rng)
@@ -166,7 +187,10 @@ class Maximum(Estimate):
 
     def reported(self, level: float = 0.95) -> Summary:
         structure = self.structure
-        value, se, low, high = self.summarise(structure.natural, level, jacobian=structure.jacobian)
+        value, se, low, high = self.summarise(
+            structure.natural, level, jacobian=lambda _: self._reported_slopes
+        )
+        se[self.without_error] = low[self.without_error] = high[self.without_error] = np.nan
         if self.peak.signs is not None:
             unbounded = self.peak.signs != 0
             value[unbounded] = self.peak.signs[unbounded] * np.inf
@@ -175,7 +199,9 @@ class Maximum(Estimate):
             if (rows := structure.of_kind(kind)).any():
                 # A parameter held at its boundary has no standard error.
                 se[rows] = np.where(se[rows] > 1e-7 * np.abs(value[rows]), se[rows], np.nan)
-                low[rows], high[rows] = self.interval(value[rows], se[rows], level, within)
+                low[rows], high[rows] = self.interval(
+                    value[rows], se[rows], level, within, self.reported_df[rows]
+                )
         return Summary(value, se, low, high)
 
     def reported_covariance(self) -> Array:

@@ -16,12 +16,14 @@ from cutpoints.estimation.limits import Peaked, is_regular
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.request import Request
 from cutpoints.estimation.sample import Sample, columns_used, draw_sample, with_spelling_of
+from cutpoints.estimation.scatter import Scatter, Scattering
 from cutpoints.estimation.spec import Spec, filled, observed_likelihood
 from cutpoints.estimation.starts import rough_peak, starting_points
 from cutpoints.estimation.structure import Inputs, Structure
+from cutpoints.estimation.variances import core_directions
 from cutpoints.inference.covariance import inverse
 from cutpoints.inference.newton import maximise
-from cutpoints.inference.sandwich import outer_sum, sandwich
+from cutpoints.inference.variance import Variance
 from cutpoints.likelihood.kernel import Derivatives, Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import one_blas_thread
@@ -166,28 +168,36 @@ def fit(
     peak = Peaked(
         top.theta, top.value, inverse(top.information, structure.basis), None, structure.basis
     )
-    return _finished(Maximum(spec, peak, peak.covariance), spec, recipe, robust)
+    maximum = Maximum(
+        spec, peak, Variance(peak.covariance), robust=robust, small_sample=small_sample
+    )
+    return _finished(maximum, spec, recipe)
 
 
-def _finished(maximum: Maximum, spec: PartitionedSpec, recipe: "_Recipe", robust: bool) -> Maximum:
+def _finished(maximum: Maximum, spec: PartitionedSpec, recipe: "_Recipe") -> Maximum:
     """Make a last pass if it is needed, to count crossed thresholds and for a sandwich."""
     sample, survey = spec.sample, spec.request.is_survey
-    notes = fitting.unused_level_notes(spec)
-    if robust or survey or fitting.can_cross(spec.structure):
-        parts = each_partition(spec.data, _last_look, recipe, maximum.theta, robust or survey)
-        crossed, meat = (sum(values) for values in zip(*parts, strict=True))
-        notes += fitting.describe_crossing(crossed, sample.nobs)
-    if robust or survey:
-        # As in memory, rows left out of a survey still count as sampled units.
-        units = (
-            sample.total_rows - sample.missing.get(spec.request.weights or "", 0)
-            if survey
-            else sample.nobs
-        )
-        covariance = sandwich(maximum.covariance, np.asarray(meat) * units / (units - 1))
-        errors, df = ("design", len(sample) - 1.0) if survey else ("robust", np.inf)
-        maximum = replace(maximum, covariance=covariance, errors=errors, df=df)
-    return replace(maximum, notes=tuple(notes))
+    notes, bread = fitting.unused_level_notes(spec), maximum.covariance
+    scattering = None
+    if maximum.robust or survey:
+        core = core_directions(spec.structure) if maximum.small_sample else None
+        scattering = Scattering(maximum.theta, bread, core)
+    elif not fitting.can_cross(spec.structure):
+        return replace(maximum, notes=tuple(notes))
+    parts = each_partition(spec.data, _last_look, recipe, maximum.theta, scattering)
+    notes += fitting.describe_crossing(sum(crossed for crossed, _ in parts), sample.nobs)
+    maximum = replace(maximum, notes=tuple(notes))
+    if scattering is None:
+        return maximum
+    # As in memory, rows left out of a survey still count as sampled units.
+    sampled = sample.total_rows - sample.missing.get(spec.request.weights or "", 0)
+    variance = scattering.variance(
+        spec.request,
+        [scatter for _, scatter in parts if scatter is not None],
+        sampled if survey else sample.nobs,
+        sample.nobs,
+    )
+    return fitting.with_variance(maximum, variance)
 
 
 @dataclass(frozen=True)
@@ -223,15 +233,16 @@ def _derivatives(partition: pd.DataFrame, recipe: _Recipe, theta: Array) -> Deri
 
 
 def _last_look(
-    partition: pd.DataFrame, recipe: _Recipe, theta: Array, meat: bool
-) -> tuple[int, Array]:
+    partition: pd.DataFrame, recipe: _Recipe, theta: Array, scattering: Scattering | None
+) -> tuple[int, Scatter | None]:
     likelihood, sample = recipe.likelihood(partition)
     crossed = fitting.crossed_count(likelihood, sample, theta)
-    if not (meat and len(sample)):
-        return crossed, np.zeros(())
-    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-    multipliers = weights if sample.is_counts else (weights / recipe.weight_scale) ** 2
-    return crossed, outer_sum(likelihood.scores(theta, len(sample)), multipliers)
+    if scattering is None or not len(sample):
+        return crossed, None
+    ones = np.ones(len(sample))
+    given = ones if sample.weights is None else sample.weights / recipe.weight_scale
+    weights, copies = (ones, given) if sample.is_counts else (given, ones)
+    return crossed, scattering.of_part(likelihood, weights, copies)
 
 
 def _whole_columns(data: Any, reader: Reader, names: list[str]) -> pd.DataFrame:

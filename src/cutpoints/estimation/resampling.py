@@ -8,8 +8,8 @@ from numbers import Integral
 import numpy as np
 
 from cutpoints.errors import ModelError
-from cutpoints.estimation.fitting import units_of
 from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimation.variances import units_of
 from cutpoints.inference.newton import maximise
 from cutpoints.inference.sandwich import SamplingUnits
 from cutpoints.likelihood.kernel import Likelihood

@@ -1,11 +1,13 @@
 """Design-based and robust covariances, from the scores of sampling units."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from cutpoints.inference.covariance import Covariance
-from cutpoints.likelihood.columns import Matrix, summed_by
+from cutpoints.inference.variance import Variance
+from cutpoints.likelihood.columns import Matrix, dense, summed_by
 from cutpoints.likelihood.links import Array
 
 
@@ -41,17 +43,39 @@ class SamplingUnits:
         units = len(present) if self.copies is None else self.copies.sum()
         return float(max(units - np.count_nonzero(np.bincount(present)), 1))
 
+    @cached_property
+    def multiplicity(self) -> Array:
+        """How many separate units each one stands for."""
+        return np.ones(len(self.stratum)) if self.copies is None else self.copies
+
+    @property
+    def factors(self) -> Array:
+        """(1 - f) n / (n - 1) for each stratum. One taken whole has 0, even with a single unit."""
+        return self.unsampled * self.sampled / np.maximum(self.sampled - 1, 1)
+
+    def totals(self, scores: Matrix) -> Matrix:
+        """Return each unit's weighted sum of the (respondent, quantity) `scores`."""
+        unit = np.arange(scores.shape[0]) if self.unit is None else self.unit
+        return summed_by(scores, unit, len(self.stratum), self.weights)
+
+    def scatter(self, totals: Matrix) -> Array:
+        """Return the covariance of the sum of the units' totals."""
+        by_stratum = summed_by(totals, self.stratum, len(self.sampled), self.multiplicity)
+        return outer_sum(totals, self.factors[self.stratum] * self.multiplicity) - outer_sum(
+            by_stratum, self.factors / self.sampled
+        )
+
     def variance_of_total(self, scores: Matrix) -> Array:
         """Return the covariance of the weighted sum of the (respondent, quantity) `scores`."""
-        unit = np.arange(scores.shape[0]) if self.unit is None else self.unit
-        totals = summed_by(scores, unit, len(self.stratum), self.weights)
-        copies = np.ones(len(self.stratum)) if self.copies is None else self.copies
-        # A stratum taken whole adds nothing, even if it has a single unit.
-        factor = self.unsampled * self.sampled / np.maximum(self.sampled - 1, 1)
-        by_stratum = summed_by(totals, self.stratum, len(self.sampled), copies)
-        return outer_sum(totals, factor[self.stratum] * copies) - outer_sum(
-            by_stratum, factor / self.sampled
-        )
+        return self.scatter(self.totals(scores))
+
+
+class Sandwich(Variance):
+    """A variance from the scatter of the sampling units' scores."""
+
+    @property
+    def from_model(self) -> bool:
+        return False
 
 
 def sandwich(bread: Covariance, meat: Array) -> Covariance:
@@ -61,5 +85,4 @@ def sandwich(bread: Covariance, meat: Array) -> Covariance:
 
 def outer_sum(rows: Matrix, weights: Array) -> Array:
     """Return the weighted sum of each row's outer product with itself."""
-    product = rows.T @ (rows * weights[:, None])
-    return product if isinstance(product, np.ndarray) else product.toarray()
+    return dense(rows.T @ (rows * weights[:, None]))

@@ -207,3 +207,8 @@ def summed_by(rows: Matrix, group: Array, groups: int, weights: Array | None = N
     count = len(group)
     weights = np.ones(count) if weights is None else weights
     return sparse.csc_array((weights, group, np.arange(count + 1)), shape=(groups, count)) @ rows
+
+
+def dense(matrix: Matrix) -> Array:
+    """Return a matrix as an array."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

@@ -27,7 +27,6 @@ _COLUMNS = {
     "low": "ci95l",
     "high": "ci95u",
 }
-_ERRORS = {"model": "model-based", "robust": "robust", "design": "design-based"}
 
 
 def coefficients(estimate: Estimate) -> pd.DataFrame:
@@ -44,6 +43,6 @@ def statistics(estimate: Estimate) -> dict[str, Any]:
         found["caution"] = estimate.caution
     if not isinstance(estimate, Maximum):
         return found | {"se_type": "posterior sd"}
-    if estimate.errors != "design":
+    if estimate.variance.has_likelihood:
         found |= {"ll": estimate.loglik, "aic": estimate.aic, "bic": estimate.bic}
-    return found | {"se_type": _ERRORS[estimate.errors]}
+    return found | {"se_type": estimate.variance.name}

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from cutpoints.analysis.findings import degrees_of_freedom
 from cutpoints.analysis.parameters import fit_table, odds_ratios, posterior_table
 from cutpoints.display import Block, Heading
 from cutpoints.estimation.draws import Draws
@@ -86,22 +87,23 @@ def fit_blocks(maximum: Maximum) -> list[Block]:
 
 def fit_estimate_blocks(maximum: Maximum) -> list[Block]:
     """Give a fit's parameters, and how well it fits."""
-    letter = "z" if np.isinf(maximum.df) else "t"
+    letter = "z" if np.isinf(maximum.reported_df).all() else "t"
     table = fit_table(maximum).rename(columns={"statistic": letter, "p_value": "p", **_INTERVAL})
     blocks = _parameter_blocks(table, optional=[letter, "p"])
     if has_odds(maximum.spec):
         odds = odds_ratios(maximum).rename(columns={"odds_ratio": "odds ratio", **_INTERVAL})
         blocks[2:2] = [Heading("Odds ratios for a higher answer"), odds.rename_axis(None)]
-    if maximum.errors == "design":
-        measures = (
-            f"Pseudo log-likelihood {maximum.loglik:,.2f}. Errors are design-based, with "
-            f"{maximum.df:,.0f} degrees of freedom."
-        )
-    else:
+    variance = maximum.variance
+    measures = f"Pseudo log-likelihood {maximum.loglik:,.2f}."
+    if variance.has_likelihood:
         measures = (
             f"Log-likelihood {maximum.loglik:,.2f}, AIC {maximum.aic:,.2f}, BIC {maximum.bic:,.2f}."
         )
-        measures += " Errors are robust." * (maximum.errors == "robust")
+    if not variance.from_model:
+        df = f", with {degrees_of_freedom(maximum)}" if np.isfinite(variance.df) else ""
+        measures += f" Errors are {variance.name}{df}."
+    elif letter == "t":
+        measures += " Errors and tests allow for the number of groups."
     return [*blocks, *boundary_notes(maximum.spec, maximum.theta), measures]
 
 

@@ -95,9 +95,8 @@ def _test(maximum: Maximum, terms: Terms) -> tuple[float, int | None, float, str
 
 def _notes(maximum: Maximum, table: pd.DataFrame, nested: bool) -> list[str]:
     sentences = []
-    if maximum.errors != "model":
-        kind = "design-based" if maximum.errors == "design" else "robust"
-        sentences.append(f"The Wald tests are {kind}.")
+    if not maximum.variance.from_model:
+        sentences.append(f"The Wald tests are {maximum.variance.name}.")
     if nested:
         sentences.append("A term is tested together with the interactions that contain it.")
     if (table["method"] == "likelihood ratio").any():

@@ -16,6 +16,7 @@ from cutpoints.estimation.checks import MAX_PARAMETERS
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.posterior import chosen_seed
 from cutpoints.estimation.spec import Spec
+from cutpoints.estimation.variances import units_of
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.thresholds import VaryingCuts
 from cutpoints.parallel import one_blas_thread
@@ -42,7 +43,7 @@ class Options:
         _check_model(maximum.spec)
         check_choice("information", information, ("expected", "opg"))
         check_choice("p_values", p_values, ("auto", "chi2", "simulated"))
-        design = maximum.errors != "model"
+        design = not maximum.variance.from_model
         if design and p_values == "simulated":
             raise ModelError(
                 "Simulated p-values draw every answer independently from the model, which a "
@@ -126,7 +127,7 @@ def varied_tests(maximum: Maximum, options: Options, **changes: object) -> Score
         return score_tests(maximum, options)
     try:
         spec = maximum.spec.vary(**changes)  # type: ignore[arg-type]
-        null = fitting.fit(spec)
+        null = fitting.fit(spec, small_sample=False)
     except (ConvergenceError, DataError, ModelError) as error:
         blank = _table([(np.nan, 0, np.nan)] * len(TESTS))
         obstacle = f"That null model could not be fitted. {error}"
@@ -166,7 +167,7 @@ def _model_based(
 def _design_based(
     spec: Spec, questions: list[Question], directions: Directions, gradient: Array, options: Options
 ) -> dict[str, tuple[float, float]]:
-    units = fitting.units_of(spec)
+    units = units_of(spec)
     variance = units.variance_of_total(respondent_scores(questions, len(spec.sample)))
     refer = hotelling if options.information == "opg" else rao_scott
     return {

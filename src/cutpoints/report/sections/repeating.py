@@ -61,7 +61,8 @@ def python_call(estimate: Estimate, report_options: dict[str, Any]) -> str:
     else:
         assert isinstance(estimate, Maximum)
         options = {
-            "robust": estimate.errors == "robust" or None,
+            "robust": estimate.robust or None,
+            "small_sample": None if estimate.small_sample else False,
             "bias_reduction": estimate.bias_reduced or None,
             "quadrature": estimate.quadrature,
         }

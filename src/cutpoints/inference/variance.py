@@ -1,0 +1,129 @@
+"""How uncertain an estimate is: a covariance, and the distribution that goes with each test."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from cutpoints.inference.covariance import Covariance
+from cutpoints.likelihood.columns import Matrix
+from cutpoints.likelihood.links import Array
+
+BLIND_SHARE = 0.01
+"""A parameter has no error if more of its variance than this cannot be estimated."""
+
+
+class Reference(NamedTuple):
+    """A Wald statistic W of k restrictions is referred to F(k, df) as `scale` W / k."""
+
+    df: float = np.inf
+    scale: float = 1.0
+
+    @classmethod
+    def hotelling(cls, count: int, df: float) -> "Reference":
+        """For a covariance estimated on `df` degrees of freedom: Korn and Graubard's adjusted F."""
+        return cls() if np.isinf(df) else cls(df - count + 1, (df - count + 1) / df)
+
+    def p_value(self, statistic: float, count: int) -> float:
+        """Return the upper tail; NaN if no degrees of freedom are left."""
+        if np.isinf(self.df):
+            return float(special.chdtrc(count, statistic))
+        return float(special.fdtrc(count, self.df, self.scale * statistic / count))
+
+
+@dataclass(frozen=True, eq=False)
+class Variance:
+    """The inverse information, with normal and chi-square tests. Other variances extend it.
+
+    Derivatives and restrictions are (quantity, internal parameter).
+
+    Attributes
+    ----------
+    name
+        The kind of error, as it is printed.
+    df
+        The most degrees of freedom that a quantity can have.
+    why_no_ratio
+        Why differences in the log-likelihood cannot be tested, or None if they can.
+    has_likelihood
+        Whether the log-likelihood is one, so that AIC and BIC have a meaning.
+    blind
+        B such that |B c|^2 is the part of c's variance on which the design has no information.
+    """
+
+    covariance: Covariance
+    name: str = "model-based"
+    df: float = np.inf
+    why_no_ratio: str | None = None
+    has_likelihood: bool = True
+    blind: Array | None = None
+
+    @property
+    def from_model(self) -> bool:
+        """Whether the covariance takes the model's word for how the answers scatter."""
+        return True
+
+    def degrees_of_freedom(self, jacobian: Matrix) -> Array:
+        """Return the degrees of freedom of each quantity's t distribution."""
+        return np.broadcast_to(self.df, jacobian.shape[0])
+
+    def reference(self, restrictions: Array) -> Reference:
+        """Return the distribution of the Wald statistic of independent restrictions."""
+        return Reference.hotelling(len(restrictions), self.df)
+
+    def ratio_p_value(self, statistic: float, count: int, restrictions: Array) -> float:
+        """Return the p-value of a likelihood ratio that frees `count` parameters."""
+        return Reference().p_value(statistic, count)
+
+    def ratio_roots(self, label: str, slopes: Array, level: float) -> tuple[float, float]:
+        """Return the root of the deviance at the two ends of a parameter's profile interval."""
+        root = float(special.ndtri((1 + level) / 2))
+        return root, root
+
+    def spread_limits(
+        self, label: str, value: float, se: float, level: float
+    ) -> tuple[float, float] | None:
+        """Return an interval for a group standard deviation, if Wald's will not do."""
+        return None
+
+    def unknown(self, jacobian: Matrix, share: float = BLIND_SHARE) -> Array:
+        """Say which quantities owe more than `share` of their variance to blind directions."""
+        if self.blind is None:
+            return np.zeros(jacobian.shape[0], bool)
+        lost = ((jacobian @ self.blind.T) ** 2).sum(axis=1)
+        return lost > share * self.covariance.variances(jacobian) + 1e-20
+
+    def with_effects(self, covariance: Covariance, slopes: Array) -> "Variance":
+        """Extend this to effects that follow the parameters at these `slopes`, and have noise."""
+        blind = None if self.blind is None else np.hstack([self.blind, self.blind @ slopes.T])
+        return _WithEffects(covariance, self.name, self.df, blind=blind, own=self, slopes=slopes)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _WithEffects(Variance):
+    own: Variance
+    slopes: Array
+
+    def degrees_of_freedom(self, jacobian: Matrix) -> Array:
+        count = self.slopes.shape[1]
+        total = np.asarray(jacobian[:, :count] + jacobian[:, count:] @ self.slopes)
+        df = self.own.degrees_of_freedom(total)
+        if np.isinf(df).all():
+            return df
+        # Only the parameters' part of the variance is uncertain.
+        part = self.own.covariance.variances(total) / (self.covariance.variances(jacobian) + 1e-300)
+        return df / np.clip(part, 1e-4, 1) ** 2
+
+
+def t_quantile(df: Array | float, level: float) -> Array:
+    """Return the multiple of a standard error that an interval reaches on each side."""
+    df, tail = np.asarray(df), (1 + level) / 2
+    if not df.size or df.min() == df.max():
+        most = df.max(initial=1)
+        return np.asarray(special.ndtri(tail) if np.isinf(most) else special.stdtrit(most, tail))
+    if df.size <= 1_000:
+        return special.stdtrit(df, tail)
+    # A quantile takes a microsecond, and its log is nearly linear in 1 / df.
+    grid = np.linspace(1e-9, 1, 1_000)
+    return np.exp(np.interp(1 / df, grid, np.log(special.stdtrit(1 / grid, tail))))
