@@ -185,12 +185,12 @@ def test_a_posterior_summarises_each_draws_effect_and_pickles(rows):
     assert "Average marginal effects on answer" in repr(effects)
 
 
-def test_group_effects_are_known_or_averaged_over(survey):
+def test_group_effects_are_averaged_over(survey):
     data = survey.assign(town=survey.index % 25)
     data = cp.simulate(data, coef={"age": 0.03}, cutpoints=[1, 2], group_sd={"town": 1}, seed=1)
     fit, age = cp.Ordinal("answer ~ age + (1 | town)", data).fit(), data["age"]
-    for groups in (None, "known", "population"):
-        expected = slope(fit, data, "age", age - 1e-4, age + 1e-4, groups=groups)
+    for groups in (None, "population"):
+        expected = slope(fit, data, "age", age - 1e-4, age + 1e-4, groups="population")
         assert estimates(fit.marginal_effects(groups=groups)) == pytest.approx(expected, abs=1e-8)
 
 

@@ -44,13 +44,10 @@ def test_predictions_for_a_known_group_a_new_one_and_the_population(fit):
 
 def test_marginal_effects_for_each_kind_of_group(fit):
     rows = DATA[["age", "x", "sex", "school"]]
-    for groups in ("known", "population"):
-        men, women = (
-            fit.predict(rows.assign(sex=sex), groups=groups).mean() for sex in ("male", "female")
-        )
-        assert fit.marginal_effects("sex", groups=groups).tidy()[
-            "estimate"
-        ].to_numpy() == pytest.approx(men - women)
+    men, women = (
+        fit.predict(rows.assign(sex=sex), groups="population").mean() for sex in ("male", "female")
+    )
+    assert fit.marginal_effects("sex").tidy()["estimate"].to_numpy() == pytest.approx(men - women)
     new, population = (
         fit.marginal_effects("sex", groups=groups).tidy() for groups in ("new", "population")
     )

@@ -75,6 +75,8 @@ class Versus(Printable):
     def blocks(self) -> Sequence[Block]:
         def chance(name: str) -> str:
             value, _, low, high = self._table.loc[name]
+            if np.isnan(low):
+                return f"{percent(value)} (separation leaves it without an interval)"
             ends = percent(low), percent(high)
             return percent(value) + f" ({' to '.join(ends)})" * (ends[0] != ends[1])
 

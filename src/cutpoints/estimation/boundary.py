@@ -25,7 +25,8 @@ from cutpoints.estimation.spec import Spec
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import slices
 
-_STOPS = (1 / 8, 1 / 3, 1)  # of the full loss: a middle answer is likeliest on the way
+_STOPS = 8  # A middle answer is likeliest somewhere on the way.
+_FIRST_STOP = 1 / 8  # of the full loss
 _OTHER_SIDE = 50.0  # in internal units, which are of order one
 _POINTS_AT_ONCE = 32
 
@@ -124,13 +125,14 @@ class _AtLimit(Distribution):
         points = [theta]
         for origin, direction, *ends in paths:
             start, end = np.arcsinh(ends)
-            for allowed in loss * np.array(_STOPS):
-                line = origin, direction, allowed
-                if excess(end, *line) <= 0:
-                    points.append(origin + np.sinh(end) * direction)
-                    break
-                if excess(start, *line) < 0:
-                    points.append(
-                        origin + np.sinh(brentq(excess, start, end, line, 1e-6)) * direction
-                    )
+            first, last = ((origin, direction, share * loss) for share in (_FIRST_STOP, 1))
+            if excess(end, *first) <= 0:
+                points.append(origin + np.sinh(end) * direction)
+            elif excess(start, *first) < 0:
+                start = brentq(excess, start, end, first, 1e-6)
+                if excess(end, *last) > 0:
+                    end = brentq(excess, start, end, last, 1e-6)
+                points += [
+                    origin + x * direction for x in np.linspace(*np.sinh([start, end]), _STOPS)
+                ]
         return np.array(points)

@@ -43,6 +43,9 @@ def effects_section(subject: Subject, pair: tuple[Person, Person] | None) -> Sec
         )
     for name in subject.featured:
         section.add(f"The finding for {name}", _findings, subject, name, section.findings)
+    if section.findings and (groups := subject.estimate.structure.groups):
+        names = series(list(dict.fromkeys(group.name for group in groups)))
+        section.findings[-1] += f" These differences are averaged over all groups of {names}."
     if rest := subject.predictors[len(subject.featured) :]:
         section.findings.append(
             f"Those are the {len(subject.featured)} of {len(subject.predictors)} predictors with "
@@ -81,9 +84,9 @@ def _findings(subject: Subject, name: str, findings: list[str]) -> list[Part]:
     start, *ends = subject.compared(name)
     measure = _end_of_scale if subject.is_short_scale else _above_middle
     for end in ends:
-        event, span = measure(subject, name, start, end)
-        if subject.is_unbounded(name):
-            span = Span(np.nan, np.nan, np.nan)
+        event, row = measure(subject, name, start, end)
+        # Without an error the estimate is separation's limit, which makes no headline.
+        span = Span.of(row) if np.isfinite(row["se"]) else Span(np.nan, np.nan, np.nan)
         findings.append(comparison(name, start, end, event, span))
         if subject.spec.request.vignettes and span.is_known:
             findings[-1] += _true_level(subject, name, start, end)
@@ -108,7 +111,7 @@ def _true_level(subject: Subject, name: str, start: Any, end: Any) -> str:
     return f" Adjusted for how they use the scale, their underlying level is {side}{whose}."
 
 
-def _end_of_scale(subject: Subject, name: str, start: Any, end: Any) -> tuple[str, Span]:
+def _end_of_scale(subject: Subject, name: str, start: Any, end: Any) -> tuple[str, pd.Series]:
     """Measure at the highest answer, or at the lowest if few people reach the highest."""
     totals = answer_totals(subject)
     lowest, highest = np.flatnonzero(totals)[[0, -1]]
@@ -116,10 +119,10 @@ def _end_of_scale(subject: Subject, name: str, start: Any, end: Any) -> tuple[st
     levels = subject.spec.sample.levels[subject.answer]
     side = {0: " (the lowest)", len(levels) - 1: " (the highest)"}.get(place, "")
     row = subject.result.contrast(name, start, end).tidy().iloc[place]
-    return f"answering {value(levels[place])}{side}", Span.of(row)
+    return f"answering {value(levels[place])}{side}", row
 
 
-def _above_middle(subject: Subject, name: str, start: Any, end: Any) -> tuple[str, Span]:
+def _above_middle(subject: Subject, name: str, start: Any, end: Any) -> tuple[str, pd.Series]:
     """On a long scale no one answer matters, so measure the upper half for a typical person."""
     estimate = subject.estimate
     layout = estimate.structure.layout()
@@ -128,7 +131,7 @@ def _above_middle(subject: Subject, name: str, start: Any, end: Any) -> tuple[st
     people = pd.DataFrame([subject.typical | {name: each} for each in (start, end)])
     row = exceedance_gain(estimate, people, middle + 1).frame().iloc[0]
     level = value(layout.kept_levels[middle])
-    return f"answering above {level} (if they are otherwise typical)", Span.of(row)
+    return f"answering above {level} (if they are otherwise typical)", row
 
 
 def _averages(subject: Subject) -> Iterator[Part]:

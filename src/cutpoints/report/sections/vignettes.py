@@ -85,10 +85,12 @@ def _gap(subject: Subject, by: str, findings: list[str]) -> Iterator[Part]:
     split = subject.result.split_gap(by)
     yield from split.blocks()
     # Without vignettes the split rests on an assumption that nothing checks: no headline.
-    if not subject.spec.request.vignettes or subject.is_unbounded(by):
+    if not subject.spec.request.vignettes:
         return
     spans = [Span.of(row) for _, row in split.mean.iterrows()]
-    parts = {group: spans[3 * k : 3 * k + 3] for k, group in enumerate(split.groups)}
+    # Without an error a part is separation's limit, which makes no headline.
+    settled = split.mean["se"].notna().to_numpy().reshape(-1, 3).all(axis=1)
+    parts = {name: spans[3 * k : 3 * k + 3] for k, name in enumerate(split.groups) if settled[k]}
     for group in sorted(parts, key=lambda group: -abs(parts[group][1].estimate))[:_MOST_GAPS]:
         findings.append(gap_sentence(group, split.base, *parts[group]))
     if len(parts) > _MOST_GAPS:
