@@ -105,6 +105,8 @@ TWO_ROWS = {
         "Id|Uses - Bus|Uses - Car",
     ),
     "under a title": ("Wave 2\n\nId,Rate,,\n,A,B,C\n" + WITH_ID, "Id|Rate - A|Rate - B|Rate - C"),
+    "one question": ("A,\nResponse,Other\nAgree,\nNeutral,x\nAgree,\n", "A|A - Other"),
+    "one row, ticks": ("id,b,c\n,Bus,Car\n12,Bus,\n13,,Car\n", "id|b|c"),
     "one row, a name missing": ("a,,c,d\n" + WORDS, "a|column_2|c|d"),
     "one row, an id missing": ("id,b,c,d\n" + WITH_ID[2:], "id|b|c|d"),
 }

@@ -171,7 +171,9 @@ def _is_questions(top: _Top, names: int, row: int) -> bool:
 def _are_items(top: _Top, names: int) -> bool:
     """Say whether the row below holds items, each question being written once over its own."""
     row = names + 1
-    if not top.after(row) or not top.filled[row] or len(top.filled[names]) < 2:
+    if not top.after(row) or not top.filled[row] or not top.filled[names]:
+        return False
+    if len(top.filled[names]) == 1 and not _no_items(top, row):  # A title.
         return False
     gaps = set().union(*top.filled[row:]) - top.filled[names] - {0}
     if not gaps <= top.filled[row] or any(map(_is_value, top.cells(names).values())):
@@ -180,15 +182,17 @@ def _are_items(top: _Top, names: int) -> bool:
     lacks_id = len(set(ids)) == len(top.after(row)) and all(map(_is_value, ids))
     if not (gaps or lacks_id or _no_items(top, row)):
         return False
-    answers = sum(_is_answer(item, top.below(row, p)) for p, item in top.cells(row).items())
+    numbers = 0
+    for place, item in top.cells(row).items():
+        below = top.below(row, place)
+        if set(below) == {item} and gaps & {place, place + 1}:
+            continue  # One of several boxes to tick repeats its item down the column.
+        if _is_value(item):
+            numbers += any(map(_is_value, below))
+        elif item in below:
+            return False
     # With both signs, a few items may well be numbers.
-    return 2 * answers < len(top.filled[row]) if gaps and lacks_id else not answers
-
-
-def _is_answer(cell: Key, below: list[Key]) -> bool:
-    if set(below) == {cell}:  # A ticked box repeats its item down the column.
-        return False
-    return cell in below or (_is_value(cell) and any(map(_is_value, below)))
+    return 2 * numbers < len(top.filled[row]) if gaps and lacks_id else not numbers
 
 
 def _no_items(top: _Top, row: int) -> set[Key]:
