@@ -73,6 +73,25 @@ def test_options_reach_the_sampler(run, survey):
     assert printed["analyses"]["loo"]["elpd"] == pytest.approx(posterior.loo().elpd)
 
 
+@pytest.mark.parametrize(
+    ("flags", "priors"),
+    [
+        (
+            "--prior-sd age=0.1 --prior-mean age=-0.01",
+            ["Dirichlet(1)", "N(-0.01, 0.1)", "N(0, 2.5)"],
+        ),
+        ("--prior-sd 3,sex=2", ["Dirichlet(1)", "N(0, 3)", "N(0, 2)"]),
+        (
+            "--prior-sd 3 --prior-mean -1 --prior-cutpoints 9",
+            ["N(0, 9), sorted", "N(-1, 3)", "N(-1, 3)"],
+        ),
+    ],
+)
+def test_priors_reach_the_sampler(run, survey, flags, priors):
+    rows = run(f"{FIT} --bayes --seed 1 {flags} --json").json["table"]
+    assert [rows[place]["prior"] for place in (2, 0, 1)] == priors
+
+
 def test_choices_are_the_librarys():
     hints = get_type_hints(Modelling)
     known = {"link": LINKS, "form": FORMS, "spacing": SPACINGS, "vignette_scale": VIGNETTE_SCALES}
@@ -218,6 +237,9 @@ def test_every_analysis_is_tested_and_documented():
     [
         ("--draws 100", "--draws applies only with --bayes"),
         ("--prior-sd 1", "--prior-sd applies only with --bayes"),
+        ("--bayes --prior-sd x=wide", "--prior-sd takes one number"),
+        ("--bayes --prior-mean x=1", "--prior-mean needs a --prior-sd for 'x'"),
+        ("--bayes --prior-cutpoints 5", "goes with one --prior-sd"),
         ("--seed 0", "--seed applies only"),
         ("--bayes --robust", "--robust does not apply with --bayes"),
         ("--vignette-scale each", "only with --vignettes"),

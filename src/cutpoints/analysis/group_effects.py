@@ -11,13 +11,15 @@ from cutpoints.analysis.parameters import parameter_table
 from cutpoints.analysis.ratio import check_ratio, on_boundary, ratio_test
 from cutpoints.errors import ModelError, listing, suggestion
 from cutpoints.estimation.conditional import GroupTreatment
-from cutpoints.estimation.estimate import Estimate, Summary
+from cutpoints.estimation.estimate import Estimate, Quantity, Summary
 from cutpoints.estimation.fitting import refit
 from cutpoints.estimation.groupings import RESPONDENT
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.spec import Spec
+from cutpoints.estimation.structure import Structure
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.likelihood.columns import Matrix
+from cutpoints.likelihood.groups.rows import lower_triangle
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import slices
 
@@ -96,7 +98,7 @@ def _summarise(
 
 
 def intraclass_correlations(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
-    """Return each grouping's share of the latent variance that the predictors leave."""
+    """Return each grouping's share of the latent variance left to an average respondent."""
     check_multilevel(estimate, "The intraclass correlation")
     structure, error = estimate.structure, estimate.structure.link.variance
     names = [group.name for group in structure.groups if group.term.intercept]
@@ -105,27 +107,53 @@ def intraclass_correlations(estimate: Estimate, level: float = 0.95) -> pd.DataF
             "The intraclass correlation needs a group intercept, and a link whose error has a "
             "variance, which cauchit's has not."
         )
-    places = structure.labels.get_indexer([f"sd({name})" for name in names])
+
+    def spreads(theta: Array) -> Array:
+        by_name = _average_variances(structure, theta)
+        return np.sqrt(np.stack([by_name[name] for name in names], axis=-1))
 
     def shares(theta: Array) -> Array:
-        variances = structure.natural(theta)[..., places] ** 2
-        return variances / (variances.sum(axis=-1, keepdims=True) + error)
+        total = error + sum(_average_variances(structure, theta).values())
+        return spreads(theta) ** 2 / np.asarray(total)[..., None]
 
     table = estimate.summarise(shares, level, within="probability").frame(
         pd.Index(names, name="grouping")
     )
     if isinstance(estimate, Maximum):
         # Near zero the delta method fails, so carry over the spread's own interval.
-        spreads = parameter_table(estimate, level).iloc[places]
-        squares, ends = (
-            spreads["estimate"].to_numpy() ** 2,
-            spreads[["low", "high"]].to_numpy() ** 2,
-        )
-        rest = (error + squares.sum() - squares)[:, None]
+        ends, has_se = _spread_intervals(estimate, names, spreads, level)
+        total = error + sum(_average_variances(structure, estimate.theta).values())
+        rest = (total - spreads(estimate.theta) ** 2)[:, None]
         mapped = ~(table["se"] < table["estimate"] / 2).to_numpy() | (len(names) == 1)
-        table.loc[mapped, ["low", "high"]] = (1 - rest / (rest + ends))[mapped]
-        table["se"] = table["se"].where(spreads["se"].notna().to_numpy())
+        table.loc[mapped, ["low", "high"]] = (1 - rest / (rest + ends**2))[mapped]
+        table["se"] = table["se"].where(has_se)
     return table
+
+
+def _average_variances(structure: Structure, theta: Array) -> dict[str, Array]:
+    """Return each grouping's variance for the average respondent, in units of their scale."""
+    scale = structure.designs.scale
+    centre = scale.centre / scale.spread * (not structure.centres_scale)
+    unit = np.exp(2 * theta[..., structure.where["scale"]] @ centre)
+    variances: dict[str, Array] = {}
+    for group, where in zip(structure.groups, structure.group_where, strict=True):
+        loadings = group.average_effects @ lower_triangle(theta[..., where], group.width)
+        variances[group.name] = variances.get(group.name, 0) + (loadings**2).sum(axis=-1) / unit
+    return variances
+
+
+def _spread_intervals(
+    maximum: Maximum, names: list[str], spreads: Quantity, level: float
+) -> tuple[Array, Array]:
+    """Return the intervals of the average respondent's spreads, and whether each has an error."""
+    value, se, *ends = maximum.summarise(spreads, level, within="positive")
+    wald = np.fmax(maximum.interval(value, se, level), 0)
+    own = np.where(se < value / 4, ends, wald).T
+    # Where the table of parameters has that very spread, it may have a better interval.
+    reported = parameter_table(maximum, level).loc[[f"sd({name})" for name in names]]
+    same = np.isclose(reported["estimate"], value)
+    limits = np.where(same[:, None], reported[["low", "high"]], own)
+    return limits, ~same | reported["se"].notna().to_numpy()
 
 
 def variance_tests(maximum: Maximum) -> Findings:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import cutpoints as cp
 from cutpoints.cli import lists
 from cutpoints.cli.options import Coding, Estimation, Modelling, Reading, given, refuse
+from cutpoints.cli.priors import prior_of
 from cutpoints.cli.terminal import UsageError, tell
 from cutpoints.errors import suggestion
 
@@ -132,5 +133,5 @@ def estimated(model: "Model", estimation: Estimation) -> "cp.Fit | cp.Posterior"
     if not estimation.bayes:
         options = given(estimation, "robust", "bias_reduction", "quadrature")
         return model.fit(small_sample=not estimation.no_small_sample, **options)
-    prior = None if estimation.prior_sd is None else cp.NormalPrior(estimation.prior_sd)
+    prior = prior_of(estimation)
     return model.sample(prior=prior, **given(estimation, "draws", "chains", "method", "seed"))

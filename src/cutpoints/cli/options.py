@@ -9,6 +9,7 @@ from cutpoints.cli.lists import flag
 from cutpoints.cli.terminal import UsageError
 
 Codes = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True, metavar="A,B")]
+Numbers = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True, metavar="[TERM=]NUMBER")]
 Columns = Annotated[list[str] | None, Parameter(metavar="A,B")]
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
 Terms = Annotated[str | None, Parameter(metavar="FORMULA")]
@@ -158,8 +159,12 @@ class Estimation:
     chains
         By default 4.
     prior_sd
-        Use Normal(0, sd) priors on the raw coefficients and cut points. The default prior
-        is weak, and does not depend on the predictors' units.
+        The sd of a normal prior for every coefficient, or for some: treat=0.35,age=0.01. The
+        default prior is weak, and does not depend on the predictors' units or origins.
+    prior_mean
+        That prior's mean, given in the same way. By default 0.
+    prior_cutpoints
+        The sd of normal priors on the cut points too, as in a JAGS script.
     method
         The sampler. By default auto.
     seed
@@ -173,7 +178,9 @@ class Estimation:
     bayes: bool = False
     draws: int | None = None
     chains: int | None = None
-    prior_sd: float | None = None
+    prior_sd: Numbers = None
+    prior_mean: Numbers = None
+    prior_cutpoints: float | None = None
     method: Literal["auto", "independence", "nuts"] | None = None
     seed: int | None = None
 
@@ -185,7 +192,10 @@ class Estimation:
             fitting = given(self, "robust", "no_small_sample", "bias_reduction", "quadrature")
             refuse(fitting, "does not apply with --bayes")
             return
-        refuse(given(self, "draws", "chains", "prior_sd", "method"), "applies only with --bayes")
+        sampling = given(
+            self, "draws", "chains", "prior_sd", "prior_mean", "prior_cutpoints", "method"
+        )
+        refuse(sampling, "applies only with --bayes")
         if not simulates:
             refuse(given(self, "seed"), "applies only with --bayes, or to something simulated")
 

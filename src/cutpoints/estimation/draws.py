@@ -20,7 +20,7 @@ from cutpoints.estimation.estimate import (
 from cutpoints.estimation.multilevel import integrated
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.diagnostics import Diagnostics, diagnose
-from cutpoints.inference.priors import NormalPrior
+from cutpoints.inference.priors import PriorChoice
 from cutpoints.inference.sampling import Chains
 from cutpoints.likelihood.groups.batch import BatchIntegral
 from cutpoints.likelihood.groups.importance import ImportanceIntegral
@@ -102,7 +102,7 @@ class Draws(Sampled, Estimate):
     seed: int | None = None
     notes: tuple[str, ...] = ()
     effects: EffectSource | None = None
-    prior: NormalPrior | None = None
+    prior: PriorChoice = None
     requested_method: str = "auto"
 
     @property

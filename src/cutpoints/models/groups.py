@@ -23,7 +23,7 @@ class Groups(Front):
     def icc(self, *, level: float = 0.95) -> pd.DataFrame:
         """Return each grouping's intraclass correlation: its share of the latent variance.
 
-        With group slopes or a scale formula, it holds where their variables are zero.
+        With group slopes or a scale formula, it holds at the means of their variables.
         """
         return group_effects.intraclass_correlations(self._estimate, level)
 

@@ -10,7 +10,7 @@ from cutpoints.estimation import fitting, partitioned, posterior
 from cutpoints.estimation.partitioned import PartitionedSpec
 from cutpoints.estimation.request import Request
 from cutpoints.estimation.spec import Spec
-from cutpoints.inference.priors import NormalPrior
+from cutpoints.inference.priors import PriorChoice
 from cutpoints.models.results import Fit, Posterior
 from cutpoints.report.summary import data_blocks, model_blocks, note_blocks
 
@@ -61,7 +61,7 @@ class Model(Printable):
         *,
         draws: int = 1000,
         chains: int = 4,
-        prior: NormalPrior | None = None,
+        prior: PriorChoice = None,
         seed: int | None = None,
         method: str = "auto",
     ) -> Posterior:
@@ -72,7 +72,9 @@ class Model(Printable):
         draws, chains
             The draws kept in each chain, and the number of chains.
         prior
-            By default a weak prior that does not depend on the predictors' units.
+            By default a weak prior that does not depend on the predictors' units or origins.
+            A `NormalPrior` is for every coefficient, and a dict of them for the labels or terms
+            that it names.
         seed
             Makes the draws repeatable. Without one, the result prints the seed it chose.
         method

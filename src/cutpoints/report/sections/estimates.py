@@ -81,13 +81,13 @@ def groups_section(subject: Subject) -> Section:
 def _shares(subject: Subject, findings: list[str]) -> Iterator[Part]:
     table, spec = subject.result.icc(), subject.spec
     varies = spec.request.scale or any(group.slopes for group in spec.request.groups)
-    where = " This holds where the variables of group slopes and of the scale are zero."
+    where = " This holds for a respondent with average predictors."
     yield Heading("The share that lies between groups (intraclass correlation)")
     yield table
     yield "Each is a share of the latent variation that the predictors leave." + where * bool(
         varies
     )
-    # At zero the variables of a slope may describe nobody, so that share is no headline.
+    # A share that differs from person to person is no headline.
     for name, row in () if varies else table.iterrows():
         if (span := Span.of(row)).is_known:
             findings.append(
