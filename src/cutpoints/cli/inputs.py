@@ -57,12 +57,11 @@ def opened(file: str, reading: Reading, scheduler: str | None) -> Iterator[Any]:
         yield partitions.read_folder(os.path.expanduser(file))
 
 
-def questions_of(formula: str, modelling: Modelling) -> list[str]:
+def questions_of(formula: str, vignettes: Sequence[str]) -> list[str]:
     """Return the columns of answers that a model uses."""
     from cutpoints.data.formula import parse_model
 
     parsed = parse_model(formula)
-    vignettes = lists.items("--vignettes", modelling.vignettes) or []
     return [*parsed.answers, *filter(None, [parsed.highest]), *vignettes]
 
 
@@ -83,8 +82,11 @@ def check_groups(groups: str | None, formula: str) -> None:
 def coding_for(data: Any, questions: Sequence[str], coding: Coding) -> dict[str, Any]:
     """Return `levels`, `missing`, `counts` and `weights`, as far as they were given."""
     options = given(coding, "counts", "weights")
+    if coding.weights == "none" and "none" not in data.columns:
+        del options["weights"]
+        getattr(data, "attrs", {}).pop("weight", None)
     if coding.levels is not None:
-        options["levels"] = _levels(coding.levels, questions)
+        options["levels"] = _levels(lists.with_names_whole(coding.levels, questions), questions)
     if coding.missing is not None:
         options["missing"] = _missing(coding.missing, data, questions)
     return options
@@ -110,7 +112,7 @@ def _missing(texts: list[str], data: Any, questions: Sequence[str]) -> Any:
             rf"{suggestion(name, data.columns)} Write = inside a label as \="
         )
 
-    found = lists.by_name("--missing", texts, is_column)
+    found = lists.by_name("--missing", lists.with_names_whole(texts, data.columns), is_column)
     for_answers = found.pop(None, [])
     if not found:
         return for_answers
@@ -122,8 +124,10 @@ def _missing(texts: list[str], data: Any, questions: Sequence[str]) -> Any:
 
 def model_of(formula: str, data: Any, coding: Coding, modelling: Modelling) -> "Model":
     """Return the model that the options describe."""
-    options = given(modelling) | coding_for(data, questions_of(formula, modelling), coding)
-    if vignettes := lists.items("--vignettes", options.pop("vignettes", None)):
+    options = given(modelling)
+    vignettes = lists.items("--vignettes", options.pop("vignettes", None), data.columns) or []
+    options |= coding_for(data, questions_of(formula, vignettes), coding)
+    if vignettes:
         return cp.Chopit(formula, data, vignettes=vignettes, **options)
     return cp.Ordinal(formula, data, **options)
 

@@ -73,7 +73,7 @@ class Coding:
     counts
         A column of how many people each row stands for.
     weights
-        A column of sampling weights.
+        A column of sampling weights, or 'none' to switch off an SPSS file's own.
     """
 
     levels: Codes = None
