@@ -169,6 +169,18 @@ def test_a_named_prior_is_weighed_against_the_data_by_precision():
     assert list(priors[["year:female", "urban"]]) == ["N(0.07, 0.02)", "N(0, 2.5)"]
 
 
+def test_the_table_gives_each_slopes_chance_of_being_positive():
+    ready = cp.Ordinal("y ~ urban + year", waves())
+    posterior, fit = ready.sample(seed=1), ready.fit()
+    chance = posterior.tidy()["p_positive"]
+    assert chance["urban"] == pytest.approx(
+        special.ndtr(fit.coef["urban"] / fit.se["urban"]), abs=0.03
+    )
+    assert chance[posterior.cutpoints.index].isna().all()
+    assert "P(>0)" in str(posterior)
+    assert ">0.999" in str(posterior)
+
+
 def test_a_label_outranks_its_term_and_a_term_means_its_part_in_the_mean():
     prior = {"country[T.C]": cp.NormalPrior(3), "country": cp.NormalPrior(2)}
     prior |= {"threshold[1|2]:x": cp.NormalPrior(4)}

@@ -22,6 +22,7 @@ def survey(rows=3_000):
 def test_a_scale_in_years_gives_the_average_respondents_coefficients(scales):
     raw, centred = (cp.Ordinal("y ~ x", survey(), scale=scale).fit() for scale in scales)
     assert raw.coef["x"] == pytest.approx(0.6, abs=2 * raw.se["x"])
+    assert "The scale is 1 at the means" in str(raw)
     columns = ["estimate", "se", "statistic"]
     assert raw.tidy().loc["x", columns].tolist() == pytest.approx(
         centred.tidy().loc["x", columns].tolist(), rel=1e-6
@@ -33,6 +34,7 @@ def test_a_slope_in_years_gives_the_average_respondents_spread():
         cp.Ordinal(f"y ~ x + (1 + {name} | c)", survey()).fit() for name in ("year", "centred")
     )
     assert raw.params.to_numpy() == pytest.approx(centred.params.to_numpy(), abs=1e-4)
+    assert "The intercepts of c are at the means" in str(raw)
     assert raw.group_effects().to_numpy() == pytest.approx(centred.group_effects(), abs=1e-4)
 
 

@@ -47,7 +47,8 @@ def test_every_option(options, how):
     "options",
     [
         {},
-        {"prior": cp.NormalPrior(3), "method": "independence"},
+        {"prior": cp.NormalPrior(3, cutpoints=9), "method": "independence"},
+        {"prior": {"coef": cp.NormalPrior(np.float64(3), mean=0.1)}},
         {"method": "nuts"},
     ],
 )

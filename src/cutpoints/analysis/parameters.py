@@ -53,8 +53,13 @@ def fit_table(maximum: Maximum, level: float = 0.95) -> pd.DataFrame:
 
 
 def posterior_table(draws: Draws, level: float = 0.95) -> pd.DataFrame:
-    """Add the convergence diagnostics and the prior."""
-    return parameter_table(draws, level).assign(**draws.diagnostics._asdict(), prior=draws.priors)
+    """Add each slope's probability of being positive, the convergence diagnostics and the prior."""
+    slopes = draws.structure.of_kind("coef", "threshold", "scale")
+    return parameter_table(draws, level).assign(
+        p_positive=np.where(slopes, (draws.natural > 0).mean(axis=(0, 1)), np.nan),
+        **draws.diagnostics._asdict(),
+        prior=draws.priors,
+    )
 
 
 @np.errstate(over="ignore")

@@ -104,7 +104,12 @@ def fit_estimate_blocks(maximum: Maximum) -> list[Block]:
         measures += f" Errors are {variance.name}{df}."
     elif letter == "t":
         measures += " Errors and tests allow for the number of groups."
-    return [*blocks, *boundary_notes(maximum.spec, maximum.theta), measures]
+    return [
+        *blocks,
+        *_origin_notes(maximum.spec),
+        *boundary_notes(maximum.spec, maximum.theta),
+        measures,
+    ]
 
 
 def posterior_blocks(draws: Draws) -> list[Block]:
@@ -122,7 +127,8 @@ def posterior_estimate_blocks(draws: Draws) -> list[Block]:
     """Give a posterior's parameters, priors and diagnostics, and how it was sampled."""
     names = {"estimate": "mean", "se": "sd", "r_hat": "R-hat", "ess_bulk": "bulk ESS"}
     names |= {"ess_tail": "tail ESS", "mcse": "MC error", "autocorrelation": "lag 1", **_INTERVAL}
-    table = posterior_table(draws)
+    table = posterior_table(draws).rename(columns={"p_positive": "P(>0)"})
+    table["P(>0)"] = table["P(>0)"].map(_chance, na_action="ignore")
     table[["ess_bulk", "ess_tail"]] = table[["ess_bulk", "ess_tail"]].fillna(0).astype(int)
     table["autocorrelation"] = table["autocorrelation"].map("{:.2f}".format)
     run = draws.chains
@@ -133,8 +139,27 @@ def posterior_estimate_blocks(draws: Draws) -> list[Block]:
     account += f", seed {draws.seed}. Lag 1 is the autocorrelation between successive draws."
     if any(prior.startswith("Dirichlet") for prior in draws.priors):
         account += " The Dirichlet prior is on the answer shares of an average respondent."
+    if any(prior.startswith("average") for prior in draws.priors):
+        account += " A prior marked average is on the slope averaged over higher-order terms."
     caution = [draws.caution] if draws.caution else []
-    return [*caution, *_parameter_blocks(table.rename(columns=names), []), account]
+    blocks = _parameter_blocks(table.rename(columns=names), ["P(>0)"])
+    return [*caution, *blocks, *_origin_notes(draws.spec), account]
+
+
+def _chance(share: float) -> str:
+    """Some thousands of draws cannot show that anything is certain."""
+    return "<0.001" if share < 0.001 else ">0.999" if share > 0.999 else f"{share:.3f}"
+
+
+def _origin_notes(spec: Spec) -> list[str]:
+    """Say which parameters refer to average predictors, since zero would describe nobody."""
+    structure = spec.structure
+    notes = ["The scale is 1 at the means of its predictors."] * structure.scale_at_average
+    return notes + [
+        f"The intercepts of {group.name} are at the means of their slopes' predictors."
+        for group in structure.groups
+        if group.at_average
+    ]
 
 
 def note_blocks(notes: list[str]) -> list[Block]:

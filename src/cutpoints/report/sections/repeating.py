@@ -16,6 +16,7 @@ from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.request import Request
+from cutpoints.inference.priors import NormalPrior
 from cutpoints.report.parts import Code, Section
 from cutpoints.report.subject import Subject
 
@@ -55,7 +56,7 @@ def python_call(estimate: Estimate, report_options: dict[str, Any]) -> str:
         chains, draws = estimate.chains.draws.shape[:2]
         given = [f"draws={draws}", f"chains={chains}"]
         if estimate.prior is not None:
-            given.append(f"prior=cp.NormalPrior({_literal(estimate.prior.sd)})")
+            given.append(f"prior={_literal(estimate.prior)}")
         method = None if estimate.requested_method == "auto" else estimate.requested_method
         result = _call("result = model.sample", given, {"seed": estimate.seed, "method": method})
     else:
@@ -114,7 +115,9 @@ def _call(start: str, arguments: list[str], options: dict[str, Any]) -> str:
 
 
 def _literal(given: Any) -> str:
-    """Write a value as Python that needs no imports."""
+    """Write a value as Python that needs only cutpoints."""
+    if isinstance(given, NormalPrior):
+        return f"cp.{given!r}"
     if isinstance(given, np.generic):
         given = given.item()
     if isinstance(given, float) and not math.isfinite(given):
