@@ -147,10 +147,14 @@ def _spread_intervals(
 ) -> tuple[Array, Array]:
     """Return the intervals of the average respondent's spreads, and whether each has an error."""
     value, se, *ends = maximum.summarise(spreads, level, within="positive")
-    wald = np.fmax(maximum.interval(value, se, level), 0)
+    labels = [f"sd({name})" for name in names]
+    df = maximum.reported_df[maximum.structure.labels.get_indexer(labels)]
+    wald = np.fmax(maximum.interval(value, se, level, "real", df), 0)
     own = np.where(se < value / 4, ends, wald).T
-    # Where the table of parameters has that very spread, it may have a better interval.
-    reported = parameter_table(maximum, level).loc[[f"sd({name})" for name in names]]
+    for k, label in enumerate(labels):
+        own[k] = maximum.variance.spread_limits(label, value[k], se[k], level) or own[k]
+    # Where the table of parameters has that very spread, it may have a profile interval.
+    reported = parameter_table(maximum, level).loc[labels]
     same = np.isclose(reported["estimate"], value)
     limits = np.where(same[:, None], reported[["low", "high"]], own)
     return limits, ~same | reported["se"].notna().to_numpy()
