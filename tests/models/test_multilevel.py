@@ -71,7 +71,7 @@ def test_a_variance_of_zero_is_a_result():
     # Every group gives the same answers, which is less spread than chance allows.
     data = pd.concat([DATA[:40].assign(group=k) for k in range(8)])
     fit, plain = (
-        cp.Ordinal("answer ~ x + (1 | group)", data).fit(),
+        cp.Ordinal("answer ~ x + (1 | group)", data).fit(small_sample=False),
         cp.Ordinal("answer ~ x", data).fit(),
     )
     row = fit.tidy().loc["sd(group)"]

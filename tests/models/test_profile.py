@@ -116,7 +116,7 @@ def test_thousands_of_cut_points():
 @pytest.mark.parametrize("sd", [1.2, 0.0])
 def test_a_group_standard_deviation(sd):
     data = survey(group_sd={"g": sd})
-    fit = cp.Ordinal("answer ~ x + (1 | g)", data).fit(quadrature=25)
+    fit = cp.Ordinal("answer ~ x + (1 | g)", data).fit(quadrature=25, small_sample=False)
     x, y, g = (data[name].to_numpy() for name in ("x", "answer", "g"))
     nodes = np.linspace(-7, 7, 141)
     members, weights = np.eye(20)[g].T, stats.norm.pdf(nodes) / 10
