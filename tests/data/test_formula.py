@@ -163,6 +163,7 @@ def test_a_spline_with_no_room_for_its_knots_says_so():
         "C(x * 1)",
         "x + C(x)",
         "(x + age + sex)**30",
+        pytest.param(" + ".join(f"x{k}" for k in range(20_000)), id="long sum"),
         " * ".join(f"I(x + {k})" for k in range(30)),
     ],
 )

@@ -44,6 +44,11 @@ def test_no_other_column_is_in_a_pickle(fit, made):
     assert b"example.org" not in pickle.dumps(made(fit))
 
 
+def test_no_other_column_is_in_the_pickle_of_a_fit_on_partitions():
+    table = pytest.importorskip("dask.dataframe").from_pandas(DATA, npartitions=2)
+    assert b"example.org" not in pickle.dumps(cp.Ordinal("answer ~ scale(x)", table).fit())
+
+
 @pytest.mark.parametrize(
     "call",
     [

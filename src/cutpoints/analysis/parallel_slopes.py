@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from formulaic.parser.types import Term
 
 from cutpoints.analysis.findings import (
     Findings,
@@ -17,10 +16,10 @@ from cutpoints.analysis.findings import (
     wald_row,
 )
 from cutpoints.analysis.ratio import ratio_test, why_no_ratio
-from cutpoints.analysis.terms import addition_test, contains, drop_test, fitted_terms, without
+from cutpoints.analysis.terms import addition_test, drop_test, fitted_terms, without
 from cutpoints.analysis.wald import restriction_test
 from cutpoints.data.design import Design
-from cutpoints.data.formula import variables
+from cutpoints.data.formula import Term, contains, variables
 from cutpoints.errors import ModelError
 from cutpoints.estimation.checks import MAX_STRUCTURED_LEVELS
 from cutpoints.estimation.fitting import crossing_notes, refit

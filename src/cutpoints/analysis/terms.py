@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-from formulaic.parser.types import Term
 
 from cutpoints.analysis.findings import (
     NO_VERDICT,
@@ -21,6 +20,7 @@ from cutpoints.analysis.findings import (
 from cutpoints.analysis.ratio import check_ratio, ratio_test, why_no_ratio
 from cutpoints.analysis.wald import wald_test
 from cutpoints.data.design import Design
+from cutpoints.data.formula import Term, contains
 from cutpoints.errors import ModelError, check_choice, listing
 from cutpoints.estimation.fitting import refit
 from cutpoints.estimation.maximum import Maximum
@@ -105,8 +105,3 @@ def fitted_terms(design: Design) -> list[Term]:
     """Return the terms that have a column in the model."""
     present = set(design.term_of)
     return [term for term in design.terms if str(term) in present]
-
-
-def contains(term: Term, other: Term) -> bool:
-    """Say whether a term has every factor of another, as `a:b` has those of `a`."""
-    return {factor.expr for factor in other.factors} <= {factor.expr for factor in term.factors}

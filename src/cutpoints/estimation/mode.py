@@ -7,6 +7,8 @@ import pandas as pd
 
 from cutpoints.data.coding import Coding
 from cutpoints.data.design import Design
+from cutpoints.data.formula import column_term
+from cutpoints.data.formula.matrix import refuse_too_many
 from cutpoints.errors import ModelError
 from cutpoints.estimation.priors import with_prior
 from cutpoints.estimation.request import Request
@@ -37,9 +39,10 @@ class PosteriorMode:
                 "Put them into bands, or fit cutpoints.Ordinal by maximum likelihood."
             )
         frame = _named(features)
-        request = Request.parse(
-            "y ~ " + " + ".join(frame.columns), link=link, levels=list(range(codes.max() + 1))
-        )
+        mean = tuple(map(column_term, frame.columns))
+        refuse_too_many(len(mean), mean)
+        levels = list(range(codes.max() + 1))
+        request = Request("y ~ features", ("y",), mean, link=link, levels=levels)
         sample = draw_sample(request, frame.assign(y=codes))
         # The prior needs the features' spreads, which need more than one person in all.
         people = counts if counts.sum() >= 2 else counts / counts.mean()

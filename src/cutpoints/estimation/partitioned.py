@@ -168,8 +168,9 @@ def fit(
     peak = Peaked(
         top.theta, top.value, inverse(top.information, structure.basis), None, structure.basis
     )
+    fitted = replace(spec, data=None)  # Dask's graph would put the whole table in a pickle.
     maximum = Maximum(
-        spec, peak, Variance(peak.covariance), robust=robust, small_sample=small_sample
+        fitted, peak, Variance(peak.covariance), robust=robust, small_sample=small_sample
     )
     return _finished(maximum, spec, recipe)
 

@@ -9,9 +9,9 @@ import pandas as pd
 from cutpoints.analysis.assumptions.score_tests import LEVEL
 from cutpoints.analysis.assumptions.verdict import stated
 from cutpoints.analysis.ratio import why_no_ratio
-from cutpoints.analysis.terms import contains, drop_test
+from cutpoints.analysis.terms import drop_test
 from cutpoints.analysis.wald import wald_test
-from cutpoints.data.formula import Terms
+from cutpoints.data.formula import Terms, contains
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimation.maximum import Maximum

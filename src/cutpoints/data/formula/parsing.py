@@ -24,6 +24,7 @@ from cutpoints.data.formula.terms import Term, Terms, is_lookup
 from cutpoints.errors import ModelError
 
 _MOST_PRODUCTS = 200_000
+_MOST_SUMMED = 2_000
 _POWER = re.compile(r"((?:\^|\*\*) *\d+(?![\d.]))|(?<![\w.])([^\W\d_]\w*)( *[*:] *\2)(?![\w.(])")
 # What people bring from R's formulas.
 _HABITS = {
@@ -122,6 +123,8 @@ def _sides(text: str, option: str, example: str) -> tuple[str, str]:
 def _formula(side: str, text: str) -> Terms:
     """Return one side's terms, with the intercept if it has one."""
     plain = f"~ {with_stand_ins(side) if side.strip() else 1}"
+    if plain.count("+") > _MOST_SUMMED:  # The parser's time grows with their square.
+        raise ModelError(f"The formula has too many terms: the limit is {_MOST_SUMMED:,}.")
     try:
         with PARSING:
             if re.search(r"[*^]", plain):
