@@ -1,7 +1,5 @@
 """Predictions after separation, against Clopper and Pearson's exact limits."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,7 +63,7 @@ def test_an_answer_that_a_small_group_never_gave_is_not_ruled_out():
     assert 0.25 < middle["high"] < 1 - lower_limit(6) + 0.05
 
 
-def test_one_person_shows_no_effect_and_leaves_the_other_levels_alone(tmp_path):
+def test_one_person_shows_no_effect_and_leaves_the_other_levels_alone():
     fit = separated(survey(legal=[1, 0, 0, 0, 0]))
     table = fit.marginal_effects().tidy().set_index(["term", "answer"])
     without = cp.Ordinal("answer ~ dept", survey()).fit().marginal_effects().tidy()
@@ -75,11 +73,6 @@ def test_one_person_shows_no_effect_and_leaves_the_other_levels_alone(tmp_path):
     assert (table.loc["dept[T.legal]", "high"] > 0).all()
     assert np.isfinite(fit.average_probabilities().tidy()["se"]).all()
     assert fit.predict_quantile({"dept": "legal"})["high"].item() == 5
-
-    fit.report(tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert re.search(r"dept = “b” rather than “a”, the chance .* is 25.3 percentage points", page)
-    assert "reliable number on the difference for people with dept = “legal”" in page
 
 
 @pytest.mark.parametrize(

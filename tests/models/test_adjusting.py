@@ -294,6 +294,5 @@ def test_multilevel_respondents_keep_their_groups_effects():
     wanted = mean + stats.truncnorm.mean(edges[rows, answers - 1], edges[rows, answers])
     assert fit.params["sd(town)"] > 0.1
     np.testing.assert_allclose(fit.latent_level()["estimate"], wanted, atol=1e-8)
-    np.testing.assert_allclose(
-        fit.adjusted_shares("g").own, fit.predict(groups="known").groupby(data["g"]).mean()
-    )
+    known = fit.average_probabilities(by="g", groups="known").tidy()["estimate"]
+    np.testing.assert_allclose(fit.adjusted_shares("g").own.to_numpy().ravel(), known)

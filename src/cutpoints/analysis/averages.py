@@ -5,7 +5,7 @@ Marginal effects, contrasts and adjusted distributions are all combinations of t
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -74,7 +74,9 @@ class Average:
 
     def as_quantity(self) -> Quantity:
         """Return this average as a function that every draw can afford."""
-        return combined(self.predictive.parameters, [self], lambda values: values[..., 0, :])[0]
+        if (parameters := self.predictive.parameters).evaluations == 1:
+            return self
+        return _for_draws(parameters, [self], lambda values: values[..., 0, :])
 
     def near(self, centre: Array, size: int) -> Quantity:
         """Return this average, or if that is dear, an approximation for draws around `centre`.
@@ -94,6 +96,9 @@ class Average:
 
 Source = Average | Callable[[], Average]
 """An average, or what builds one, so that many need not hold their design matrices at once."""
+
+Mix = Callable[[Array], Array]
+"""A linear function of averages, which it takes as (..., average, value)."""
 
 
 def spread_evenly(weights: Array, points: Array, keys: Array | None = None) -> Array:
@@ -121,7 +126,10 @@ def summarise_averages(
         values = np.where(undefined, np.nan, contrasts @ np.nan_to_num(values))
         return values if scores is None else values @ scores
 
-    quantity, jacobian = combined(parameters, averages, mix)
+    if parameters.evaluations == 1:
+        quantity, jacobian = _for_fit(parameters.theta, averages, mix)
+    else:
+        quantity, jacobian = _for_draws(parameters, averages, mix), None
     # Rounding can take a sum of shares just past one, where it would have no interval.
     ends = (0, 1) if within == "probability" else (-np.inf, np.inf)
     summary = parameters.summarise(
@@ -130,40 +138,55 @@ def summarise_averages(
     return Summary(*np.where(np.isnan(summary.estimate), np.nan, summary))
 
 
-def combined(
-    parameters: Distribution, averages: Sequence[Source], mix: Callable[[Array], Array]
-) -> tuple[Quantity, Jacobian | None]:
-    """Return `mix`, a linear function of the averages (..., average, value), and its Jacobian.
-
-    For draws it rests on the smallest subsample of rows that is found to give the same results
-    as all of them, in some of the draws, to a small fraction of their spread.
-    """
-    centre, rows = parameters.theta, []
-
+def _for_each(averages: Sequence[Source], work: Callable[[Average], Any]) -> list:
     def built(source: Source) -> Average:
-        average = source if isinstance(source, Average) else source()
-        rows.append(average.predictive.length)
-        return average
+        return source if isinstance(source, Average) else source()
 
-    def for_each(work: Callable[[Average], object]) -> list:
-        first = work(built(averages[0]))
-        threaded = rows[0] > _THREADED_ROWS
-        return [first, *in_order(lambda each: work(built(each)), averages[1:], threaded=threaded)]
+    first = built(averages[0])
+    threaded = first.predictive.length > _THREADED_ROWS
+    return list(in_order(lambda each: work(built(each)), [first, *averages[1:]], threaded=threaded))
 
-    def exact(theta: Array) -> Array:
-        return mix(np.stack(for_each(lambda average: average.merged()(theta)), axis=-2))
 
-    if parameters.evaluations == 1:
-        values, slopes = zip(*for_each(lambda average: _tangent(average, centre)), strict=True)
-        value = mix(np.stack(values))
-        jacobian = mix(np.moveaxis(np.stack(slopes), -1, 0)).reshape(len(centre), -1).T
-        return (
-            lambda theta: value if np.array_equal(theta, centre) else exact(theta),
-            lambda theta: jacobian,
-        )
+def _for_fit(centre: Array, averages: Sequence[Source], mix: Mix) -> tuple[Quantity, Jacobian]:
+    """Return the mixed averages, and their Jacobian at the centre."""
+
+    def tangent(average: Average) -> tuple[Array, Array]:
+        average = average.merged() if average.predictive.is_mixture else average
+        return average(centre), average.jacobian(centre)
+
+    values, slopes = map(np.stack, zip(*_for_each(averages, tangent), strict=True))
+    jacobian = mix(np.moveaxis(slopes, -1, 0)).reshape(len(centre), -1).T
+
+    def quantity(theta: Array) -> Array:
+        if theta.ndim == 1:
+            return mix(values)
+        # A fit leaves its centre only along the paths of separation.
+        changes = _for_each(averages, lambda average: _change(average, centre, theta))
+        return mix(values + np.stack(changes, axis=-2))
+
+    return quantity, lambda theta: jacobian
+
+
+def _change(average: Average, centre: Array, path: Array) -> Array:
+    """Return the change at each point of a straight path, from the few rows that it moves."""
+    equation = average.predictive.equation
+    furthest = path[np.abs(path - centre).sum(axis=1).argmax()]
+    gaps = equation.standardised_cuts(furthest) - equation.standardised_cuts(centre)
+    rows = np.flatnonzero(~(np.abs(gaps) < 1e-6).all(axis=0))
+    if not len(rows):
+        return np.zeros((len(path), equation.levels))
+    moved = Average(average.predictive.take(rows), average.weights[rows]).merged()
+    return moved(path) - moved(centre)
+
+
+def _for_draws(parameters: Distribution, averages: Sequence[Source], mix: Mix) -> Quantity:
+    """Return the mixed averages, from the smallest subsample of rows that proves good enough.
+
+    In some of the draws it must match all the rows, to a small fraction of the draws' spread.
+    """
 
     def approximation(size: int) -> tuple[Quantity, bool]:
-        parts = for_each(lambda average: average.near(centre, size))
+        parts = _for_each(averages, lambda average: average.near(parameters.theta, size))
         return (
             lambda theta: mix(np.stack([part(theta) for part in parts], axis=-2)),
             all(isinstance(part, Average) for part in parts),
@@ -172,15 +195,10 @@ def combined(
     quantity, is_exact = approximation(size := _FIRST_SUBSAMPLE)
     if not is_exact:
         draws = parameters.plausible(_CHECKED_DRAWS, np.random.default_rng(0))
-        truth = exact(draws)
+        truth = mix(np.stack(_for_each(averages, lambda each: each.merged()(draws)), axis=-2))
         while not is_exact and not _agrees(quantity(draws), truth):
             quantity, is_exact = approximation(size := 4 * size)
-    return quantity, None
-
-
-def _tangent(average: Average, centre: Array) -> tuple[Array, Array]:
-    average = average.merged() if average.predictive.is_mixture else average
-    return average(centre), average.jacobian(centre)
+    return quantity
 
 
 def _agrees(found: Array, truth: Array) -> bool:

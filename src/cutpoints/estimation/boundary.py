@@ -23,12 +23,10 @@ from cutpoints.estimation.limits import Peaked
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.spec import Spec
 from cutpoints.likelihood.links import Array
-from cutpoints.parallel import slices
 
 _STOPS = 8  # A middle answer is likeliest somewhere on the way.
 _FIRST_STOP = 1 / 8  # of the full loss
 _OTHER_SIDE = 50.0  # in internal units, which are of order one
-_POINTS_AT_ONCE = 32
 
 
 def allowing_for_limit(inner: Distribution, estimate: Estimate) -> Distribution:
@@ -46,7 +44,7 @@ class _AtLimit(Distribution):
     inner: Distribution
     spec: Spec
     peak: Peaked
-    _points: dict[float, Array] = field(default_factory=dict)
+    _paths: dict[float, list[Array]] = field(default_factory=dict)
 
     @property
     def theta(self) -> Array:
@@ -58,7 +56,7 @@ class _AtLimit(Distribution):
 
     @property
     def gradient_width(self) -> int:
-        return max(self.inner.gradient_width, _POINTS_AT_ONCE)
+        return max(self.inner.gradient_width, _STOPS)
 
     def expected(self, quantity: Quantity) -> Array:
         return self.inner.expected(quantity)
@@ -82,13 +80,13 @@ class _AtLimit(Distribution):
         if within == "latent":
             slopes = slopes_at(self.peak.theta, quantity, jacobian)
             return summary.infinite_at(self.peak.carries_off(quantity, slopes))
-        if level not in self._points:
-            self._points[level] = self._plausible_points(-np.log((1 - level) / 2))
+        if level not in self._paths:
+            self._paths[level] = self._plausible_paths(-np.log((1 - level) / 2))
         value, se, low, high = summary
-        centre, points = quantity(self.peak.theta), self._points[level]
+        centre = quantity(self.peak.theta)
         down, up = np.zeros((2, *np.shape(value)))
-        for part in slices(len(points), _POINTS_AT_ONCE):
-            moves = quantity(points[part]) - centre
+        for path in self._paths[level]:
+            moves = quantity(path) - centre
             down, up = np.fmax(down, np.fmax.reduce(-moves)), np.fmax(up, np.fmax.reduce(moves))
         one_sided = np.maximum(down, up) > (high - low) / 4 + 1e-10
         low, high = value - np.hypot(value - low, down), value + np.hypot(high - value, up)
@@ -99,8 +97,8 @@ class _AtLimit(Distribution):
             low, high = (np.where(one_sided, np.nan, end) for end in (low, high))
         return Summary(value, np.where(one_sided, np.nan, se), low, high)
 
-    def _plausible_points(self, loss: float) -> Array:
-        """Return points at which the log-likelihood is at most `loss` below its supremum."""
+    def _plausible_paths(self, loss: float) -> list[Array]:
+        """Return straight paths of points that cost the log-likelihood at most `loss`."""
         from scipy.optimize import brentq
 
         theta, directions = self.peak.theta, self.peak.unbounded
@@ -114,25 +112,24 @@ class _AtLimit(Distribution):
 
         # Each direction returns alone, either way, and then all return together.
         places = np.linalg.lstsq(directions, theta)[0]
-        paths = [
+        lines = [
             (theta - place * direction, direction, place, end)
             for direction, place in zip(directions.T, places, strict=True)
             for end in (-_OTHER_SIDE, _OTHER_SIDE)
         ]
         if len(places) > 1:
             together = directions @ np.sign(places)
-            paths.append((theta - directions @ places, together, abs(places).max(), -_OTHER_SIDE))
-        points = [theta]
-        for origin, direction, *ends in paths:
+            lines.append((theta - directions @ places, together, abs(places).max(), -_OTHER_SIDE))
+        paths = []
+        for origin, direction, *ends in lines:
             start, end = np.arcsinh(ends)
             first, last = ((origin, direction, share * loss) for share in (_FIRST_STOP, 1))
             if excess(end, *first) <= 0:
-                points.append(origin + np.sinh(end) * direction)
+                paths.append((origin + np.sinh(end) * direction)[None])
             elif excess(start, *first) < 0:
                 start = brentq(excess, start, end, first, 1e-6)
                 if excess(end, *last) > 0:
                     end = brentq(excess, start, end, last, 1e-6)
-                points += [
-                    origin + x * direction for x in np.linspace(*np.sinh([start, end]), _STOPS)
-                ]
-        return np.array(points)
+                stops = np.linspace(np.sinh(start), np.sinh(end), _STOPS)
+                paths.append(origin + np.outer(stops, direction))
+        return paths
