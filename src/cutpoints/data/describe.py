@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ import pandas as pd
 from cutpoints.data import labels
 from cutpoints.data.answers import code_answers
 from cutpoints.data.frames import as_frame, as_predictor, is_ordered, question_text, tally
-from cutpoints.data.missing import far_codes
-from cutpoints.data.scales import is_non_answer, stray_codes
+from cutpoints.data.ordering import suspected
+from cutpoints.data.suspects import LONGEST_SHORT_SCALE, stray_among, zero_block
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import DataError, listing
 
@@ -82,13 +83,15 @@ def describe(frame: Any) -> Description:
         A table from `read`, or any pandas, Polars or Arrow table.
     """
     frame = as_frame(frame)
+    zero = _zero_blocks(frame)
     columns = tuple(
-        _summary(series, str(name), question_text(frame, name)) for name, series in frame.items()
+        _summary(series, str(name), question_text(frame, name), (0,) * (place in zero))
+        for place, (name, series) in enumerate(frame.items())
     )
     return Description(len(frame), columns, tuple(frame.attrs.get("reading", ())))
 
 
-def _summary(series: pd.Series, name: str, question: str) -> ColumnSummary:
+def _summary(series: pd.Series, name: str, question: str, zero: tuple) -> ColumnSummary:
     missing = int(series.isna().sum())
     if missing == len(series):
         return ColumnSummary(name, question, "empty", missing, 0, "")
@@ -105,37 +108,60 @@ def _summary(series: pd.Series, name: str, question: str) -> ColumnSummary:
         numbers = np.unique(usable.dropna().to_numpy())
         if len(numbers) > _MOST_LISTED or np.any(numbers != np.round(numbers)):
             span = f"{numbers[0]:,.10g} to {numbers[-1]:,.10g}"
-            return ColumnSummary(
-                name, question, "numbers", missing, len(numbers), span, far_codes(numbers, 0.1)
-            )
+            stray = tuple(stray_among(usable.to_numpy()))
+            return ColumnSummary(name, question, "numbers", missing, len(numbers), span, stray)
     _, values, counts = tally(usable)
     given = [(labels.plain(v), count) for v, count in zip(values, counts, strict=True) if count]
     if len(given) > _MOST_LISTED and not is_ordered(usable):
         shown = listing((value for value, _ in given), 5)
         return ColumnSummary(name, question, "text", missing, len(given), shown)
-    suspects = _suspects(series, [value for value, _ in given])
-    kind, shown = _scale(series, given, suspects)
-    return ColumnSummary(name, question, kind, missing, len(given), shown, suspects)
+    suspects = zero + _suspects(series, given)
+    kind, shown, problem = _scale(series, given, suspects)
+    return ColumnSummary(name, question, kind, missing, len(given), shown, suspects, problem)
 
 
-def _suspects(series: pd.Series, values: list[Any]) -> tuple:
-    behind = labels.value_codes(series)
-    keys = map(labels.key, values)
-    codes = [behind.get(k, k if isinstance(k, float) else labels.written_code(k)) for k in keys]
-    stray = stray_codes([code for code in codes if code is not None])
-    pairs = zip(values, codes, strict=True)
-    return tuple(value for value, code in pairs if code in stray or is_non_answer(value))
+def _suspects(series: pd.Series, given: list[tuple[Any, int]]) -> tuple:
+    values = {labels.key(value): value for value, _ in given}
+    counts = {labels.key(value): count for value, count in given}
+    declared = is_ordered(series)
+    keys = list(map(labels.key, tally(series)[1])) if declared else list(counts)
+    written = {key: code for key in keys if (code := labels.written_code(key)) is not None}
+    found = suspected(keys, written | labels.value_codes(series), counts, declared=declared)
+    return tuple(value for key, value in values.items() if key in found)
 
 
-def _scale(series: pd.Series, given: list[tuple[Any, int]], suspects: tuple) -> tuple[str, str]:
-    """Return "scale" and the answers in order with their counts, or else unordered groups."""
+def _zero_blocks(frame: pd.DataFrame) -> set[int]:
+    """Return the places of neighbouring columns, on one scale from 0, where 0 is no answer."""
+    found: set[int] = set()
+    series = [each for _, each in frame.items()]
+    for top, run in groupby(range(len(series)), key=lambda place: _top_from_zero(series[place])):
+        places = list(run)
+        if top and len(places) > 2:
+            numbers = [series[p].to_numpy(dtype=float, na_value=np.nan) for p in places]
+            found.update(places if zero_block(numbers) else ())
+    return found
+
+
+def _top_from_zero(series: pd.Series) -> int | None:
+    if series.dtype.kind not in "iuf" or not series.notna().any() or series.min() != 0:
+        return None
+    return int(top) if (top := series.max()) in range(2, LONGEST_SHORT_SCALE) else None
+
+
+def _scale(series: pd.Series, given: list[tuple[Any, int]], suspects: tuple) -> tuple[str, str, str]:
+    """Return "scale" and the answers in order with their counts, or else unordered groups.
+
+    The third item is why a declared order cannot be trusted, if it cannot.
+    """
+    problem = ""
     try:
         answers = code_answers(series.to_frame(), [series.name], missing=suspects)
-    except DataError:
-        kind, joint = "groups", ", "
+    except DataError as error:
+        kind, joint, problem = "groups", ", ", str(error) * is_ordered(series)
     else:
         codes = answers.codes[series.name]
         counts = np.bincount(codes[codes >= 0], minlength=len(answers.levels)).tolist()
         kind, joint, given = "scale", " < ", list(zip(answers.levels, counts, strict=True))
     shown = joint.join(f"{value} (n={count:,})" for value, count in given[:_MOST_LISTED])
-    return kind, shown + f" and {len(given) - _MOST_LISTED:,} more" * (len(given) > _MOST_LISTED)
+    more = f" and {len(given) - _MOST_LISTED:,} more" * (len(given) > _MOST_LISTED)
+    return kind, shown + more, problem

@@ -27,6 +27,7 @@ EMPTY_MARKS = frozenset(
 _NUMBER = re.compile(NUMBER)
 _INVISIBLE = re.compile(r"[\x00\u200b\u200e\u200f\ufeff]|\x1b\[[\d;]*m")
 _CODED = re.compile(r"[(\[]?([+-]?\d+)\s*[-–.):=\]]\s*[^\W\d]")
+_CODED_LAST = re.compile(r".*[^\W\d]\W*[(\[]([+-]?\d{1,3})[)\]]")
 _JOINED_CODES = re.compile(r"-?\d+(?:[,; ]+-?\d+)+")
 _DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d,.' ]*(?:e[+-]?\d+)?[%$€£¥]?[-)]?")
 _MONTH = (
@@ -98,8 +99,10 @@ def commonest(spellings: Iterable[tuple[Key, Any, int]]) -> dict[Key, Any]:
 
 
 def written_code(label: Key) -> float | None:
-    """Return the code at the start of a label such as "9 = Refused"."""
-    match = _CODED.match(label) if isinstance(label, str) else None
+    """Return the code in a label such as "9 = Refused" or "Agree (4)"."""
+    if not isinstance(label, str):
+        return None
+    match = _CODED.match(label) or (label.endswith((")", "]")) and _CODED_LAST.fullmatch(label))
     return float(match[1]) if match else None
 
 

@@ -8,12 +8,9 @@ import pandas as pd
 
 from cutpoints.data import labels
 from cutpoints.data.frames import column, column_name, tally
-from cutpoints.data.scales import LONGEST_SHORT_SCALE, MISSING_CODES
-from cutpoints.errors import listing
+from cutpoints.data.suspects import LONGEST_SHORT_SCALE, is_long_code, stray_among
+from cutpoints.errors import DataError, listing
 
-_SIZES = [1, *MISSING_CODES, 9998, 9999, 99999]
-# In a quantity, a single digit is a code only with a minus sign.
-_USUAL_CODES = [-size for size in _SIZES] + [size for size in _SIZES if size > 9]
 _ROWS_PROBED = 10_000
 
 
@@ -65,20 +62,23 @@ def blank_codes(series: pd.Series, codes: Any) -> pd.Series:
     return series.mask(np.array([*hits, False])[places])
 
 
-def far_codes(numbers: np.ndarray, margin: float) -> tuple[int, ...]:
-    """Return usual codes for no answer that lie `margin` ranges outside the other numbers.
-
-    `numbers` is sorted and has no repeats.
-    """
-    usual = np.isin(numbers, _USUAL_CODES)
-    rest = numbers[~usual]
-    if len(rest) < 2 or not np.isfinite(rest).all():
-        return ()
-    reach = max(1, margin * (rest[-1] - rest[0]))
-    far = (numbers > rest[-1] + reach) | (numbers < rest[0] - reach)
-    # On a short scale, -1 may well be the step below zero.
-    far |= (numbers < (0 if len(rest) > LONGEST_SHORT_SCALE else -1)) & (rest[0] >= 0)
-    return tuple(map(int, numbers[usual & far]))
+def refuse_lost_codes(series: pd.Series, codes: Any) -> None:
+    """Refuse numbers as the missing codes of labelled categories whose own codes are gone."""
+    numbers = {code for code in labels.keys(codes) if isinstance(code, float)}
+    if not numbers or not isinstance(series.dtype, pd.CategoricalDtype):
+        return
+    behind = labels.value_codes(series)
+    known = {
+        behind.get(key, key if isinstance(key, float) else labels.written_code(key))
+        for key in map(labels.key, series.dtype.categories)
+    }
+    if None in known and known.isdisjoint(numbers):
+        raise DataError(
+            f"Column '{series.name}' has labels without codes, so the missing code "
+            f"{listing(map(labels.plain, sorted(numbers)))} can match nothing. A file's codes are "
+            "lost when its table is merged or a column is renamed. In place of the code, give its "
+            f"label, if any, from {listing(series.dtype.categories, 12)} (missing=, or --missing)."
+        )
 
 
 def suspect_notes(frame: pd.DataFrame, missing: Any) -> list[str]:
@@ -89,9 +89,11 @@ def suspect_notes(frame: pd.DataFrame, missing: Any) -> list[str]:
             continue
         values = series.to_numpy()[:: 1 + len(series) // _ROWS_PROBED]
         ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        if not any(end in _USUAL_CODES for end in ends):
+        if not (ends[0] in range(-9, 0) or any(map(is_long_code, ends))):
             continue
-        if codes := far_codes(np.unique(values[~np.isnan(values)]), margin=1):
+        # A predictor is seldom a short scale, so 7, 8, 9 and a step below zero are amounts.
+        few = len(np.unique(values)) <= LONGEST_SHORT_SCALE + 1
+        if codes := [code for code in stray_among(values) if not (few and -1 <= code <= 9)]:
             given = ",".join(map(str, codes))
             notes.append(
                 f"Column '{name}' has {listing(codes)}, far from its other values and used as "

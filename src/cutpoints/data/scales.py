@@ -1,245 +1,253 @@
-"""What labels and codes say about a scale: their order, and which are not answers at all."""
+"""What the words of labels say about a scale: their order, and which are not answers at all."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from functools import cache
-from itertools import pairwise
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import combinations, pairwise, product
+from typing import Any, Literal
 
-from cutpoints.data.labels import Key, is_date, key, written_code
-
-LONGEST_SHORT_SCALE = 11
-MISSING_CODES = frozenset({7, 8, 9, 77, 88, 97, 98, 99, 997, 998, 999})
-# These count only beside one of the codes above, which they would otherwise hide.
-_COMPANION_CODES = frozenset({55, 66, 95, 96, 666, 777, 888, 995, 996, 9997, 9998, 9999})
-
-_NON_ANSWER = re.compile(
-    r"(?:i |i'd |i would |i'm |i am )?(?:"
-    r"(?:do not|don'?t|does not|doesn'?t|did not|didn'?t|can'?t|cannot|can not|unable to) "
-    r"(?:know|say|choose|remember|recall|answer|apply|tell|judge|rate|respond)"
-    r"|(?:prefer(?:s|red)? not to|prefer to not|(?:would )?rather not|choose not to"
-    r"|(?:do not|don'?t) (?:wish|want) to|declined? to|refused? to) "
-    r"(?:say|answer|respond|state|disclose|tell)"
-    r"|refused?|refusal|declined?|skip(?:ped)?(?: on web)?|(?:system |user )?missing(?: data)?"
-    r"|no (?:answer|response|opinion|reply|data|idea|comment)|non ?response|unanswered|unknown"
-    r"|not (?:applicable|asked|answered|stated|ascertained|available|sure|known|reported)"
-    r"|inapplicable|inap|iap|unsure|(?:hard|difficult) to say|web blank|dk|dkna|na|nan|null"
-    r"|weiss nicht|keine angabe|verweigert|ne sait pas|refus|no sabe|no contesta|weet niet"
-    r")"
+from cutpoints.data.amounts import label_numbers
+from cutpoints.data.labels import EMPTY_MARKS, Key, key
+from cutpoints.data.vocabulary import (
+    in_any_language,
+    languages,
+    plain_words,
+    spelt_out,
+    wording,
+    wordings,
 )
-_LEADING = re.compile(r"[(\[]?([<>≤≥]?) ?[$€£]?([+-]?\d+(?:,\d{3})*(?:\.\d+)?)(.*)")
-_TIME_UNIT = re.compile(r"(sec|min|hour|hr|day|daily|week|month|year)(?:ond|ute|ly)?s?\b")
-_UNIT = re.compile(r"(?:^|\d) ?(h|d|wk|mo|yr|k?g|lb|oz|[kc]m|mile|m?l)s?\b")
-_MAGNITUDE = re.compile(r"\d ?(k|m|mn|b|bn|thousand|million|billion|lakh|crore)s?\b")
-_GROUPED_DIGITS = re.compile(r"(?<![\d.])[1-9]\d{0,2}[. ']\d{3}(?!\d)")
-_RANGE_WORDS = frozenset({"to", "or", "and", "more", "less", "fewer", "over", "under", "above"})
+
+_MOST_LABELS = 30
+_MOST_WORDS = 12
+_PARTS = re.compile(r"[-–/,;:=.()\[\]#<>\d]+| or ")
+_CODE = re.compile(r"^[(\[]?[+-]?\d+\s*(?:[.):=\]]|[-–](?!\s*\d))\s*|\W+\d+$")
+_ASIDE = re.compile(r" \([^)]*\)|\([a-z]{1,2}\)|/[aoe]s?\b|(?::| [-–]) .*")
+
+Rungs = dict[Key, list[int]]
+Kind = Literal["amount", "rating", "two-sided"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Where a known scale puts some labels.
+
+    Attributes
+    ----------
+    rungs
+        The rungs, from 0, on which each label that it knows may stand.
+    top
+        The scale's highest rung.
+    listed
+        Whether the vocabulary names this very scale, rather than a pattern such as "very *".
+    """
+
+    rungs: Rungs
+    top: int
+    kind: Kind
+    listed: bool
+
+    def order(self) -> list[Key]:
+        """Return the labels from low to high."""
+        return sorted(self.rungs, key=self.rungs.__getitem__)
+
+    def is_settled(self) -> bool:
+        """Say whether the labels can stand in one order only."""
+        return all(self.rungs[a][-1] < self.rungs[b][0] for a, b in pairwise(self.order()))
+
+    def allows(self, order: Iterable[Key]) -> bool:
+        """Say whether the labels that it knows can rise in this order."""
+        rungs = [self.rungs[label] for label in order if label in self.rungs]
+        return all(low[0] <= high[-1] for low, high in combinations(rungs, 2))
+
+    def side(self, label: Key) -> int:
+        """Return -1, 0 or 1 for a label below, at or above the middle of the scale."""
+        lean = self.rungs[label][0] + self.rungs[label][-1] - self.top
+        return (lean > 0) - (lean < 0)
 
 
 def is_non_answer(label: object) -> bool:
     """Say whether a label means that no answer was given, as "Don't know" and "Refused" do."""
     text = key(label)
-    if not isinstance(text, str):
-        return False
-    text = re.sub(r"\bn[/.]a\b\.?", "na", text).replace("_", " ")
-    parts = re.split(r"[-–/,;:=.()\[\]#<>\d]+| or ", text)
-    return any(_NON_ANSWER.fullmatch(part.strip()) for part in parts)
+    return isinstance(text, str) and _is_non_answer(text)
 
 
-def stray_codes(numbers: Collection[float]) -> list[int]:
-    """Return the usual codes for no answer that stand apart from a short scale."""
-    if len(numbers) > 40 or not all(float(number).is_integer() for number in numbers):
-        return []
-    values = sorted(set(map(int, numbers)))
-    steps = {high - low for low, high in pairwise(values)}
-    if len(values) > 2 and len(steps) == 1:
-        return []
-    runs: list[list[int]] = []
-    for value in values:
-        if runs and value == runs[-1][-1] + 1:
-            runs[-1].append(value)
-        else:
-            runs.append([value])
-    stray = []
-    while len(runs) > 1 and set(runs[-1]) <= MISSING_CODES | _COMPANION_CODES:
-        stray += runs.pop()
-    while len(runs) > 1 and runs[0][-1] < 0:
-        stray += runs.pop(0)
-    if set(stray) <= _COMPANION_CODES or runs[-1][-1] - runs[0][0] >= LONGEST_SHORT_SCALE:
-        return []
-    return sorted(stray)
+@lru_cache(maxsize=4096)
+def _is_non_answer(text: str) -> bool:
+    parts = [re.sub(r"\d", "", text), *_PARTS.split(re.sub(r"\bn[/.]a\b", "na", text))]
+    return not _non_answers().isdisjoint(map(plain_words, parts))
 
 
-def leading_numbers(labels: Collection[Key]) -> dict[Key, float] | None:
-    """Return the number that each label starts with, if those put the labels in order."""
-    numbers: dict[Key, float] = {}
-    rests: dict[Key, str] = {}
-    for label in labels:
-        code = label if isinstance(label, float) else written_code(label)
-        if code is not None:
-            numbers[label] = code
-        elif (match := _LEADING.fullmatch(str(label))) and not is_date(label):
-            sign, digits, rests[label] = match.groups()
-            nudge = {"<": -1e-6, ">": 1e-6}.get(sign, 0)
-            numbers[label] = float(digits.replace(",", "")) + nudge
-        else:
-            return None
-    if len(set(numbers.values())) < len(numbers):
-        return None
-    return None if rests and _unlike_units(numbers, rests) else numbers
+@cache
+def _non_answers() -> frozenset[str]:
+    entries = (entry for language in languages() for entry in language.get("non_answers", ()))
+    return frozenset(plain_words(phrase) for entry in entries for phrase in spelt_out(entry))
 
 
-def _unlike_units(numbers: dict[Key, float], rests: dict[Key, str]) -> bool:
-    """Spot "2 weeks" beside "3 days", or "$500" beside "$1k", whose numbers give no order."""
-    units = {
-        unit for rest in rests.values() for unit in _TIME_UNIT.findall(rest) or _UNIT.findall(rest)
-    }
-    magnitudes = {frozenset(_MAGNITUDE.findall(str(label))) for label in numbers if label != 0}
-    grouped = any(_GROUPED_DIGITS.search(str(label)) for label in rests)
-    if len(units) > 1 or len(magnitudes) > 1 or grouped:
-        return True
-    wording = {
-        label: frozenset(word.removesuffix("s") for word in words)
-        for label, rest in rests.items()
-        if (words := set(re.findall(r"[^\W\d]+", rest)) - _RANGE_WORDS)
-    }
-    wordings = set(wording.values())
-    # Codes are small whole numbers that run on, or that each have their own words.
-    small = all(n.is_integer() and (n <= 11 or n in MISSING_CODES) for n in numbers.values())
-    steps = [n for n in sorted(numbers.values()) if 0 <= n <= 11]
-    run_on = all(high - low == 1 for low, high in pairwise(steps))
-    if not wording or (small and (run_on or len(wordings) == len(wording))):
-        return False
-    # In "30, 45, 1 hour" the bare numbers have a unit of their own.
-    top = max(numbers, key=numbers.__getitem__)
-    return len(wordings) > 1 or (bool(units) and isinstance(top, float))
+def non_answers(labels: Collection[Key]) -> list[Key]:
+    """Return the labels that mean no answer, among them a dash unless there is also a plus."""
+    marks = EMPTY_MARKS - {"-", "--"} if "+" in labels or "++" in labels else EMPTY_MARKS
+    return [label for label in labels if label in marks or is_non_answer(label)]
 
 
 def scale_order(values: Iterable[Any]) -> list[Any] | None:
     """Return labels from low to high with any non-answers last, or None if they form no scale."""
     given = list(values)
     by_key = {key(value): value for value in given}
-    answers = [label for label in by_key if not is_non_answer(label)]
-    numbers = leading_numbers(answers)
-    order = known_order(answers) if numbers is None else sorted(numbers, key=numbers.__getitem__)
+    silent = set(non_answers(by_key))
+    order = evident_order([label for label in by_key if label not in silent])
     if not order or len(by_key) < len(given):
         return None
     return [by_key.pop(label) for label in order] + list(by_key.values())
 
 
+def evident_order(labels: Collection[Key]) -> list[Key] | None:
+    """Return labels from low to high, if their numbers or their words give the order."""
+    if (numbers := label_numbers(labels)) is not None:
+        return sorted(numbers, key=numbers.__getitem__)
+    return known_order(labels) or _between_worded_ends(labels)
+
+
 def known_order(labels: Collection[Key]) -> list[Key] | None:
-    """Return labels from low to high, if they belong to a well-known English scale."""
-    wording = {label: _wording(str(label)) for label in labels}
-    orders = set()
-    for scale in _scales():
-        if all(words in scale for words in wording.values()):
-            order = sorted(labels, key=lambda label: scale[wording[label]])
-            rungs = [scale[wording[label]] for label in order]
-            if all(low[-1] < high[0] for low, high in pairwise(rungs)):
-                orders.add(tuple(order))
+    """Return labels from low to high, if they all belong to a well-known scale."""
+    whole = [reading for reading in readings(labels) if len(reading.rungs) == len(labels)]
+    listed = [reading for reading in whole if reading.listed]
+    orders = {tuple(reading.order()) for reading in listed or whole if reading.is_settled()}
     return list(orders.pop()) if len(orders) == 1 else None
 
 
-def _wording(label: str) -> str:
-    return " ".join(re.sub(r"[-_,.!]", " ", label).split())
+def _between_worded_ends(labels: Collection[Key]) -> list[Key] | None:
+    """Order "Strongly disagree", 2, 3, 4, "Strongly agree", perhaps with a worded middle."""
+    points = sorted(label for label in labels if isinstance(label, float))
+    words = known_order([label for label in labels if isinstance(label, str)])
+    if not points or not words or not all(point in range(-4, 11) for point in points):
+        return None
+    sides = {tuple(map(reading.side, words)) for reading in readings(words)}
+    if len(words) == 1:
+        if sides == {(-1,)} and points[0] > 0:
+            return [*words, *points]
+        return [*points, *words] if sides == {(1,)} and points[0] < 4 and len(points) > 2 else None
+    if not any(first < 0 < last for first, *_, last in sides):
+        return None
+    if len(words) == 2:
+        return [words[0], *points, words[1]]
+    gaps = [place for place, (low, high) in enumerate(pairwise(points), 1) if high - low > 1]
+    if len(words) == 3 and gaps == [len(points) / 2]:
+        return [words[0], *points[: gaps[0]], words[1], *points[gaps[0] :], words[2]]
+    return None
 
 
-# A scale is its rungs from low to high, each a "|"-separated set of wordings. A wording on two
-# rungs has no settled place between them, so it cannot be ordered against their other wordings.
-_PLAIN_SCALES = (
-    "never < almost never|hardly ever|very rarely|very seldom|almost none of the time"
-    " < rarely|seldom|infrequently|not often|not very often"
-    " < sometimes|occasionally|once in a while|now and then < about half the time|half the time"
-    " < fairly often|quite often|often|frequently|regularly < very often|very frequently|usually"
-    "|most of the time|mostly < almost always|nearly always < always|all the time|all of the time",
-    "never|none of the time|at no time < rarely|a little of the time < some of the time"
-    " < a good bit of the time|about half the time < most of the time"
-    " < all of the time|all the time|always",
-    "not at all < several days < more than half the days < nearly every day",
-    "never < rarely|less often|less than once a year < yearly|annually|once a year"
-    " < a few times a year|several times a year|less than monthly|less than once a month"
-    " < monthly|once a month < a few times a month|several times a month|less than once a week"
-    " < weekly|once a week < a few times a week|several times a week < almost daily"
-    "|almost every day < daily|every day|once a day|daily or almost daily < several times a day",
-    "terrible|awful|extremely bad|very bad|very poor < bad|poor|below average"
-    " < somewhat bad|below average < fair|average|ok|okay|acceptable|satisfactory|neutral|moderate"
-    "|neither good nor bad|neither good nor poor|neither poor nor good|neither bad nor good"
-    " < somewhat good|above average < good|above average < very good"
-    " < excellent|extremely good|outstanding",
-    "far below average|well below average < below average < somewhat below average < average"
-    " < somewhat above average < above average < far above average|well above average",
-    "none|no|absent|not at all < minimal|very mild < mild|slight < moderate < moderately severe"
-    " < severe < very severe < extreme|extreme/cannot do|extreme or cannot do|cannot do",
-    "no difficulty < a little difficulty|some difficulty < a lot of difficulty|much difficulty"
-    " < cannot do at all|cannot do|unable to do",
-    "none|not at all < very little < a little|a little bit|little|slightly|not much|not very"
-    "|not very much|only a little < some|somewhat|moderately|a moderate amount|a fair amount"
-    " < quite a bit|quite a lot|quite < a lot|much|very|mostly"
-    " < very much|a great deal < extremely|completely",
-    "none < very low|lowest < low < medium|moderate|middle|average|mid|med < high"
-    " < very high|highest",
-    "no < maybe < yes",
-    "false < true",
-    "definitely not|definitely no < probably not|probably no"
-    " < might or might not|possibly|maybe < probably|probably yes < definitely|definitely yes",
-    "much worse < worse < somewhat worse|a little worse|slightly worse"
-    " < about the same|the same|same|no change|unchanged"
-    " < somewhat better|a little better|slightly better < better < much better",
-    "far too little < too little < about right|about the right amount < too much < far too much",
-)
-_OPPOSITES = (
-    "disagree agree, dissatisfied satisfied, unsatisfied satisfied, unimportant important, "
-    "unlikely likely, unhappy happy, oppose support, oppose favor, oppose favour, "
-    "disapprove approve, negative positive, uncomfortable comfortable, easy difficult, "
-    "easy hard, unsafe safe, dislike like, unfavorable favorable, unfavourable favourable, "
-    "inaccurate accurate, unacceptable acceptable, ineffective effective, unhelpful helpful, "
-    "unfair fair, untrue true, uninterested interested, unconcerned concerned"
-)
-_QUALITIES = (
-    "important satisfied likely happy useful helpful confident concerned worried interested "
-    "familiar effective difficult safe true well comfortable serious"
-)
-_STRENGTHS = (
-    "slightly|a little|mildly|tend to|a bit",
-    "somewhat|moderately|fairly|partly|partially|rather|tend to|mostly|quite",
-    "|moderately|fairly|mostly|quite",
-    "very|strongly|highly",
-    "extremely|completely|totally|very strongly|definitely|entirely|fully",
-)
-_AMOUNTS = (
-    "not at all {0}|not {0} at all",
-    "not {0}|not very {0}|not so {0}|not too {0}",
-    "slightly {0}|a little {0}|not very {0}|not so {0}|not too {0}",
-    "somewhat {0}|moderately {0}|fairly {0}|pretty {0}|rather {0}|quite {0}",
-    "{0}|fairly {0}|pretty {0}|rather {0}|quite {0}",
-    "very {0}",
-    "extremely {0}|completely {0}",
-)
+def readings(labels: Collection[Key]) -> list[Reading]:
+    """Return how the scales that know the most of some labels would place them."""
+    if len(labels) > _MOST_LABELS:
+        return []
+    words = {label: _words(label) for label in labels if isinstance(label, str)}
+    matches: dict[int, dict[str, Rungs]] = defaultdict(lambda: defaultdict(dict))
+    for label, text in words.items():
+        for (scale, stem), rungs in _matches(label, text).items():
+            matches[scale][stem][label] = rungs
+    found: list[Reading] = []
+    for scale, by_stem in matches.items():
+        kind, top, language = _index()[0][scale]
+        if kind == "two-sided":
+            found += _two_sided(by_stem, top + 1, language, words)
+        else:
+            found += _one_sided(by_stem, top, kind)
+    most = max((len(reading.rungs) for reading in found), default=0)
+    return [reading for reading in found if len(reading.rungs) == most > 0]
+
+
+def _words(label: str) -> str:
+    """Return a label's wording without its code or any explanation."""
+    return wording(_ASIDE.sub("", _CODE.sub("", label)))
+
+
+@lru_cache(maxsize=4096)
+def _matches(label: str, text: str) -> dict[tuple[int, str], list[int]]:
+    """Return a label's rungs on each scale, by the words that `*` stands for."""
+    patterns = _index()[1]
+    found: dict[tuple[int, str], set[int]] = defaultdict(set)
+    words = text.split()
+    # "1 Poor" has a code, and "2-3 times a week" has not.
+    for start in {0, int(len(words) > 1 and words[0].isdigit() and not words[1].isdigit())}:
+        for pattern, stem in _patterns(words[start:]):
+            for scale, rung in patterns.get(pattern, ()):
+                found[scale, stem].add(rung)
+    parts = re.split(r"/| or ", label)
+    if 1 < len(parts) < 4:
+        each = [_matches(part, _words(part)) for part in parts]
+        for place in set(each[0]).intersection(*each) - set(found):
+            found[place] = {rung for part in each for rung in part[place]}
+    return {place: sorted(rungs) for place, rungs in found.items()}
+
+
+def _patterns(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    if 0 < len(words) <= _MOST_WORDS:
+        yield " ".join(words), ""
+        for start, end in combinations(range(len(words) + 1), 2):
+            yield " ".join([*words[:start], "*", *words[end:]]), " ".join(words[start:end])
 
 
 @cache
-def _scales() -> list[dict[str, list[int]]]:
-    scales: list[Sequence[str]] = [scale.split(" < ") for scale in _PLAIN_SCALES]
-    scales += [[rung.format(word) for rung in _AMOUNTS] for word in _QUALITIES.split()]
-    for low, high in map(str.split, _OPPOSITES.split(", ")):
-        middle = "neutral|neither|undecided|uncertain|indifferent" + "".join(
-            f"|neither {one} {nor} {other}"
-            for one, other in ((low, high), (high, low))
-            for nor in ("nor", "or")
-        )
-        scales.append([*reversed(_graded(low)), middle, *_graded(high)])
-    return [_rungs_by_wording(scale) for scale in scales]
+def _index() -> tuple[list[tuple[Kind, int, int]], dict[str, list[tuple[int, int]]]]:
+    """Return each scale's kind, top rung and language; and each wording's scales and rungs."""
+    scales: list[tuple[Kind, int, int]] = []
+    patterns = defaultdict(list)
+    for place, language in enumerate(languages()):
+        kinds: dict[Kind, list[str]] = {
+            "amount": language.get("amounts", []),
+            "rating": language.get("ratings", []),
+            "two-sided": [language.get("strengths", "*")],
+        }
+        for kind, entry in ((kind, entry) for kind in kinds for entry in kinds[kind]):
+            for rung, alike in enumerate(entry.split("<")):
+                for pattern in wordings(alike):
+                    for spelling in {pattern, " ".join(pattern.replace("*", "").split())}:
+                        patterns[spelling].append((len(scales), rung))
+            scales.append((kind, entry.count("<"), place))
+    return scales, dict(patterns)
 
 
-def _graded(word: str) -> list[str]:
-    return [
-        "|".join(f"{adverb} {word}|{word} {adverb}" for adverb in rung.split("|"))
-        for rung in _STRENGTHS
+def _one_sided(by_stem: dict[str, Rungs], top: int, kind: Kind) -> Iterator[Reading]:
+    bare = by_stem.pop("", {})
+    yield Reading(bare, top, kind, listed=True)
+    for stem, rungs in by_stem.items():
+        # One label alone makes no pattern, except "No pain" before "Mild" and "Severe".
+        starts = kind == "amount" and [*rungs.values()] == [[0]] and [0] not in bare.values()
+        if len(rungs.keys() - bare.keys()) > 1 or (starts and bare):
+            yield Reading(rungs | bare, top, kind, listed=stem in in_any_language("qualities"))
+
+
+def _two_sided(
+    by_stem: dict[str, Rungs], centre: int, language: int, words: dict[str, str]
+) -> Iterator[Reading]:
+    pairs, prefixes, middles = _sides(language)
+    text = f" {' '.join(words.values())} "
+    negated = [
+        ([prefix + stem], [stem])
+        for stem, prefix in product(by_stem, prefixes)
+        if len(stem) > 3 and f" {prefix}{stem} " in text
     ]
+    for lows, highs in pairs + negated:
+        rungs: Rungs = {}
+        for sign, stem in [*product([1], highs), *product([-1], lows)]:
+            for label, strengths in by_stem.get(stem, {}).items():
+                rungs[label] = sorted(centre + sign * (1 + strength) for strength in strengths)
+        if rungs:
+            stems = [*product(lows, highs), *product(highs, lows)]
+            middle = {each.replace("*", "{}").format(*two) for each in middles for two in stems}
+            for label, said in words.items():
+                if said.lstrip("0123456789 ") in middle:
+                    rungs[label] = [centre]
+            yield Reading(rungs, 2 * centre, "two-sided", listed=(lows, highs) in pairs)
 
 
-def _rungs_by_wording(scale: Iterable[str]) -> dict[str, list[int]]:
-    rungs: dict[str, list[int]] = {}
-    for place, rung in enumerate(scale):
-        for wording in rung.split("|"):
-            rungs.setdefault(wording.strip(), []).append(place)
-    return rungs
+@cache
+def _sides(place: int) -> tuple[list[tuple[list[str], list[str]]], list[str], list[str]]:
+    """Return a language's opposites, negating prefixes and middle answers."""
+    language = languages()[place]
+    sides = (entry.split("<") for entry in language.get("opposites", ()))
+    pairs = [(wordings(low), wordings(high)) for low, high in sides]
+    prefixes = list(map(plain_words, language.get("negations", ())))
+    return pairs, prefixes, wordings(language.get("middle", "neutral"))

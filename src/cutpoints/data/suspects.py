@@ -1,0 +1,149 @@
+"""Numbers that probably mean no answer, judged by where they lie and how often they are given."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+LONGEST_SHORT_SCALE = 11
+# 55, 666, 96, 9998, 889 and the like, of either sign.
+_LONG_CODE = re.compile(r"-?(?:([5-9])\1+|9+\d|8+[79]|7+[89])")
+_MOST_CODES = 12
+# A gap is no accident if a real scale would have put this many people in it.
+_EXPECTED_IN_GAP = 7.5
+_FEWEST_IN_ZERO_BLOCK = 0.03
+_ZERO_BLOCK_EXCESS = 4.0
+
+Counts = Mapping[float, float]
+
+
+def is_long_code(number: float) -> bool:
+    """Say whether a number of two or more digits is spelt as codes for no answer are."""
+    return float(number).is_integer() and bool(_LONG_CODE.fullmatch(str(int(number))))
+
+
+def stray_codes(counts: Counts) -> list[int]:
+    """Return the codes for no answer among some numbers, given how many people chose each.
+
+    If no count is above one, the numbers are taken as a list of all that could be chosen, so
+    that no gap among them is an accident.
+    """
+    values = sorted(counts)
+    if len(values) < 2 or not math.isfinite(values[-1] - values[0]):
+        return []
+    if len(values) > 2 and values[0] >= 0 and len({b - a for a, b in pairwise(values)}) == 1:
+        return []
+    stray: list[float] = []
+    for rule in (_far_above, _far_below, _digits_above, _negatives):
+        stray += (found := rule(values, counts))
+        values = [value for value in values if value not in found] if found else values
+    return sorted(map(int, stray))
+
+
+def stray_among(numbers: np.ndarray) -> list[int]:
+    """Return the codes for no answer in a column of numbers."""
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    return stray_codes(dict(zip(values.tolist(), counts.tolist(), strict=True)))
+
+
+def _far_above(values: list[float], counts: Counts) -> list[float]:
+    """Find 99 beside 1 to 5, 999 beside 0 to 20, and a heap of 99s just beyond ages."""
+    found: list[float] = []
+    for place in range(len(values) - 1, max(0, len(values) - _MOST_CODES), -1):
+        code, top = values[place], values[place - 1]
+        reach = max(abs(top), 1)
+        gapless = place > 2 and top - values[0] < 1.25 * place
+        people = sum(counts[value] for value in values[place:])
+        if code > 0 and is_long_code(code):
+            heaped = gapless and code - top > 5 and people >= 5 * counts[top]
+            if code > 4 * reach or (code > 2 * reach and people > 1) or heaped:
+                found = values[place:]
+        elif gapless and top <= LONGEST_SHORT_SCALE and code >= 10 * max(top, 5) and code % 1 == 0:
+            return values[place:]
+        else:
+            break
+    return found
+
+
+def _far_below(values: list[float], counts: Counts) -> list[float]:
+    """Find -99, and -9 to -6 beside a scale that goes no lower than -3."""
+    found: list[float] = []
+    for place, (code, low) in enumerate(pairwise(values[:_MOST_CODES])):
+        if code >= 0 or not (is_long_code(code) or code in (-9, -8, -7, -6)):
+            break
+        if low >= 0 or (code < 2 * low and low - code > 3 and -code > values[-1] / 2):
+            found = values[: place + 1]
+    return found
+
+
+def _digits_above(values: list[float], counts: Counts) -> list[float]:
+    """Find 8 and 9 beside 1 to 5, unless they may be the thin end of a longer scale."""
+    if values[-1] not in (6, 7, 8, 9) or values[0] > 2 or any(value % 1 for value in values):
+        return []
+    for place in range(1, len(values)):
+        top, code = values[place - 1], values[place]
+        if code < 6 or code - top < 2:
+            continue
+        # Counts in the gap are interpolated by the geometric mean of those on either side.
+        edge = min(counts[top], 2 * counts.get(top - 1, counts[top]))
+        people = sum(counts[value] for value in values[place:]) / (len(values) - place)
+        expected = (code - top - 1) * math.sqrt(edge * people)
+        needed = _EXPECTED_IN_GAP
+        if code == 6 or (top, code) == (5, 7):
+            needed *= 2  # Scales often end there, and an end draws more than its neighbour.
+        elif values[0] > 0 and top in (4, 5, 7) and values[-1] == 9:
+            needed *= 0.55  # The commonest scales, with the commonest code.
+        if expected >= needed or (_is_list(counts) and values[-1] > 6):
+            return values[place:]
+    return []
+
+
+def _negatives(values: list[float], counts: Counts) -> list[float]:
+    """Find -1 beside 0 to 10 or 1 to 5, but not on a scale that is symmetric about 0."""
+    if values[0] < -9:
+        return []
+    below, top = [value for value in values if value < 0], values[-1]
+    if not below or top <= 0 or any(value % 1 for value in below):
+        return []
+    if top > LONGEST_SHORT_SCALE or any(value % 1 for value in values):
+        return below if len(below) < 3 and len(values) > LONGEST_SHORT_SCALE else []
+    if -below[0] >= top and (top <= 3 or len(below) >= top - 1 or 0 in counts):
+        return []
+    # A real scale that stops short of -top thins out first.
+    cliff = counts[below[0]] >= 40
+    people = sum(counts.values())
+    if 0 in counts:
+        odd = len(below) < 2 + people / 200 if top > 5 else cliff and below == [-1] and top > 2
+    elif top > 3:
+        odd = len(below) < 3 or 4 * sum(counts[value] for value in below) < people
+    else:
+        odd = cliff or _is_list(counts) or (below == [-1] and top == 3 and counts.get(1, 0) >= 25)
+    return below if odd and len(below) < 6 and (0 not in counts or len(below) < 4) else []
+
+
+def _is_list(counts: Counts) -> bool:
+    return max(counts.values()) <= 1
+
+
+def zero_block(columns: Sequence[np.ndarray]) -> bool:
+    """Say whether people who give 0 to one question give it to the next as if they had skipped both.
+
+    The columns hold places on a scale from 0. If 0 is a real answer, those who give it to both
+    have many neighbours who give a 0 and a 1. The ratio of the two is compared with that under
+    independence, which a latent correlation of 0.8 exceeds about fourfold.
+    """
+    both = near = both_expected = near_expected = 0.0
+    rows = len(columns[0])
+    marks = [(column == 0, column == 1) for column in columns]
+    count = np.count_nonzero
+    for (zero, one), (next_zero, next_one) in pairwise(marks):
+        both += count(zero & next_zero)
+        near += count(zero & next_one) + count(one & next_zero)
+        both_expected += count(zero) * count(next_zero)
+        near_expected += count(zero) * count(next_one) + count(one) * count(next_zero)
+    if both <= _FEWEST_IN_ZERO_BLOCK * rows * (len(columns) - 1):
+        return False
+    excess = both / (near + 1) * near_expected / both_expected
+    return excess * math.exp(-math.sqrt(1 / both + 1 / (near + 1))) > _ZERO_BLOCK_EXCESS
