@@ -12,7 +12,16 @@ from cutpoints.data.frames import column_name
 from cutpoints.data.labels import Key
 from cutpoints.data.missing import codes_for
 from cutpoints.data.ordering import found_scale
-from cutpoints.data.questions import LEVELS, MAX_LEVELS, MISSING, Question, holding, read_question, to_paste, too_many
+from cutpoints.data.questions import (
+    LEVELS,
+    MAX_LEVELS,
+    MISSING,
+    Question,
+    holding,
+    read_question,
+    to_paste,
+    too_many,
+)
 from cutpoints.data.scales import is_non_answer
 from cutpoints.data.suspects import zero_block
 from cutpoints.errors import DataError, listing
@@ -127,8 +136,8 @@ def _refuse_partly_missing(questions: list[Question], declared: set[Key]) -> Non
         if key in declared or question.codes.get(key) in declared
     }:
         raise DataError(
-            f"{holding(questions, both)}, which is declared missing for another question on the same "
-            f"scale. Declare it {MISSING} for all of them; or, if it is a real answer here, "
+            f"{holding(questions, both)}, which is declared missing for another question on the "
+            f"same scale. Declare it {MISSING} for all of them; or, if it is a real answer here, "
             f"{LEVELS}."
         )
 

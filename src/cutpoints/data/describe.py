@@ -148,7 +148,9 @@ def _top_from_zero(series: pd.Series) -> int | None:
     return int(top) if (top := series.max()) in range(2, LONGEST_SHORT_SCALE) else None
 
 
-def _scale(series: pd.Series, given: list[tuple[Any, int]], suspects: tuple) -> tuple[str, str, str]:
+def _scale(
+    series: pd.Series, given: list[tuple[Any, int]], suspects: tuple
+) -> tuple[str, str, str]:
     """Return "scale" and the answers in order with their counts, or else unordered groups.
 
     The third item is why a declared order cannot be trusted, if it cannot.

@@ -1,14 +1,14 @@
 """An order that codes or categories declare, checked against what the labels say."""
 
-import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from cutpoints.data.amounts import has_number, label_numbers, open_side
-from cutpoints.data.labels import Key, written_code
-from cutpoints.data.scales import Reading, readings
+from cutpoints.data.labels import Key
+from cutpoints.data.scales import Reading, evident_order, readings
 from cutpoints.data.vocabulary import wording
 
 # Three labels are in alphabetical order by chance one time in six.
@@ -34,7 +34,11 @@ class Doubt:
 
 def doubt_about(order: Sequence[Key], spelling: Mapping[Key, Any]) -> Doubt | None:
     """Return the reason to distrust an order, if there is one. A scale may run backwards."""
-    numbered = [label for label in order if has_number(label)]
+    # A label that a file repeats has gained its code, as in "Low (1)", "Low (2)", "High".
+    stems = [str(label).rsplit(" (", 1)[0] for label in order]
+    uses = Counter(stems)
+    pairs = zip(order, stems, strict=True)
+    numbered = [label for label, stem in pairs if uses[stem] == 1 and has_number(label)]
     numbers = label_numbers(order) or (len(numbered) > 1 and label_numbers(numbered)) or {}
     rising = sorted(numbers, key=numbers.__getitem__)
     if [label for label in order if label in numbers] not in (rising, rising[::-1]):
@@ -44,10 +48,14 @@ def doubt_about(order: Sequence[Key], spelling: Mapping[Key, Any]) -> Doubt | No
         for reading in readings(order)
         if len(reading.rungs) > 1 and 2 * len(reading.rungs) > len(order)
     ]
-    doubts = [_against_words(order, reading) for reading in found]
-    if doubts and all(doubts):
-        return doubts[0]
-    if not found and 2 * len(numbers) > len(order) and (outside := _beyond_numbers(order, numbers)):
+    ways = (list(order), list(order)[::-1])
+    allowed = [(way, reading) for reading in found for way in ways if reading.allows(way)]
+    if found and not allowed:
+        return Doubt(found[0].order(), [label for label in order if label not in found[0].rungs])
+    outside = next(filter(None, (_beyond_words(*pair) for pair in allowed)), [])
+    if len(order) > len(numbers) >= max(2, len(order) / 2) and evident_order(order) not in ways:
+        outside = _beyond_numbers(order, numbers)
+    if outside:
         return Doubt([label for label in order if label not in outside], outside)
     explained = max([len(numbers), *(len(reading.rungs) for reading in found)])
     if explained < len(order) - 1 and is_alphabetical(order, spelling):
@@ -60,34 +68,30 @@ def is_alphabetical(order: Sequence[Key], spelling: Mapping[Key, Any]) -> bool:
     texts, keys = [str(spelling[label]) for label in order], list(map(str, order))
     if len(order) < _FEWEST_ALPHABETICAL or (texts != sorted(texts) and keys != sorted(keys)):
         return False
-    shared = os.path.commonprefix(keys).rfind(" ") + 1
-    return not all(_LETTER_GRADE.match(text[shared:]) for text in keys)
+    if len({text.split()[0] for text in keys}) == 1:  # "Grade A"
+        keys = [text.partition(" ")[2] for text in keys]
+    return not all(map(_LETTER_GRADE.match, keys))
 
 
-def _against_words(order: Sequence[Key], reading: Reading) -> Doubt | None:
-    unknown = [label for label in order if label not in reading.rungs]
-    rising = next((list(way) for way in (order, order[::-1]) if reading.allows(way)), None)
-    if rising is None:
-        return Doubt(reading.order(), unknown)
+def _beyond_words(rising: list[Key], reading: Reading) -> list[Key]:
+    """Return the labels that stand outside an otherwise complete scale."""
     known = [label for label in rising if label in reading.rungs]
-    first, last = rising.index(known[0]), rising.index(known[-1])
+    unknown = [label for label in rising if label not in reading.rungs]
+    bottom, top = known[0], known[-1]
+    low, high = rising[: rising.index(bottom)], rising[rising.index(top) + 1 :]
     lean = sum(map(reading.side, known)) if reading.kind == "two-sided" else 0
-    low, high = rising[:first], rising[last + 1 :]
-    # An end is complete once the scale has come past its middle, as far as on the other side.
-    starts = reading.rungs[known[0]][0] == 0 if reading.kind == "amount" else lean <= 0
-    ends = {
-        known[0]: low if starts and reading.side(known[0]) < 0 else [],
-        known[-1]: high if lean >= 0 and reading.side(known[-1]) > 0 else [],
-    }
+    if reading.kind == "two-sided" and not lean and len(unknown) == 1 and not low + high:
+        return [] if 2 * rising.index(unknown[0]) == len(known) else unknown
     if len(low) == len(high) and reading.kind != "amount" and len(known) < 4:
-        ends = {}  # Such as "Dreadful" and "Superb" around "Bad", "Fair" and "Good".
-    outside = [
-        label for end, beyond in ends.items() for label in beyond if not _extends(label, end)
-    ]
-    if reading.kind == "two-sided" and lean == 0 and len(unknown) == 1 and not low and not high:
-        balanced = 2 * rising.index(unknown[0]) == len(rising) - 1
-        outside = [] if balanced else unknown
-    return Doubt([label for label in order if label not in outside], outside) if outside else None
+        return []  # Such as "Dreadful" and "Superb" around "Bad", "Fair" and "Good".
+    # An end is complete once the scale has come past its middle, as far as on the other side.
+    starts = reading.rungs[bottom][0] == 0 if reading.kind == "amount" else lean <= 0
+    outside = []
+    if starts and reading.side(bottom) < 0:
+        outside += [label for label in low if not _extends(label, bottom)]
+    if lean >= 0 and reading.side(top) > 0:
+        outside += [label for label in high if not _extends(label, top)]
+    return outside
 
 
 def _extends(label: Key, end: Key) -> bool:
@@ -99,16 +103,15 @@ def _extends(label: Key, end: Key) -> bool:
 
 
 def _beyond_numbers(order: Sequence[Key], numbers: Mapping[Key, float]) -> list[Key]:
-    """Return the words that follow a numbered scale and cannot be its own end."""
-    placed = [label for label in order if label in numbers]
-    rising = list(order if numbers[placed[0]] < numbers[placed[-1]] else order[::-1])
+    """Return the words that stand beside a numbered scale and cannot be its own ends."""
     lowest, highest = min(numbers, key=numbers.__getitem__), max(numbers, key=numbers.__getitem__)
+    forwards = order.index(lowest) < order.index(highest)
+    rising = list(order if forwards else order[::-1])
     low, high = rising[: rising.index(lowest)], rising[rising.index(highest) + 1 :]
-    if isinstance(highest, float):
-        # Bare numbers may have a worded top: if the bottom is worded too, or as "Six or more".
-        room = int(bool(low) or any(open_side(label) > 0 for label in high[:1]))
-    elif open_side(highest) > 0 or written_code(highest) is not None:
-        room = 0
-    else:
-        room = len(high)
-    return [*low[:-1], *high[room:]]
+    # "No children" may come first; but what comes last after "Under 18" is not the lowest age.
+    below = low[:-1] if forwards or isinstance(lowest, float) else low
+    if re.search(r"\d[^\d.,]+\d", str(highest)) and open_side(highest) <= 0:
+        return below  # After a closed band, as "Daily" is after "3-5 times".
+    # Bare numbers may have a worded top if the bottom is worded too; any may have "Six or more".
+    worded = (low and isinstance(highest, float)) or (high and open_side(high[0]) > 0)
+    return below + high[bool(worded) :]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data import labels
-from cutpoints.data.frames import column, column_name, tally
+from cutpoints.data.frames import column, column_name, is_withheld, tally
 from cutpoints.data.suspects import LONGEST_SHORT_SCALE, is_long_code, stray_among
 from cutpoints.errors import DataError, listing
 
@@ -18,8 +18,10 @@ def missing_for(frame: pd.DataFrame, names: Sequence[str], missing: Any) -> Any:
     """Return a mapping of missing codes under the spellings in `names`; a list is left alone."""
     if not isinstance(missing, Mapping):
         return missing
-    by_column = {column(frame, name).name: codes for name, codes in missing.items()}
-    return {name: by_column.get(column(frame, name).name) for name in names}
+    for name in (*missing, *names):
+        if name in names or not is_withheld(frame, name):
+            column(frame, name)  # A misspelt name must not pass in silence.
+    return {name: codes_for(frame, name, missing) for name in names}
 
 
 def codes_for(frame: pd.DataFrame, name: str, missing: Any) -> Any:
@@ -34,7 +36,9 @@ def codes_for(frame: pd.DataFrame, name: str, missing: Any) -> Any:
 
 def blanked(frame: pd.DataFrame, name: str, missing: Any) -> pd.Series:
     """Return a column less the codes that a mapping gives it. A plain list is about answers."""
-    return blank_codes(column(frame, name), codes_for(frame, name, missing))
+    series, codes = column(frame, name), codes_for(frame, name, missing)
+    refuse_lost_codes(series, codes)
+    return blank_codes(series, codes)
 
 
 def blank_codes(series: pd.Series, codes: Any) -> pd.Series:

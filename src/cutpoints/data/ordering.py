@@ -65,13 +65,14 @@ def _suspects_error(
 ) -> DataError:
     rest = [key for key in spelling if key not in suspects and isinstance(key, float)]
     if rest and all(isinstance(key, float) for key in spelling):
-        why = f"apart from a scale of {min(rest):g} to {max(rest):g}. Such codes usually mean no answer"
+        why = f"apart from a scale of {min(rest):g} to {max(rest):g}, as missing codes are"
         levels = f"list the answers ({to_paste('levels', sorted(spelling))})"
     else:
         why, levels = "which is no answer on the scale", LEVELS
     return DataError(
         f"{holding(questions, given)}, {why}. Declare them missing "
-        f"({to_paste('missing', map(spelling.get, given))}); or, if they are real answers, {levels}."
+        f"({to_paste('missing', map(spelling.get, given))}); or, if they are real answers, "
+        f"{levels}."
     )
 
 

@@ -17,7 +17,7 @@ from cutpoints.data.frames import (
     tally,
 )
 from cutpoints.data.identifiers import case_matters
-from cutpoints.data.missing import blanked
+from cutpoints.data.missing import blank_codes, blanked, codes_for
 from cutpoints.data.scales import scale_order
 from cutpoints.errors import DataError, listing
 from cutpoints.likelihood.links import Array
@@ -27,7 +27,10 @@ _MOST_ON_A_SCALE = 120
 
 def read_predictor(data: pd.DataFrame, name: str, missing: Any, *, factor: bool) -> pd.Series:
     """Return one column as float64 or as a categorical, with its missing codes blanked."""
-    series = blanked(data, name, missing)
+    return _typed(blanked(data, name, missing), factor=factor)
+
+
+def _typed(series: pd.Series, *, factor: bool) -> pd.Series:
     if factor:
         return as_factor(series)
     return series.astype(float) if series.dtype.kind == "b" else as_predictor(series)
@@ -109,7 +112,7 @@ def coded_like(data: pd.DataFrame, name: str, fitted: pd.Series, missing: Any) -
         and given.dtype.categories.equals(fitted.dtype.categories)
     ):
         return given
-    series = read_predictor(data, name, missing, factor=is_factor(fitted))
+    series = _typed(blank_codes(given, codes_for(data, name, missing)), factor=is_factor(fitted))
     if not is_factor(fitted):
         if is_factor(series):
             series = as_predictor(series.astype(object))

@@ -82,7 +82,10 @@ def to_paste(option: str, values: Iterable[Any]) -> str:
     if len(plain) > _MOST_PASTED:
         return f"{option}=, or --{option}"
     typed = ",".join(str(value).replace(",", r"\,").replace("=", r"\=") for value in plain)
-    return f"{option}={plain!r}, or --{option} {shlex.quote(typed)}"
+    # Double quotes keep "Don't know" legible, if the shell would expand nothing within them.
+    legible = "'" in typed and set(typed).isdisjoint('"$`!')
+    quoted = f'"{typed}"' if legible else shlex.quote(typed)
+    return f"{option}={plain!r}, or --{option} {quoted}"
 
 
 def holding(questions: list[Question], keys: Iterable[Key]) -> str:

@@ -123,7 +123,8 @@ def _between_worded_ends(labels: Collection[Key]) -> list[Key] | None:
     words = known_order([label for label in labels if isinstance(label, str)])
     if not points or not words or not all(point in range(-4, 11) for point in points):
         return None
-    sides = {tuple(map(reading.side, words)) for reading in readings(words)}
+    found = readings(words)
+    sides = {tuple(map(r.side, words)) for r in [r for r in found if r.listed] or found}
     if len(words) == 1:
         if sides == {(-1,)} and points[0] > 0:
             return [*words, *points]
@@ -200,7 +201,7 @@ def _index() -> tuple[list[tuple[Kind, int, int]], dict[str, list[tuple[int, int
             "rating": language.get("ratings", []),
             "two-sided": [language.get("strengths", "*")],
         }
-        for kind, entry in ((kind, entry) for kind in kinds for entry in kinds[kind]):
+        for kind, entry in ((each, entry) for each in kinds for entry in kinds[each]):
             for rung, alike in enumerate(entry.split("<")):
                 for pattern in wordings(alike):
                     for spelling in {pattern, " ".join(pattern.replace("*", "").split())}:

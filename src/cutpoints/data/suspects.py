@@ -57,7 +57,7 @@ def _far_above(values: list[float], counts: Counts) -> list[float]:
         gapless = place > 2 and top - values[0] < 1.25 * place
         people = sum(counts[value] for value in values[place:])
         if code > 0 and is_long_code(code):
-            heaped = gapless and code - top > 5 and people >= 5 * counts[top]
+            heaped = gapless and code - top > 5 and counts[code] >= 5 * counts[top]
             if code > 4 * reach or (code > 2 * reach and people > 1) or heaped:
                 found = values[place:]
         elif gapless and top <= LONGEST_SHORT_SCALE and code >= 10 * max(top, 5) and code % 1 == 0:
@@ -94,7 +94,7 @@ def _digits_above(values: list[float], counts: Counts) -> list[float]:
         if code == 6 or (top, code) == (5, 7):
             needed *= 2  # Scales often end there, and an end draws more than its neighbour.
         elif values[0] > 0 and top in (4, 5, 7) and values[-1] == 9:
-            needed *= 0.55  # The commonest scales, with the commonest code.
+            needed *= 0.6  # The commonest scales, with the commonest code.
         if expected >= needed or (_is_list(counts) and values[-1] > 6):
             return values[place:]
     return []
@@ -112,12 +112,12 @@ def _negatives(values: list[float], counts: Counts) -> list[float]:
     if -below[0] >= top and (top <= 3 or len(below) >= top - 1 or 0 in counts):
         return []
     # A real scale that stops short of -top thins out first.
-    cliff = counts[below[0]] >= 40
-    people = sum(counts.values())
+    people, negative = sum(counts.values()), sum(counts[value] for value in below)
+    cliff = counts[below[0]] >= 40 and 4 * negative < people
     if 0 in counts:
         odd = len(below) < 2 + people / 200 if top > 5 else cliff and below == [-1] and top > 2
     elif top > 3:
-        odd = len(below) < 3 or 4 * sum(counts[value] for value in below) < people
+        odd = len(below) < 3 or 4 * negative < people
     else:
         odd = cliff or _is_list(counts) or (below == [-1] and top == 3 and counts.get(1, 0) >= 25)
     return below if odd and len(below) < 6 and (0 not in counts or len(below) < 4) else []
@@ -128,7 +128,7 @@ def _is_list(counts: Counts) -> bool:
 
 
 def zero_block(columns: Sequence[np.ndarray]) -> bool:
-    """Say whether people who give 0 to one question give it to the next as if they had skipped both.
+    """Say whether people who give 0 to one question give it to the next, as if skipping both.
 
     The columns hold places on a scale from 0. If 0 is a real answer, those who give it to both
     have many neighbours who give a 0 and a 1. The ratio of the two is compared with that under

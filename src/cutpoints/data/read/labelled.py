@@ -14,7 +14,8 @@ import pandas as pd
 import pyreadstat
 
 from cutpoints.data.labels import key, plain, tidy
-from cutpoints.data.scales import LONGEST_SHORT_SCALE, MISSING_CODES, is_non_answer, stray_codes
+from cutpoints.data.scales import is_non_answer
+from cutpoints.data.suspects import LONGEST_SHORT_SCALE, is_long_code, stray_codes
 from cutpoints.errors import NAME_ENCODING, DataError, listing
 
 _NUMBERED = re.compile(r"\s*([A-Za-z]*)(-?\d{1,9})\s*")
@@ -167,7 +168,7 @@ def _is_scale(labels: dict[float, str], observed: set[float]) -> bool:
     if observed <= labels.keys():
         return True
     aside = {code for code, label in labels.items() if is_non_answer(label)}
-    aside.update(stray_codes((observed | labels.keys()) - aside))
+    aside.update(stray_codes(dict.fromkeys((observed | labels.keys()) - aside, 1)))
     named, used = labels.keys() - aside, observed - aside
     if len(named) < 2:
         return False
@@ -202,7 +203,7 @@ def _silent_codes(labels: dict[float, str], observed: set[float]) -> list[float]
         if is_non_answer(labels[code])
         # In any language: a usual code beyond the amounts, unless it reads "99 or more".
         or (
-            (code < 0 <= low or (code > high + 1 and code in MISSING_CODES and code > 9))
+            (code < 0 <= low or (code > high + 1 and code > 66 and is_long_code(code)))
             and not any(char.isdigit() for char in labels[code])
         )
     ]
