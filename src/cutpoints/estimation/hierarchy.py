@@ -15,6 +15,7 @@ _PROBE_ROWS = 5_000
 _WIDEST_PROBED_TERM = 12
 _WIDEST_SATURATED = 60
 _ROUNDING = 1e-3  # the share of a product's own variance that rounding in a file may disturb
+_DIRECTIONS = 8
 _EXACT = 1e-8
 
 
@@ -88,15 +89,22 @@ def _candidates(z: Array) -> Array:
     """
     width, length = z.shape
     rng = np.random.default_rng(0)
-    if width > _WIDEST_SATURATED and len(np.unique((rng.random(width) @ z).round(9))) <= width + 1:
-        return np.zeros((0, 2), int)  # Everything lies in the span, so every pair would be tried.
+    if (
+        width > _WIDEST_SATURATED
+        and len(np.unique((rng.random(width) @ z).round(9))) <= width + _DIRECTIONS
+    ):
+        return np.zeros((0, 2), int)  # Nearly all lies in the span, so every pair would be tried.
     squares, r = z * z, z @ z.T / length
-    v = rng.standard_normal((2, length))
+    v = rng.standard_normal((_DIRECTIONS, length))
     v -= v.mean(axis=1, keepdims=True)
     v -= (v @ z.T / length) @ np.linalg.pinv(r, 1e-13, hermitian=True) @ z
-    outside = sum(((z * each) @ z.T) ** 2 for each in v) / (2 * length)
+    v /= np.linalg.norm(v, axis=1, keepdims=True)
     # The variance of z_a z_b that a regression on z_a and z_b leaves, with t_ab = E(z_a² z_b).
     t = squares @ z.T / length
     by_b = np.where(1 - r * r > 1e-12, (t.T - r * t) ** 2 / (1 - r * r), 0)
     own = squares @ squares.T / length - r * r - t * t - by_b
-    return np.argwhere(np.triu((own > 1e-8) & (outside < 5 * _ROUNDING * own)))
+    allowed = 5 * _ROUNDING * own
+    a, b = np.nonzero(np.triu((own > 1e-8) & (((z * v[0]) @ z.T) ** 2 < _DIRECTIONS * allowed)))
+    # One direction lets some pairs through by chance, so those face them all.
+    outside = [((z[b[a == k]] @ (z[k] * v).T) ** 2).mean(axis=1) for k in np.unique(a)]
+    return np.column_stack([a, b])[np.concatenate([[], *outside]) < allowed[a, b]]

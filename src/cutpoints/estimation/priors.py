@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from cutpoints.errors import listing
 from cutpoints.estimation.chosen_priors import chosen_priors, log_jacobian
@@ -27,6 +28,7 @@ from cutpoints.likelihood.links import Array
 
 # A flat Dirichlet adds a person to each level, which would swamp a scale of hundreds.
 _MOST_PRIOR_PEOPLE = 11
+_MOST_DENSE = 200
 _CONFLICT = 3  # standard deviations
 _NOTABLE_PULL = 0.5  # standard errors
 _DOMINANT = 0.8  # posterior variance over prior variance
@@ -168,7 +170,8 @@ def _normals(structure: Structure, blocks: list[_NormalBlock], taken: Array) -> 
         for position, width, is_average in zip(positions, widths, averaged, strict=True):
             descriptions[position] = f"{'average ' * bool(is_average)}{prefix}N(0, {width:.3g})"
     scored = np.setdiff1d(np.intersect1d(list(descriptions), structure.free), taken).astype(int)
-    density = Normals(root[np.ix_(scored, structure.free)])
+    root = root[np.ix_(scored, structure.free)]
+    density = Normals(sparse.csr_array(root) if len(scored) > _MOST_DENSE else root)
     return BlockPrior(density, descriptions, scored, density.scores)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from cutpoints.errors import ModelError
 from cutpoints.inference.covariance import exact_slopes
+from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import FAR, Array, Link
 
 
@@ -54,7 +55,7 @@ class Density(Protocol):
 class Normals:
     """Independent standard normals for the linear combinations `root @ u`."""
 
-    root: Array
+    root: Matrix
 
     def scores(self, u: Array) -> Array:
         """Return those combinations."""

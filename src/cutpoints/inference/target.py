@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -108,6 +109,7 @@ def find_mode(
     coordinates: Coordinates,
     start: Array,
     enough: float = 1e-3,
+    iterations: int = 60,
 ) -> Mode:
     """Find the mode in unconstrained coordinates, from the parameter vector `start`."""
 
@@ -123,9 +125,8 @@ def find_mode(
         symmetric = DenseInformation((matrix + matrix.T) / 2)
         return Derivatives(value + float(prior.value(u)), slope(u), symmetric)
 
-    peak = maximise(
-        derivatives, coordinates.unconstrained(start), likelihood.total_weight, enough=enough
-    )
+    u, terms = coordinates.unconstrained(start), likelihood.total_weight
+    peak = maximise(derivatives, u, terms, enough=enough, iterations=iterations)
     # A mode pressed against crossing thresholds never settles, but still serves as a centre.
     if not np.isfinite(peak.value):
         raise ConvergenceError(
@@ -143,7 +144,11 @@ def find_modes(
     starts: list[Array],
     enough: float,
 ) -> list[Mode]:
-    """Return the different modes that hold any real share of the posterior, the highest first."""
+    """Return the different modes that hold any real share of the posterior, the highest first.
+
+    Starts after the first are peaks of the likelihood. One that the prior has flattened into a
+    shoulder still holds its share, and counts as a mode.
+    """
     if len(starts) == 1:
         return [find_mode(likelihood, prior, coordinates, starts[0], enough)]
 
@@ -153,12 +158,17 @@ def find_modes(
     def log_mass(mode: Mode) -> float:
         return height(mode.centre) + np.linalg.slogdet(mode.root)[1]
 
-    usable = [theta for theta in starts if np.isfinite(height(coordinates.unconstrained(theta)))]
-    found = [find_mode(likelihood, prior, coordinates, theta, enough) for theta in usable or starts]
-    highest, *others = sorted(found, key=lambda mode: -height(mode.centre))
-    modes = [highest]
-    for mode in others:
+    def apart(mode: Mode, sds: float) -> bool:
         away = (np.linalg.solve(other.root, mode.centre - other.centre) for other in modes)
-        if all(z @ z > 0.25 for z in away) and log_mass(mode) > log_mass(highest) - _NEGLIGIBLE:
-            modes.append(mode)
+        return all(z @ z > sds**2 for z in away)
+
+    peaks = [theta for theta in starts[1:] if np.isfinite(height(coordinates.unconstrained(theta)))]
+    search = partial(find_mode, likelihood, prior, coordinates, enough=enough)
+    highest, *others = sorted(map(search, [starts[0], *peaks]), key=lambda m: -height(m.centre))
+    shoulders = [search(theta, iterations=0) for theta in peaks]
+    modes = [highest]
+    for rivals, sds in ((others, 0.5), (shoulders, 3)):
+        for mode in rivals:
+            if apart(mode, sds) and log_mass(mode) > log_mass(highest) - _NEGLIGIBLE:
+                modes.append(mode)
     return modes
