@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from cutpoints import plot
     from cutpoints.analysis.simulation import simulate, to_answers
     from cutpoints.data.describe import describe
-    from cutpoints.data.read import read
     from cutpoints.inference.priors import NormalPrior
+    from cutpoints.io import read
     from cutpoints.models.comparing import compare
     from cutpoints.models.ordinal import Chopit, Ordinal
     from cutpoints.models.ranks import rank, vignette_order
@@ -50,7 +50,7 @@ _HOMES = {
     "simulate": "cutpoints.analysis.simulation",
     "to_answers": "cutpoints.analysis.simulation",
     "describe": "cutpoints.data.describe",
-    "read": "cutpoints.data.read",
+    "read": "cutpoints.io",
     "NormalPrior": "cutpoints.inference.priors",
     "compare": "cutpoints.models.comparing",
     "Chopit": "cutpoints.models.ordinal",

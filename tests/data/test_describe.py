@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data.describe import describe
-from cutpoints.data.read import read
+from cutpoints.io import read
 
 
 def test_kinds_scales_and_suspected_codes():

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from cutpoints.data import labels
-from cutpoints.data.scales import known_order
 from cutpoints.errors import ModelError, listing
+from cutpoints.values import labels
+from cutpoints.values.scales import known_order
 
 _TOP_OF_SHORT_SCALE = 11
 _MIDDLE_ANSWERS = ("neutral", "about the same", "about right", "maybe")

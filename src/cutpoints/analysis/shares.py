@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.centre import find_centre, whole_scale
-from cutpoints.data import labels
 from cutpoints.data.answers import code_answers, is_non_answer
 from cutpoints.data.frames import as_frame, column, is_ordered, question_text, tally
 from cutpoints.data.groups import By, column_names, cross_groups
@@ -17,6 +16,7 @@ from cutpoints.data.missing import missing_for
 from cutpoints.data.weights import read_weights
 from cutpoints.display import Block, Heading, Printable, percent
 from cutpoints.errors import DataError, ModelError, listing
+from cutpoints.values import labels
 
 _MOST_LEVELS = 101
 

@@ -93,7 +93,7 @@ def _read_both(
     file: str, new: str, reading: Reading, new_sheet: str | None
 ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
     """Give each file the options that suit its kind. One that suits neither is an error."""
-    from cutpoints.data.read import options_for
+    from cutpoints.io import options_for
 
     options, first, second = given(reading), options_for(file), options_for(new)
     for_file = Reading(**{k: v for k, v in options.items() if k in first or k not in second})

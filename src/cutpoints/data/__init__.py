@@ -1,1 +1,1 @@
-"""Files to frames, answer columns to ordered codes, formulas to matrices."""
+"""Answer columns to ordered codes, formulas to matrices."""

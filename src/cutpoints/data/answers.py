@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data import labels
 from cutpoints.data.frames import column_name
-from cutpoints.data.labels import Key
 from cutpoints.data.missing import codes_for
 from cutpoints.data.ordering import found_scale
 from cutpoints.data.questions import (
@@ -22,9 +20,11 @@ from cutpoints.data.questions import (
     to_paste,
     too_many,
 )
-from cutpoints.data.scales import is_non_answer
-from cutpoints.data.suspects import zero_block
 from cutpoints.errors import DataError, listing
+from cutpoints.values import labels
+from cutpoints.values.labels import Key
+from cutpoints.values.scales import is_non_answer
+from cutpoints.values.suspects import zero_block
 
 __all__ = ["MAX_LEVELS", "Answers", "code_answers", "is_non_answer"]
 

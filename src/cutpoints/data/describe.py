@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data import labels
 from cutpoints.data.answers import code_answers
 from cutpoints.data.frames import as_frame, as_predictor, is_ordered, question_text, tally
 from cutpoints.data.ordering import suspected
-from cutpoints.data.suspects import LONGEST_SHORT_SCALE, stray_among, zero_block
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import DataError, listing
+from cutpoints.values import labels
+from cutpoints.values.suspects import LONGEST_SHORT_SCALE, stray_among, zero_block
 
 _MOST_LISTED = 15
 # A printed table hides its middle past 120 rows, and every column must be shown.

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cutpoints.data.amounts import has_number, label_numbers, open_side
-from cutpoints.data.labels import Key
-from cutpoints.data.scales import Reading, evident_order, readings
-from cutpoints.data.vocabulary import wording
+from cutpoints.values.amounts import has_number, label_numbers, open_side
+from cutpoints.values.labels import Key
+from cutpoints.values.scales import Reading, evident_order, readings
+from cutpoints.values.vocabulary import wording
 
 # Three labels are in alphabetical order by chance one time in six.
 _FEWEST_ALPHABETICAL = 4

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data import labels
 from cutpoints.data.identifiers import any_number, case_matters, many_labels
-from cutpoints.data.labels import Key
 from cutpoints.errors import DataError, listing, suggestion
+from cutpoints.values import labels
+from cutpoints.values.labels import Key
 
 _SHORT_RANGE = 128
 _SPELLINGS_EXAMINED = 500

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutpoints.data import labels
+from cutpoints.values import labels
 
 _MANY = 1_000
 _ROWS_PROBED = 5_000

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data import labels
 from cutpoints.data.frames import column, column_name, is_withheld, tally
-from cutpoints.data.suspects import LONGEST_SHORT_SCALE, is_long_code, stray_among
 from cutpoints.errors import DataError, listing
+from cutpoints.values import labels
+from cutpoints.values.suspects import LONGEST_SHORT_SCALE, is_long_code, stray_among
 
 _ROWS_PROBED = 10_000
 

@@ -6,14 +6,14 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any
 
-from cutpoints.data import labels
-from cutpoints.data.amounts import label_numbers
 from cutpoints.data.doubts import Doubt, doubt_about
-from cutpoints.data.labels import Key
 from cutpoints.data.questions import LEVELS, MISSING, Question, columns, holding, people, to_paste
-from cutpoints.data.scales import evident_order, known_order, non_answers, readings
-from cutpoints.data.suspects import stray_codes
 from cutpoints.errors import DataError, listing
+from cutpoints.values import labels
+from cutpoints.values.amounts import label_numbers
+from cutpoints.values.labels import Key
+from cutpoints.values.scales import evident_order, known_order, non_answers, readings
+from cutpoints.values.suspects import stray_codes
 
 _MOST_SHOWN = 12
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data import labels
 from cutpoints.data.frames import (
     as_factor,
     as_frame,
@@ -18,9 +17,10 @@ from cutpoints.data.frames import (
 )
 from cutpoints.data.identifiers import case_matters
 from cutpoints.data.missing import blank_codes, blanked, codes_for
-from cutpoints.data.scales import scale_order
 from cutpoints.errors import DataError, listing
 from cutpoints.likelihood.links import Array
+from cutpoints.values import labels
+from cutpoints.values.scales import scale_order
 
 _MOST_ON_A_SCALE = 120
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data import labels
 from cutpoints.data.frames import column, is_ordered, tally
-from cutpoints.data.labels import Key
 from cutpoints.data.missing import refuse_lost_codes
 from cutpoints.errors import DataError, listing
+from cutpoints.values import labels
+from cutpoints.values.labels import Key
 
 MAX_LEVELS = 20_000
 LEVELS = "list the answers from lowest to highest (levels=, or --levels)"

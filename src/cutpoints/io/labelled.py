@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 
-from cutpoints.data.labels import key, plain, tidy
-from cutpoints.data.scales import is_non_answer
-from cutpoints.data.suspects import LONGEST_SHORT_SCALE, is_long_code, stray_codes
 from cutpoints.errors import NAME_ENCODING, DataError, listing
+from cutpoints.values.labels import key, plain, tidy
+from cutpoints.values.scales import is_non_answer
+from cutpoints.values.suspects import LONGEST_SHORT_SCALE, is_long_code, stray_codes
 
 _NUMBERED = re.compile(r"\s*([A-Za-z]*)(-?\d{1,9})\s*")
 # Display formats that mark a time, with its origin (none for a duration) and its unit in seconds.

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
-from cutpoints.data.labels import Key, is_date, written_code
-from cutpoints.data.suspects import LONGEST_SHORT_SCALE, is_long_code
-from cutpoints.data.vocabulary import in_any_language, languages, wording, wordings
+from cutpoints.values.labels import Key, is_date, written_code
+from cutpoints.values.suspects import LONGEST_SHORT_SCALE, is_long_code
+from cutpoints.values.vocabulary import in_any_language, languages, wording, wordings
 
 _NUMBERED = re.compile(r"(\D*?)[$€£]?([+-]?\d+(?:,\d{3})*(?:\.\d+)?)(.*)")
 _UNIT = re.compile(r"(?:^|\d) ?(k?g|lb|oz|[kc]m|mile|m?l)s?\b|\b(dai|week|month|year)ly\b")

@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cutpoints.data.labels import key
-from cutpoints.data.read.columns import LIKE_THOUSANDS
-from cutpoints.data.read.header import ROWS_EXAMINED, Header, find_header
-from cutpoints.data.read.table import build_frame
 from cutpoints.errors import NAME_ENCODING, DataError
+from cutpoints.io.columns import LIKE_THOUSANDS
+from cutpoints.io.header import ROWS_EXAMINED, Header, find_header
+from cutpoints.io.table import build_frame
+from cutpoints.values.labels import key
 
 MAX_BYTES = 2_000_000_000
 # Offered cp1250 or cp1251 too, chardet would take Peña for Peńa and José for Josй.

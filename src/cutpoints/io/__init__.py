@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from cutpoints.data.read.previews import without_previews
 from cutpoints.errors import DataError, suggestion
+from cutpoints.io.previews import without_previews
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat")
 _EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -88,19 +88,19 @@ def read(
         )
     try:
         if kind is _TEXT:
-            from cutpoints.data.read.text import read_text
+            from cutpoints.io.text import read_text
 
             frame = read_text(file, separator, decimal, encoding, header)
         elif kind is _EXCEL:
-            from cutpoints.data.read.excel import read_excel
+            from cutpoints.io.excel import read_excel
 
             frame = read_excel(file, sheet, decimal, header)
         elif kind is _LABELLED:
-            from cutpoints.data.read.labelled import read_labelled
+            from cutpoints.io.labelled import read_labelled
 
             frame = read_labelled(file, encoding)
         else:
-            from cutpoints.data.read.parquet import read_parquet
+            from cutpoints.io.parquet import read_parquet
 
             return read_parquet(file)
     except DataError as error:

@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from cutpoints.data.read.columns import LIKE_THOUSANDS
-from cutpoints.data.read.header import ROWS_EXAMINED, find_header
-from cutpoints.data.read.table import build_frame
 from cutpoints.errors import DataError, listing, suggestion
+from cutpoints.io.columns import LIKE_THOUSANDS
+from cutpoints.io.header import ROWS_EXAMINED, find_header
+from cutpoints.io.table import build_frame
 
 
 def read_excel(

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from cutpoints.data.frames import as_predictor
 from cutpoints.data.missing import blank_codes
-from cutpoints.data.read import read
 from cutpoints.errors import DataError
+from cutpoints.io import read
 
 CLEAN = "y,x,town\n1,0.5,Peña\n3,-1250.25,Zürich\n2,,None\n2,7,Peña\n"
 EXPECTED = pd.DataFrame(
@@ -211,7 +211,7 @@ def test_a_path_is_one_local_file(saved, tmp_path):
 
 def test_a_small_csv_loads_nothing_slow(saved):
     code = (
-        "import sys; from cutpoints.data.read import read; read(sys.argv[1]);"
+        "import sys; from cutpoints.io import read; read(sys.argv[1]);"
         "print({'pyreadstat', 'python_calamine', 'matplotlib', 'scipy.stats'} & set(sys.modules))"
     )
     result = subprocess.run([sys.executable, "-c", code, saved(CLEAN)], capture_output=True)

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from cutpoints.data.labels import EMPTY_MARKS, Key, is_date, is_dressed_number, key, tidy
-from cutpoints.data.scales import is_non_answer
 from cutpoints.errors import DataError
+from cutpoints.values.labels import EMPTY_MARKS, Key, is_date, is_dressed_number, key, tidy
+from cutpoints.values.scales import is_non_answer
 
 ROWS_EXAMINED = 100
 _MOST_PREAMBLE = 30

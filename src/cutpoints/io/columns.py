@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutpoints.data.labels import EMPTY_MARKS, NUMBER, is_dressed_number, key
 from cutpoints.errors import DataError, listing
+from cutpoints.values.labels import EMPTY_MARKS, NUMBER, is_dressed_number, key
 
 LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _CELLS_PROBED = 100

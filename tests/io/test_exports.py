@@ -10,8 +10,8 @@ import pyreadstat
 import pytest
 
 import cutpoints as cp
-from cutpoints.data.labels import value_codes
 from cutpoints.errors import DataError
+from cutpoints.values.labels import value_codes
 
 FILES = Path(__file__).parents[1] / "awkward" / "exports"
 

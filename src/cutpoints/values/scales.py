@@ -8,9 +8,9 @@ from functools import cache, lru_cache
 from itertools import combinations, pairwise, product
 from typing import Any, Literal
 
-from cutpoints.data.amounts import label_numbers
-from cutpoints.data.labels import EMPTY_MARKS, Key, key
-from cutpoints.data.vocabulary import (
+from cutpoints.values.amounts import label_numbers
+from cutpoints.values.labels import EMPTY_MARKS, Key, key
+from cutpoints.values.vocabulary import (
     in_any_language,
     languages,
     plain_words,

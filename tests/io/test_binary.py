@@ -9,8 +9,8 @@ import pytest
 from cutpoints.data.answers import code_answers
 from cutpoints.data.frames import as_predictor, question_text
 from cutpoints.data.missing import blank_codes
-from cutpoints.data.read import read
 from cutpoints.errors import DataError
+from cutpoints.io import read
 
 TABLE = [["y", "x", "pain"], [1, 1.234, "None"], [2, 22.5, "Mild"], [3, None, "Mild"]]
 EXPECTED = pd.DataFrame(

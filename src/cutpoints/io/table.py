@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutpoints.data.labels import Key, key
-from cutpoints.data.read.columns import type_columns
-from cutpoints.data.read.header import Header
 from cutpoints.errors import DataError, listing
+from cutpoints.io.columns import type_columns
+from cutpoints.io.header import Header
+from cutpoints.values.labels import Key, key
 
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?|summe:?|gesamt:?")
 _SUMMARY = re.compile(r"(?:average|mean|median|count|sd|n|min|max):?")

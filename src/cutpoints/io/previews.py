@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from cutpoints.data.labels import Key, key
+from cutpoints.values.labels import Key, key
 
 _STATUSES: set[Key] = {"survey preview", "survey test", "offline survey preview"}
 # A numeric status adds up 1 for a preview, 2 for a test, 8 for spam and 16 for offline.

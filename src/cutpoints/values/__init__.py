@@ -1,0 +1,1 @@
+"""What labels and codes mean, apart from any table: spellings, scales and non-answers."""
