@@ -40,7 +40,11 @@ def starting_points(likelihood: Likelihood, start: Array, basis: Array | None) -
 def starts_for_modes(likelihood: Likelihood, start: Array, basis: Array | None) -> list[Array]:
     """Return a start near every peak, since a posterior needs the lower ones too."""
     if not likelihood.questions[0].equation.link.log_concave:
-        return [start, *_rival_peaks(likelihood, start, basis)]
+        return [
+            start,
+            *_rival_peaks(likelihood, start, basis),
+            *_central_fits(likelihood, start, basis),
+        ]
     rough = starting_points(likelihood, start, basis)[0]
     return [
         rough if rough is start or np.isfinite(likelihood.value_and_gradient(rough)[0]) else start
@@ -73,8 +77,7 @@ def _rival_peaks(likelihood: Likelihood, start: Array, basis: Array | None) -> l
     slopes = likelihood.questions[0].equation.location.where
     starts = [start]
     if slopes.stop > slopes.start:
-        if not likelihood.banded_cuts:
-            starts += [rough_peak(_central(few, share), start, basis).theta for share in (0.9, 0.6)]
+        starts += _central_fits(likelihood, start, basis)
         rng = np.random.default_rng(0)
         for size in (2, 10):
             jump = np.zeros(len(start))
@@ -96,6 +99,15 @@ def _rival_peaks(likelihood: Likelihood, start: Array, basis: Array | None) -> l
 
 def _is_same(peak: Peak, higher: Peak) -> bool:
     return higher.value - peak.value < 0.01 and np.allclose(peak.theta, higher.theta, 0.2, 0.2)
+
+
+def _central_fits(likelihood: Likelihood, start: Array, basis: Array | None) -> list[Array]:
+    """Return rough fits that leave out the rows with the most extreme predictors."""
+    slopes = likelihood.questions[0].equation.location.where
+    if likelihood.banded_cuts or slopes.stop == slopes.start:
+        return []
+    few = likelihood.thinned(_SEARCH_ROWS)
+    return [rough_peak(_central(few, share), start, basis).theta for share in (0.9, 0.6)]
 
 
 def _central(likelihood: Likelihood, share: float) -> Likelihood:

@@ -16,6 +16,7 @@ from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
 
 _NEGLIGIBLE = 10  # in log mass, by the Laplace approximation
+_SHOULDER = 4  # in log density
 
 
 @dataclass(frozen=True)
@@ -146,8 +147,8 @@ def find_modes(
 ) -> list[Mode]:
     """Return the different modes that hold any real share of the posterior, the highest first.
 
-    Starts after the first are peaks of the likelihood. One that the prior has flattened into a
-    shoulder still holds its share, and counts as a mode.
+    A later start that lies on a shoulder, far above the normal approximation at every mode,
+    counts as a mode too.
     """
     if len(starts) == 1:
         return [find_mode(likelihood, prior, coordinates, starts[0], enough)]
@@ -158,17 +159,23 @@ def find_modes(
     def log_mass(mode: Mode) -> float:
         return height(mode.centre) + np.linalg.slogdet(mode.root)[1]
 
-    def apart(mode: Mode, sds: float) -> bool:
-        away = (np.linalg.solve(other.root, mode.centre - other.centre) for other in modes)
-        return all(z @ z > sds**2 for z in away)
+    def distance(mode: Mode, other: Mode) -> float:
+        return np.sum(np.linalg.solve(other.root, mode.centre - other.centre) ** 2)
 
-    peaks = [theta for theta in starts[1:] if np.isfinite(height(coordinates.unconstrained(theta)))]
+    def is_new(mode: Mode, other: Mode) -> bool:
+        return distance(mode, other) > 0.25
+
+    def is_shoulder(mode: Mode, other: Mode) -> bool:
+        return height(mode.centre) > height(other.centre) - distance(mode, other) / 2 + _SHOULDER
+
+    later = [theta for theta in starts[1:] if np.isfinite(height(coordinates.unconstrained(theta)))]
     search = partial(find_mode, likelihood, prior, coordinates, enough=enough)
-    highest, *others = sorted(map(search, [starts[0], *peaks]), key=lambda m: -height(m.centre))
-    shoulders = [search(theta, iterations=0) for theta in peaks]
+    highest, *others = sorted(map(search, [starts[0], *later]), key=lambda m: -height(m.centre))
+    shoulders = [search(theta, iterations=0) for theta in later]
     modes = [highest]
-    for rivals, sds in ((others, 0.5), (shoulders, 3)):
+    least = log_mass(highest) - _NEGLIGIBLE
+    for rivals, differs in ((others, is_new), (shoulders, is_shoulder)):
         for mode in rivals:
-            if apart(mode, sds) and log_mass(mode) > log_mass(highest) - _NEGLIGIBLE:
+            if log_mass(mode) > least and all(differs(mode, other) for other in modes):
                 modes.append(mode)
     return modes
