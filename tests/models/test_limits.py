@@ -75,7 +75,10 @@ def test_complete_separation_is_an_error_but_can_be_sampled(link):
     )
     with pytest.raises(cp.ModelError, match="Complete separation: 'copy' can sort"):
         model.fit()
-    assert model.sample(seed=1, method="independence").tidy().loc["copy", "low"] > 1
+    with warnings.catch_warnings():
+        # The data say infinity, which under most links is far enough from the prior to be named.
+        warnings.filterwarnings("ignore", "The prior conflicts with the data for 'copy'")
+        assert model.sample(seed=1, method="independence").tidy().loc["copy", "low"] > 1
 
 
 def test_the_programme_runs_only_on_signs_of_separation(monkeypatch):

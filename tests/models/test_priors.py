@@ -223,9 +223,9 @@ def test_refusals(prior, message):
 
 
 def two_peaks():
-    """Three far-out people contradict the rest, and heavy tails can ignore either side."""
+    """Six far-out people contradict the rest, and heavy tails can ignore either side."""
     rng = np.random.default_rng(0)
-    x = np.r_[rng.standard_normal(80), 7, 7, 7, -7, -7, -7]
+    x = np.r_[rng.standard_normal(80), [7.1] * 3, [-6.9] * 3]
     return pd.DataFrame({"x": x, "y": np.r_[2 * x[:80] + rng.standard_cauchy(80), -x[80:]] > 0})
 
 

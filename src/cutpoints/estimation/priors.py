@@ -83,9 +83,9 @@ class Prior:
             positions += block.scored[clash].tolist()
         labels = self.structure.labels[np.isin(self.structure.positions, positions)]
         note = (
-            f"The prior conflicts with the data for {listing(labels)}, so the posterior is a "
-            "compromise that neither supports. Compare it with the maximum likelihood fit, and "
-            "check that the prior says what you believe."
+            f"The prior conflicts with the data for {listing(labels)}, so the posterior owes "
+            "much to the prior. Check that it says what you believe, and see how the estimates "
+            "change under a wider one."
         )
         return [note] if len(labels) else []
 
