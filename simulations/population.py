@@ -46,6 +46,10 @@ class Groups:
     slope_sd: float = 0.0  # Independent of the intercept for a typical respondent.
     crossed: bool = False
 
+    @property
+    def slopes(self) -> dict[str, float]:
+        return {self.slope: self.slope_sd} if self.slope else {}
+
 
 @dataclass(frozen=True)
 class Population:
@@ -139,11 +143,8 @@ class Population:
         scale = np.exp(self.linear(self.scale, people))
         below = ERRORS[self.link].cdf
         if self.groups:
-            variance = sum(
-                each.sd**2
-                + self.linear({each.slope: each.slope_sd} if each.slope else {}, people) ** 2
-                for each in self.groups.values()
-            )
+            groups = self.groups.values()
+            variance = sum(each.sd**2 + self.linear(each.slopes, people) ** 2 for each in groups)
             effects = NODES[:, None, None] * np.sqrt(variance)
             cumulative = np.tensordot(WEIGHTS, below((room - effects) / scale), axes=1)
         else:
@@ -152,7 +153,7 @@ class Population:
 
     def parameters(self, people: People) -> dict[str, float]:
         """Return the true parameters, under the labels and in the units that a fit prints."""
-        unit = np.exp(self.linear(self.scale, None)).item()
+        unit = np.exp(self._where_reported(self.scale, people))
         origin = self.linear(self.coef, None).item()
         names = [f"{low}|{high}" for low, high in pairwise(range(1, len(self.shares) + 1))]
         found = {label: slope / unit for label, slope in self.coef.items()}
@@ -165,11 +166,18 @@ class Population:
                 is_log = self.form == "amended" or (j and self.form == "exponential")
                 found[f"threshold[{name}]:{label}"] = slope if is_log else slope / unit
         for name, groups in self.groups.items():
-            found[f"sd({name})"] = groups.sd / unit
+            moved = self._where_reported(groups.slopes, people)
+            found[f"sd({name})"] = np.hypot(groups.sd, moved) / unit
             if groups.slope:
                 found[f"sd({name}):{groups.slope}"] = groups.slope_sd / unit
         found |= {f"vignette[{name}]": mean - origin for name, mean in self.vignettes.items()}
         return found | ({"vignette_scale": self.vignette_scale} if self.vignettes else {})
+
+    def _where_reported(self, slopes: Mapping[str, float], people: People) -> float:
+        """Return `linear` at zero, or at the survey's means if zero is over 4 sds from them."""
+        columns = [column(label, people) for label in slopes]
+        is_far = any(abs(values.mean()) > 4 * values.std() for values in columns)
+        return float(self.linear(slopes, people if is_far else None).mean())
 
     def draw(self, rng: np.random.Generator) -> pd.DataFrame:
         """Return one survey."""

@@ -22,7 +22,8 @@ def cells(scenario, repeats):
 @pytest.mark.parametrize(
     ("name", "chosen"),
     [
-        ("Logit, n = 1,000", ("parameters", "averages", "brant")),
+        ("Logit, n = 1,000", ("parameters", "averages")),
+        ("Logit, n = 50", ("brant",)),
         ("Weights, strata, 100 clusters", ("parameters", "terms")),
         ("CHOPIT, n = 600", ("gaps",)),
     ],

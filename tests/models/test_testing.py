@@ -73,6 +73,33 @@ def test_brant_matches_its_definition_in_r(name):
     assert "not parallel" in brant.verdict
 
 
+def test_brant_takes_its_score_form_in_a_small_sample():
+    data = survey(60, cutpoints=[-0.5, 1.0])
+    model = cp.Ordinal("answer ~ x + z", data)
+    fit, x = model.fit(), sm.add_constant(data[["x", "z"]].to_numpy())
+    chances = fit.predict().to_numpy()
+    # Each answer's pull on the second slope of x less the first, as (answer, row).
+    pull = np.zeros((3, 60))
+    for cut, sign in ((0, -1), (1, 1)):
+        above = chances[:, cut + 1 :].sum(axis=1)
+        lever = np.linalg.solve(x.T * (above * (1 - above)) @ x, x.T)[1]
+        pull += sign * lever * ((np.arange(3)[:, None] > cut) - above)
+    expected = pull[data["answer"] - 1, np.arange(60)].sum() ** 2 / (chances.T * pull**2).sum()
+
+    row = fit.brant().tidy().loc["x"]
+    assert (row["statistic"], row["method"]) == (pytest.approx(expected), "score")
+    textbook = model.fit(small_sample=False).brant()
+    assert textbook.tidy().loc["x", "method"] == "wald"
+    assert fit.brant().slopes.equals(textbook.slopes)
+
+
+def test_lipsitz_has_bartletts_factor_unless_the_textbook_test_is_asked_for():
+    model = cp.Ordinal("answer ~ x + z", survey(60))
+    for small_sample, factor in ((True, 1 - 8.5 / 60), (False, 1)):
+        row = model.fit(small_sample=small_sample).goodness_of_fit().tidy().loc["Lipsitz"]
+        assert row["p_value"] == pytest.approx(stats.chi2.sf(factor * row["statistic"], 9))
+
+
 def test_terms_respect_marginality_in_every_formula():
     data = survey()
     options = {"thresholds": "~ z", "scale": "~ w"}

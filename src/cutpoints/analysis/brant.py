@@ -23,19 +23,22 @@ from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.fitting import objective
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.variances import units_of
-from cutpoints.inference.newton import Peak, maximise
+from cutpoints.inference.newton import maximise
 from cutpoints.inference.variance import Reference
 from cutpoints.likelihood.columns import Columns, Index
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.observed import Observed
 from cutpoints.likelihood.thresholds import FixedCuts
-from cutpoints.parallel import one_blas_thread
+from cutpoints.parallel import one_blas_thread, slices
 
 MAX_SLOPES = 3_000
 OVERALL = "(all terms)"
 # Separation multiplies a slope's variance by far more than this.
 _INFLATED = 1e6
+# In a model of factors alone, this is an expected count of 10 in the rarest cell.
+_HIGHEST_LEVERAGE = 0.1
+_BLOCK = 4_096
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -58,23 +61,54 @@ class _Split(NamedTuple):
     """The model of whether an answer is above one cut; its parameters are the cut and slopes."""
 
     likelihood: Likelihood
-    peak: Peak
+    theta: Array
 
     @property
     def rows(self) -> Observed:
         return self.likelihood.questions[0]
+
+    @property
+    def bound(self) -> Array:
+        """Each row's cut less its mean."""
+        return self.theta[0] - self.rows.equation.mean(self.theta)
+
+    @np.errstate(all="ignore")
+    def hazards(self) -> tuple[Array, Array]:
+        """Return f / (1 - F) and f / F: the size of the score for an answer above, and below."""
+        link, z = self.rows.equation.link, self.bound
+        tails = np.array([link.log_sf(z), link.log_cdf(z)])
+        above, below = np.nan_to_num(np.exp(link.log_pdf(z) - tails))
+        return above, below
+
+    def expected_information(self) -> Array:
+        above, below = self.hazards()
+        return _gram(self.rows.equation.location.columns, above * below * self.rows.weight)
+
+
+class _Fitted(NamedTuple):
+    """The splits where their variance is taken, and what each says about the slopes."""
+
+    splits: list[_Split]
+    slopes: Array
+    inverses: Array  # Of each split's information.
+    infinite: Array  # As (split, column).
 
 
 def brant_test(maximum: Maximum) -> Brant:
     """Compare the slopes of the binary models at every cut point."""
     _check(maximum)
     design = maximum.spec.designs.mean
+    plain = maximum.variance.from_model
     with one_blas_thread():
-        splits, labels = _fit_splits(maximum)
-        plain = maximum.variance.from_model
-        covariance = _model_covariance(splits) if plain else _design_covariance(maximum, splits)
-    slopes = np.array([split.peak.theta[1:] for split in splits])
-    infinite = _infinite(splits)
+        splits, labels = _splits(maximum)
+        fitted = own = _maximised(splits, maximum)
+        by_score = maximum.small_sample and (own.infinite.any() or _is_sparse(maximum, splits))
+        if by_score:
+            fitted = _one_step(splits)
+        covariance = (
+            _model_covariance(fitted.splits) if plain else _design_covariance(maximum, fitted)
+        )
+    slopes, infinite = fitted.slopes, fitted.infinite
     steps = np.diff(np.eye(len(splits)), axis=0)
     covariance = np.einsum("aj,jplq,bl->apbq", steps, covariance, steps, optimize=True)
 
@@ -86,7 +120,8 @@ def brant_test(maximum: Maximum) -> Brant:
         found = quadratic_test(gaps, among, _reference(maximum, columns, len(gaps)))
         if np.isnan(found.statistic) and plain:
             return Row(df=found.df, note="The binary models cross too often. Use test_parallel().")
-        return wald_row(found, maximum)
+        row = wald_row(found, maximum)
+        return row._replace(method="score") if by_score and row.method else row
 
     term_of = np.array(design.term_of)
     by_term = {term: test(term_of == term) for term in dict.fromkeys(design.term_of)}
@@ -95,11 +130,14 @@ def brant_test(maximum: Maximum) -> Brant:
     if not finite.all() and not overall.note:
         overall = overall._replace(note="It leaves out the terms with separation.")
     by_column = {name: test(np.arange(design.width) == k) for k, name in enumerate(design.names)}
-    shown = np.where(infinite, np.copysign(np.inf, slopes), slopes / design.spread)
+    shown = np.where(own.infinite, np.copysign(np.inf, own.slopes), own.slopes / design.spread)
+    name, why = wald_name(maximum), ""
+    if by_score:
+        name = "Score tests" if plain else name.replace("Wald", "score")
+        why = " Some answers are too rare, for some respondents, to rely on Brant's Wald form."
     return Brant(
         "Brant test of parallel slopes",
-        f"{wald_name(maximum)} that binary models at the {len(splits)} cut points have the same "
-        "slopes.",
+        f"{name} that binary models at the {len(splits)} cut points have the same slopes.{why}",
         table_of({OVERALL: overall, **by_term}),
         _verdict(overall, table_of(by_term)),
         by_column=table_of(by_column, "column"),
@@ -144,13 +182,14 @@ def _check(maximum: Maximum) -> None:
         )
 
 
-def _fit_splits(maximum: Maximum) -> tuple[list[_Split], list[str]]:
+def _splits(maximum: Maximum) -> tuple[list[_Split], list[str]]:
+    """Return each binary model at the fit's own cut point and slopes, and its label."""
     spec, layout, width = maximum.spec, maximum.structure.layout(), maximum.spec.designs.mean.width
     regular = maximum.peak.signs is None
     # The fit's own rows may be merged, which is quicker but loses the respondents.
     likelihood = objective(maximum) if regular and maximum.variance.from_model else spec.likelihood
     assert isinstance(likelihood, Likelihood)
-    rows, theta = likelihood.questions[0], maximum.theta if regular else spec.start()
+    rows, theta = likelihood.questions[0], maximum.theta
     equation = replace(
         rows.equation,
         thresholds=FixedCuts(slice(0, 1)),
@@ -164,8 +203,52 @@ def _fit_splits(maximum: Maximum) -> tuple[list[_Split], list[str]]:
             (replace(rows, equation=equation, low=above, high=above + 1),), 1 + width
         )
         start = np.append(theta[cut], theta[maximum.structure.where["coef"]])
-        splits.append(_Split(binary, maximise(binary.derivatives, start, binary.total_weight)))
+        splits.append(_Split(binary, start))
     return splits, [layout.labels[cut] for cut in cuts]
+
+
+def _maximised(splits: list[_Split], maximum: Maximum) -> _Fitted:
+    """Fit each binary model, as Brant does."""
+    regular = maximum.peak.signs is None
+    peaks = [maximise(each.derivatives, at * regular, each.total_weight) for each, at in splits]
+    inverses = np.array([_inverse(peak.information.dense()) for peak in peaks])
+    drifting = np.array([[peak.drifting] for peak in peaks])
+    failed = np.array([[not peak.converged] for peak in peaks])
+    return _Fitted(
+        [split._replace(theta=peak.theta) for split, peak in zip(splits, peaks, strict=True)],
+        np.array([peak.theta[1:] for peak in peaks]),
+        inverses,
+        failed | (drifting & _inflated(splits[0].rows, inverses)),
+    )
+
+
+def _one_step(splits: list[_Split]) -> _Fitted:
+    """Take one scoring step, I^-1 U, from the fit towards each binary model's maximum.
+
+    With few answers those maxima stray and cross, and a Wald test of them rejects a true model
+    a third of the time. The step is linear in the answers, so its variance is known.
+    """
+    inverses = np.array([_inverse(split.expected_information()) for split in splits])
+    steps = np.matvec(inverses, [each.derivatives(at).gradient for each, at in splits])
+    return _Fitted(splits, steps[:, 1:], inverses, _inflated(splits[0].rows, inverses))
+
+
+def _is_sparse(maximum: Maximum, splits: list[_Split]) -> bool:
+    """Say whether one respondent, by giving their least likely answer, could sway a slope."""
+    rows = splits[0].rows
+    link, columns = rows.equation.link, rows.equation.location.columns
+    below, rarest = np.zeros(len(rows)), np.ones(len(rows))
+    for split in splits:
+        upto = link.cdf(split.bound)
+        below, rarest = upto, np.minimum(rarest, upto - below)
+    inverse = _inverse(_gram(columns, np.minimum(rarest, 1 - below) * rows.weight))
+    # A count is that many respondents, but a sampling weight is one respondent's pull.
+    own = np.broadcast_to(rows.weight if maximum.spec.request.weights else 1.0, len(rows))
+    for block in slices(len(rows), _BLOCK):
+        z = np.vstack([-np.ones(len(own[block])), columns.take(block).dense()])
+        if (own[block] * (z * (inverse @ z)).sum(axis=0)).max() > _HIGHEST_LEVERAGE:
+            return True
+    return False
 
 
 def _gram(columns: Columns, weights: Array) -> Array:
@@ -183,16 +266,11 @@ def _inverse(information: Array) -> Array:
 def _model_covariance(splits: list[_Split]) -> Array:
     """Return the covariance of all slopes, (split, column, split, column), if the model holds."""
     rows = splits[0].rows
-    link, columns = rows.equation.link, rows.equation.location.columns
+    columns = rows.equation.location.columns
     # Being above cuts j <= l has covariance F_j (1 - F_l); each score divides by F (1 - F).
-    as_lower, as_upper = [], []
-    for split in splits:
-        z = split.peak.theta[0] - rows.equation.mean(split.peak.theta)
-        log_density = link.log_pdf(z)
-        as_lower.append(np.nan_to_num(np.exp(log_density - link.log_sf(z))) * rows.weight)
-        as_upper.append(np.nan_to_num(np.exp(log_density - link.log_cdf(z))))
+    as_lower, as_upper = zip(*(split.hazards() for split in splits), strict=True)
     pairs = list(combinations_with_replacement(range(len(splits)), 2))
-    meat = {(j, k): _gram(columns, as_lower[j] * as_upper[k]) for j, k in pairs}
+    meat = {(j, k): _gram(columns, as_lower[j] * as_upper[k] * rows.weight) for j, k in pairs}
     bread = [_inverse(meat[j, j])[1:] for j in range(len(splits))]
     covariance = np.empty((len(splits), len(bread[0])) * 2)
     for j, k in pairs:
@@ -201,29 +279,20 @@ def _model_covariance(splits: list[_Split]) -> Array:
     return covariance
 
 
-def _design_covariance(maximum: Maximum, splits: list[_Split]) -> Array:
+def _design_covariance(maximum: Maximum, fitted: _Fitted) -> Array:
     """Return the same from each respondent's influence on the slopes."""
     respondents, width = len(maximum.spec.sample), maximum.spec.designs.mean.width
-    influence = np.empty((respondents, len(splits), width))
-    for place, (likelihood, peak) in enumerate(splits):
-        bread = _inverse(peak.information.dense())[:, 1:]
-        influence[:, place] = likelihood.scores(peak.theta, respondents) @ bread
+    influence = np.empty((respondents, len(fitted.splits), width))
+    for place, (likelihood, theta) in enumerate(fitted.splits):
+        influence[:, place] = likelihood.scores(theta, respondents) @ fitted.inverses[place, :, 1:]
     covariance = units_of(maximum.spec).variance_of_total(influence.reshape(respondents, -1))
     return covariance.reshape(influence.shape[1:] * 2)
 
 
-def _infinite(splits: list[_Split]) -> Array:
-    """Say which slopes have no finite maximum, as (split, column)."""
-    rows = splits[0].rows
-    infinite = np.zeros((len(splits), splits[0].likelihood.size - 1), bool)
-    for place, (_, peak) in enumerate(splits):
-        if peak.drifting or not peak.converged:
-            usual = _inverse(
-                _gram(rows.equation.location.columns, rows.weight * np.ones(len(rows)))
-            )
-            ratio = np.abs(_inverse(peak.information.dense()).diagonal() / usual.diagonal())[1:]
-            infinite[place] = (ratio > _INFLATED) | (not peak.converged)
-    return infinite
+def _inflated(rows: Observed, inverses: Array) -> Array:
+    """Say which slopes have all but no information, as (split, column)."""
+    usual = _inverse(_gram(rows.equation.location.columns, rows.weight * np.ones(len(rows))))
+    return np.abs(inverses.diagonal(axis1=1, axis2=2) / usual.diagonal())[:, 1:] > _INFLATED
 
 
 def _verdict(overall: Row, by_term: pd.DataFrame) -> str:

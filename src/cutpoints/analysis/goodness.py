@@ -112,7 +112,13 @@ def _lipsitz(maximum: Maximum, rows: Array, group: Array) -> Row:
     term = column_term(_GROUP)
     sample = spec.sample.with_columns(**{_GROUP: factor})
     larger = spec.vary(sample=sample, mean=(*spec.request.mean, term))
-    return addition_test(maximum, larger, "mean", [str(term)])
+    row = addition_test(maximum, larger, "mean", [str(term)])
+    if not (maximum.small_sample and row.method == "lr" and row.df):
+        return row
+    # Bartlett's factor for a normal regression on p slopes that gains q: 1 - (p + q/2 + 2) / n.
+    n = len(rows) if sample.weights is None else sample.weights[rows].sum()
+    factor = max(1 - (spec.designs.mean.width + row.df / 2 + 2) / n, 0)
+    return row._replace(p_value=max(row.p_value, special.chdtrc(row.df, factor * row.statistic)))
 
 
 def _why_no_pearson(maximum: Maximum) -> str | None:
