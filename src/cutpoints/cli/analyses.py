@@ -132,7 +132,8 @@ class Showing:
     question
         A vignette or another self-assessment to analyse, instead of the first answer.
     groups
-        Which group effects a multilevel model's predictions use. By default known.
+        Which group effects a multilevel model's predictions use. By default averages are over the
+        population of groups, unless --by names a grouping or a column outside the model.
     grouping
         For groups: which grouping. By default the first.
     test

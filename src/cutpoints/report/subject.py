@@ -78,11 +78,6 @@ class Subject:
                 sizes[name] = max(sizes.get(name, 0), ratio)
         return sorted(sizes, key=lambda name: -sizes[name])
 
-    def is_unbounded(self, name: str) -> bool:
-        """Say whether separation made any of a column's parameters infinite."""
-        infinite = np.flatnonzero(np.isinf(self.estimate.point.estimate))
-        return any(name in self._columns[place] for place in infinite)
-
     def column(self, name: str) -> pd.Series:
         """Return a predictor's values."""
         return self.spec.sample.frame[name]
