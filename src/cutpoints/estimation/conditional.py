@@ -8,7 +8,6 @@ import pandas as pd
 from scipy import sparse, special
 
 from cutpoints.data.frames import column_name
-from cutpoints.data.predictors import coded_like
 from cutpoints.errors import DataError, ModelError, check_choice, listing
 from cutpoints.estimation.boundary import allowing_for_limit
 from cutpoints.estimation.draws import Draws, Sampled
@@ -184,14 +183,11 @@ def _chosen(spec: Spec, k: int, groups: str | None, frame: pd.DataFrame) -> Arra
 
 def _members(spec: Spec, k: int, frame: pd.DataFrame) -> Array:
     """Return each row's group in grouping k, or -1 where it is missing."""
-    group, fitted = spec.structure.groups[k], spec.sample.frame
-    if frame is fitted and (not group.term.factors or spec.members[k].min() >= 0):
+    group = spec.structure.groups[k]
+    if spec.is_fitted(frame) and (not group.term.factors or spec.members[k].min() >= 0):
         return spec.members[k]
     try:
-        labels = [
-            coded_like(frame, name, fitted[name], spec.request.missing)
-            for name in group.term.factors
-        ]
+        labels = [spec.schema.column(frame, name) for name in group.term.factors]
     except DataError as error:
         raise DataError(f"{error} {_OTHER_GROUPS}") from None
     rows = pd.Index(labels[0]) if len(labels) == 1 else pd.MultiIndex.from_arrays(labels)

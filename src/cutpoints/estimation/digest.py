@@ -17,9 +17,9 @@ from cutpoints.data.coding import MAX_FACTOR_LEVELS, Coding, refuse_huge_factor,
 from cutpoints.data.frames import column
 from cutpoints.data.partitions import each_partition
 from cutpoints.data.predictors import is_factor, read_predictor
+from cutpoints.data.schema import Schema
 from cutpoints.estimation.request import Request
 from cutpoints.estimation.sample import Sample, draw_sample, predictor_names, read_answers
-from cutpoints.estimation.spec import filled
 from cutpoints.likelihood.links import Array
 
 _SAMPLED_ROWS = 40_000
@@ -30,7 +30,7 @@ class Reader:
     """Codes any partition with every level that occurs anywhere in the table."""
 
     request: Request
-    predictors: pd.DataFrame
+    schema: Schema
 
     @classmethod
     def learn(cls, request: Request, data: Any) -> "Reader":
@@ -48,12 +48,12 @@ class Reader:
             if is_factor(series):
                 refuse_huge_factor(str(name), len(series.dtype.categories))
         levels = read_answers(request, seen)[0]
-        return cls(replace(request, levels=levels), predictors.iloc[:0])
+        return cls(replace(request, levels=levels), Schema.of(predictors, request.missing))
 
     def sample(self, partition: pd.DataFrame) -> Sample:
         """Return a partition's usable rows."""
         # Sampling units belong to the whole table, so a partition reads the weights alone.
-        return draw_sample(self.request, partition, like=self.predictors)
+        return draw_sample(self.request, partition, like=self.schema)
 
 
 @dataclass
@@ -84,22 +84,9 @@ def digest(reader: Reader, data: Any) -> tuple[pd.DataFrame, Totals]:
     return _joined([rows for rows, _ in parts]), totals
 
 
-def spanning_rows(
-    reader: Reader, data: Any, template: pd.DataFrame, codings: list[Coding]
-) -> pd.DataFrame:
+def spanning_rows(reader: Reader, data: Any, schema: Schema, codings: list[Coding]) -> pd.DataFrame:
     """Make one pass for rows that show every way in which the codings' columns can vary."""
-    return _joined(each_partition(data, _spanning, reader, template, codings))
-
-
-def with_levels_of(frame: pd.DataFrame, template: pd.DataFrame) -> pd.DataFrame:
-    """Give each factor exactly the template's levels."""
-    factors = [name for name in frame.columns if is_factor(frame[name])]
-    return frame.assign(
-        **{
-            name: frame[name].cat.set_categories(template[name].dtype.categories)
-            for name in factors
-        }
-    )
+    return _joined(each_partition(data, _spanning, reader, schema, codings))
 
 
 def _share(data: Any) -> int:
@@ -154,12 +141,12 @@ def _examples(partition: pd.DataFrame, reader: Reader, count: int) -> tuple[pd.D
 
 
 def _spanning(
-    partition: pd.DataFrame, reader: Reader, template: pd.DataFrame, codings: list[Coding]
+    partition: pd.DataFrame, reader: Reader, schema: Schema, codings: list[Coding]
 ) -> pd.DataFrame:
     sample = reader.sample(partition)
     if not len(sample):
         return partition.iloc[:0]
-    frame = filled(with_levels_of(sample.frame, template), template)[0]
+    frame = schema.narrowed(sample.frame)
     columns = [spread_out(raw, len(frame)) for coding in codings for raw in coding.columns(frame)]
     matrix = np.array([np.ones(len(frame)), *columns])
     matrix /= np.maximum(np.abs(matrix).max(axis=1, keepdims=True), np.finfo(float).tiny)

@@ -132,7 +132,7 @@ class Estimate(Distribution):
 
     def predictor_names(self, question: str | None = None) -> list[str]:
         """Return the columns on which a question's answers depend, groupings aside."""
-        request, columns = self.spec.request, self.spec.template.columns
+        request, columns = self.spec.request, self.spec.schema.types
         if question in request.vignettes:
             return list(variables(request.thresholds, columns))
         slopes = tuple(term for group in request.groups for term in group.slopes)

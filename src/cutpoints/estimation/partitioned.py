@@ -9,15 +9,16 @@ import pandas as pd
 
 from cutpoints.data.frames import column
 from cutpoints.data.partitions import each_partition
+from cutpoints.data.schema import Schema
 from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimation import fitting
-from cutpoints.estimation.digest import Reader, Totals, digest, spanning_rows, with_levels_of
+from cutpoints.estimation.digest import Reader, Totals, digest, spanning_rows
 from cutpoints.estimation.limits import Peaked, is_regular
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.request import Request
 from cutpoints.estimation.sample import Sample, columns_used, draw_sample, with_spelling_of
 from cutpoints.estimation.scatter import Scatter, Scattering
-from cutpoints.estimation.spec import Spec, filled, observed_likelihood
+from cutpoints.estimation.spec import Spec, observed_likelihood
 from cutpoints.estimation.starts import rough_peak, starting_points
 from cutpoints.estimation.structure import Inputs, Structure
 from cutpoints.estimation.variances import core_directions
@@ -76,9 +77,13 @@ class PartitionedSpec(Spec):
         return self.on_digest.structure
 
     @property
-    def template(self) -> pd.DataFrame:
-        """The digest's predictors."""
-        return self.on_digest.template
+    def schema(self) -> Schema:
+        """The types and levels of the digest's predictors."""
+        return self.on_digest.schema
+
+    def is_fitted(self, frame: pd.DataFrame) -> bool:
+        """The respondents are in no one table."""
+        return False
 
     @property
     def anyone(self) -> pd.DataFrame:
@@ -120,9 +125,7 @@ def prepare(request: Request, data: Any) -> PartitionedSpec:
 
     spec = on_rows(rows)
     if any(design.dropped for design in spec.designs):  # They may vary outside the digest.
-        more = spanning_rows(
-            reader, data, spec.template, [design.coding for design in spec.designs]
-        )
+        more = spanning_rows(reader, data, spec.schema, [design.coding for design in spec.designs])
         spec = on_rows(pd.concat([rows, more], ignore_index=True))
     sample: Any = PartitionedSample(totals, spec.sample)
     return PartitionedSpec(request, sample, spec.designs, data=data, reader=reader, on_digest=spec)
@@ -141,7 +144,7 @@ def fit(
     if bias_reduction:
         raise ModelError(f"Bias reduction cannot run on partitions. {_IN_MEMORY}")
     structure, sample = spec.structure, spec.sample
-    recipe = _Recipe(spec.reader, structure, spec.template.dropna().iloc[:1], sample.weight_scale)
+    recipe = _Recipe(spec.reader, structure, spec.schema, sample.weight_scale)
     terms = float(sum(sample.answer_counts(name).sum() for name in spec.request.questions))
     with one_blas_thread(), progress("Fitting partitions", None) as advance:
 
@@ -207,7 +210,7 @@ class _Recipe:
 
     reader: Reader
     structure: Structure
-    template: pd.DataFrame
+    schema: Schema
     weight_scale: float
 
     def likelihood(self, partition: pd.DataFrame) -> tuple[Likelihood, Sample]:
@@ -222,9 +225,7 @@ class _Recipe:
             ]
             for name, codes in sample.answers.items()
         }
-        inputs = structure.inputs(
-            filled(with_levels_of(sample.frame, self.template), self.template)[0]
-        )
+        inputs = structure.inputs(self.schema.narrowed(sample.frame))
         weights = None if sample.weights is None else sample.weights / self.weight_scale
         return observed_likelihood(structure, inputs, answers, None, weights), sample
 

@@ -8,11 +8,10 @@ import pandas as pd
 
 from cutpoints.data.design import check_finite
 from cutpoints.data.formula import variables
-from cutpoints.data.predictors import coded_like
 from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimation.conditional import GroupTreatment
 from cutpoints.estimation.estimate import Distribution, Estimate
-from cutpoints.estimation.spec import filled, stand_in
+from cutpoints.estimation.spec import Spec
 from cutpoints.likelihood.bounds import Rates, add_totals, row_gradients
 from cutpoints.likelihood.columns import Dense, Index, Matrix, Rows, Sparse
 from cutpoints.likelihood.equation import Equation, between
@@ -61,14 +60,14 @@ class Predictive:
         frame = spec.sample.frame if frame is None else frame
         if not isinstance(groups, GroupTreatment):
             groups = GroupTreatment.of(estimate, groups, frame)
-        own, incomplete = _coded(estimate, frame, estimate.predictor_names(question))
+        own, incomplete = _coded(spec, frame, estimate.predictor_names(question))
         inputs = structure.inputs(own)
         if thresholds_of is not None:
             names = list(variables(request.thresholds, own.columns))
-            other, gaps = _coded(estimate, thresholds_of, names)
+            other, gaps = _coded(spec, thresholds_of, names)
             inputs = inputs._replace(thresholds=structure.designs.thresholds.coding.columns(other))
             incomplete |= gaps
-        if frame is not spec.template or thresholds_of is not None:
+        if not spec.is_fitted(frame) or thresholds_of is not None:
             for design, raw in zip(structure.designs, inputs[1:4], strict=True):
                 check_finite(design.coding, raw)
         equation = structure.equation(question, inputs)
@@ -230,21 +229,13 @@ def answers_below(cuts: Array, latent: Array) -> Array:
     return (cuts < latent).sum(axis=0)
 
 
-def _coded(
-    estimate: Estimate, frame: pd.DataFrame, needed: list[str]
-) -> tuple[pd.DataFrame, Array]:
-    """Code rows as the fitted ones were, with stand-ins for gaps and for columns not needed."""
-    spec, fitted = estimate.spec, estimate.spec.template
-    if frame is fitted:
-        if spec.sample.complete.all():
-            return spec.filled_frame, np.zeros(len(fitted), bool)
-        return spec.filled_frame, fitted[needed].isna().any(axis=1).to_numpy(copy=True)
-    columns = {name: coded_like(frame, name, fitted[name], spec.request.missing) for name in needed}
-    coded, incomplete = filled(pd.DataFrame(columns, index=frame.index, copy=False), fitted)
-    for name in estimate.predictor_names():
-        if name not in needed:
-            coded[name] = pd.Series(stand_in(fitted[name]), coded.index, fitted[name].dtype)
-    return coded.reset_index(drop=True), incomplete
+def _coded(spec: Spec, frame: pd.DataFrame, needed: list[str]) -> tuple[pd.DataFrame, Array]:
+    """Return `Schema.coded`, without coding the respondents' own rows again."""
+    if not spec.is_fitted(frame):
+        return spec.schema.coded(frame, needed)
+    if spec.sample.complete.all():
+        return spec.filled_frame, np.zeros(len(frame), bool)
+    return spec.filled_frame, frame[needed].isna().any(axis=1).to_numpy(copy=True)
 
 
 def normal_nodes(ratio: Array, link: Link | None = None) -> list[tuple[float, float]]:

@@ -15,12 +15,12 @@ from cutpoints.data.formula import variables
 from cutpoints.data.frames import column, is_ordered, only_columns
 from cutpoints.data.missing import blanked, missing_for
 from cutpoints.data.predictors import (
-    coded_like,
     gaps,
     is_factor,
     read_predictor,
     without_unused_levels,
 )
+from cutpoints.data.schema import Schema
 from cutpoints.data.survey import sampling_units
 from cutpoints.data.weights import read_weights
 from cutpoints.errors import DataError, ModelError, listing
@@ -173,7 +173,7 @@ def with_spelling_of(request: Request, data: pd.DataFrame) -> Request:
     return replace(request, missing={**request.missing, **respelt})
 
 
-def draw_sample(request: Request, data: pd.DataFrame, like: pd.DataFrame | None = None) -> Sample:
+def draw_sample(request: Request, data: pd.DataFrame, like: Schema | None = None) -> Sample:
     """Read a request's columns, and keep the rows that it can use.
 
     For one part of a larger table, `like` gives the predictors' types and levels. Such a
@@ -188,7 +188,7 @@ def draw_sample(request: Request, data: pd.DataFrame, like: pd.DataFrame | None 
     predictors = {
         name: read_predictor(data, name, request.missing, factor=factor)
         if like is None
-        else coded_like(data, name, like[name], request.missing)
+        else like.column(data, name)
         for name, factor in names.items()
     }
     _check_offset(predictors.get(request.offset or ""))

@@ -12,7 +12,7 @@ from cutpoints.data.design import Design
 from cutpoints.data.formula import Terms
 from cutpoints.data.frames import as_frame
 from cutpoints.data.missing import suspect_notes
-from cutpoints.data.predictors import gaps
+from cutpoints.data.schema import Schema
 from cutpoints.errors import listing
 from cutpoints.estimation import checks
 from cutpoints.estimation.cuts import CutLayout, levels_with_mass
@@ -99,22 +99,26 @@ class Spec:
         """Each respondent's group in each grouping; -1 without a self-assessment."""
         return self._groupings[1]
 
-    @property
-    def template(self) -> pd.DataFrame:
-        """Predictors whose types and levels new rows must match."""
-        return self.sample.frame
+    @cached_property
+    def schema(self) -> Schema:
+        """The types and levels that new rows must match."""
+        return Schema.of(self.sample.frame, self.request.missing)
+
+    def is_fitted(self, frame: pd.DataFrame) -> bool:
+        """Say whether a table is the respondents' own predictors, and so already coded."""
+        return frame is self.sample.frame
 
     @property
     def anyone(self) -> pd.DataFrame:
         """The predictors of one respondent who gave a self-assessment."""
         rows = _self_rows(self.request, self.sample)
-        return self.template.take([0 if rows is None else rows[0]])
+        return self.sample.frame.take([0 if rows is None else rows[0]])
 
     @cached_property
     def filled_frame(self) -> pd.DataFrame:
         """The predictors, with stand-ins where only vignettes keep a row in the sample."""
         frame = self.sample.frame
-        return frame if self.sample.complete.all() else filled(frame, frame)[0]
+        return frame if self.sample.complete.all() else self.schema.filled(frame)[0]
 
     @cached_property
     def likelihood(self) -> Likelihood:
@@ -231,21 +235,6 @@ def observed_likelihood(
                 Observed(equation, *edges, order, None if weights is None else weights[order])
             )
     return Likelihood(tuple(questions), structure.size, structure.banded_cuts)
-
-
-def filled(frame: pd.DataFrame, fitted: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
-    """Fill each gap with a value from the fitted rows; also say which rows had a gap."""
-    incomplete, frame = np.zeros(len(frame), bool), frame.copy(deep=False)
-    for name in frame.columns:
-        if (absent := gaps(frame[name])) is not None:
-            incomplete |= absent
-            frame[name] = frame[name].fillna(stand_in(fitted[name]))
-    return frame, incomplete
-
-
-def stand_in(fitted: pd.Series) -> Any:
-    """Return some value that a fitted column has."""
-    return fitted.loc[fitted.first_valid_index()]
 
 
 def _self_rows(request: Request, sample: Sample) -> Array | None:

@@ -43,7 +43,7 @@ def threshold_variables(estimate: Estimate, what: str) -> list[str]:
             f"{what} needs cut points that differ between people, and in this model everyone has "
             "the same. Name covariates in thresholds= (--thresholds), best with vignettes."
         )
-    return list(variables(estimate.spec.request.thresholds, estimate.spec.template.columns))
+    return list(variables(estimate.spec.request.thresholds, estimate.spec.schema.types))
 
 
 def assumption(estimate: Estimate) -> str:

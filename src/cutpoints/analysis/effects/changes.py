@@ -10,7 +10,7 @@ import pandas as pd
 from cutpoints.analysis.effects.steps import NoDerivative, Stepper
 from cutpoints.data.design import Design
 from cutpoints.data.formula import variables
-from cutpoints.data.predictors import coded_like, is_factor, shown_order
+from cutpoints.data.predictors import is_factor, shown_order
 from cutpoints.errors import DataError, ModelError, listing, suggestion
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.likelihood.links import Array
@@ -109,10 +109,10 @@ class Variables:
             raise ModelError(f"A setting is a dict like {{'age': 30}}, not {given!r}.")
         spec, setting = self.estimate.spec, {}
         for name, value in given.items():
-            fitted = spec.sample.frame[self.check(name)]
+            self.check(name)
             if np.ndim(value):
                 raise ModelError(f"Give '{name}' one value in each setting, not {value!r}.")
-            coded = coded_like(pd.DataFrame({name: [value]}), name, fitted, spec.request.missing)
+            coded = spec.schema.column(pd.DataFrame({name: [value]}), name)
             if coded.isna().any():
                 raise DataError(f"'{name}' cannot be set to {value!r}, which means missing.")
             setting[name] = coded.iloc[0]

@@ -8,10 +8,8 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from formulaic.parser.types import Factor
 
-from cutpoints.data.formula import Terms, is_lookup, parse_terms
-from cutpoints.errors import ModelError
+from cutpoints.data.formula import written
 from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.estimation.maximum import Maximum
@@ -78,9 +76,9 @@ def _model_options(request: Request) -> dict[str, Any]:
     if request.vignettes:
         options["vignettes"], defaults["link"] = list(request.vignettes), "probit"
     if request.thresholds != (request.mean if request.vignettes else ()):
-        options["thresholds"] = _formula(request.thresholds)
+        options["thresholds"] = written(request.thresholds)
     if request.scale:
-        options["scale"] = _formula(request.scale)
+        options["scale"] = written(request.scale)
     for name in _PLAIN_OPTIONS:
         given = getattr(request, name)
         if isinstance(given, Mapping):
@@ -88,22 +86,6 @@ def _model_options(request: Request) -> dict[str, Any]:
         if not isinstance(given, str) or given != defaults[name]:
             options[name] = given
     return options
-
-
-def _formula(terms: Terms) -> str:
-    return "~ " + (" + ".join(":".join(map(_spelling, term.factors)) for term in terms) or "1")
-
-
-def _spelling(factor: Factor) -> str:
-    """Put back the backticks or braces that parsing took off."""
-    text = factor.expr
-    if is_lookup(factor):
-        return text if text.isidentifier() else f"`{text}`"
-    try:
-        parsed = [each.expr for term in parse_terms(f"~ {text}", "") for each in term.factors]
-    except ModelError:
-        parsed = []
-    return text if parsed == [text] else f"{{{text}}}"
 
 
 def _call(start: str, arguments: list[str], options: dict[str, Any]) -> str:
