@@ -9,7 +9,7 @@ from simulated import VIGNETTES, survey
 import cutpoints as cp
 
 DATA = survey(200).assign(email=[f"person{k}@example.org" for k in range(200)])
-MISSING = {"Sex": ["?"]}
+MISSING = {"email": ["none"], "Country": ["?"]}
 
 
 @pytest.fixture(scope="module")

@@ -11,13 +11,9 @@ from cutpoints.data.frames import (
     as_factor,
     as_frame,
     as_predictor,
-    column,
-    column_name,
-    tally,
 )
 from cutpoints.data.identifiers import case_matters
-from cutpoints.data.missing import blank_codes, blanked, codes_for
-from cutpoints.errors import DataError, listing
+from cutpoints.data.missing import blanked
 from cutpoints.likelihood.links import Array
 from cutpoints.values import labels
 from cutpoints.values.scales import scale_order
@@ -27,10 +23,11 @@ _MOST_ON_A_SCALE = 120
 
 def read_predictor(data: pd.DataFrame, name: str, missing: Any, *, factor: bool) -> pd.Series:
     """Return one column as float64 or as a categorical, with its missing codes blanked."""
-    return _typed(blanked(data, name, missing), factor=factor)
+    return typed(blanked(data, name, missing), factor=factor)
 
 
-def _typed(series: pd.Series, *, factor: bool) -> pd.Series:
+def typed(series: pd.Series, *, factor: bool) -> pd.Series:
+    """Return a column as float64 or as a categorical."""
     if factor:
         return as_factor(series)
     return series.astype(float) if series.dtype.kind == "b" else as_predictor(series)
@@ -96,42 +93,6 @@ def as_rows(data: Any) -> pd.DataFrame:
     if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
         return pd.DataFrame(data, index=range(len(data)))
     return as_frame(data)
-
-
-def coded_like(data: pd.DataFrame, name: str, fitted: pd.Series, missing: Any) -> pd.Series:
-    """Return a column of new rows with the type and the levels that it had in the fit."""
-    if column_name(data, name) is None:
-        raise DataError(
-            f"The model needs a value for '{name}', and the new rows have none. "
-            f"They have {listing(data.columns) or 'no columns'}."
-        )
-    given = column(data, name)
-    if (
-        is_factor(fitted)
-        and is_factor(given)
-        and given.dtype.categories.equals(fitted.dtype.categories)
-    ):
-        return given
-    series = _typed(blank_codes(given, codes_for(data, name, missing)), factor=is_factor(fitted))
-    if not is_factor(fitted):
-        if is_factor(series):
-            series = as_predictor(series.astype(object))
-        if is_factor(series):
-            raise DataError(
-                f"Column '{name}' held numbers when the model was fitted, but now has "
-                f"{listing(series.dtype.categories)}. Give numbers."
-            )
-        return series
-    places, values, counts = tally(series)
-    found = level_places(values, fitted.dtype.categories)
-    unseen = [value for value, n, at in zip(values, counts, found, strict=True) if n and at < 0]
-    if unseen:
-        raise DataError(
-            f"Column '{name}' has {listing(unseen)}, which the model has not seen. It knows "
-            f"{listing(fitted.dtype.categories)}. Use those, or fit again with these rows."
-        )
-    codes = np.append(found, -1)[places]
-    return pd.Series(pd.Categorical.from_codes(codes, dtype=fitted.dtype), series.index, name=name)
 
 
 def level_places(values: list[Any], levels: pd.Index) -> Array:

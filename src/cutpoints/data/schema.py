@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data.frames import as_predictor, column, column_name, tally
-from cutpoints.data.predictors import gaps, is_factor, level_places, read_predictor
+from cutpoints.data.missing import blank_codes, codes_for
+from cutpoints.data.predictors import gaps, is_factor, level_places, typed
 from cutpoints.errors import DataError, listing
 from cutpoints.likelihood.links import Array
 
@@ -47,13 +48,12 @@ class Schema:
                 f"The model needs a value for '{name}', and the new rows have none. "
                 f"They have {listing(data.columns) or 'no columns'}."
             )
-        dtype = self.types[name]
-        if not isinstance(dtype, pd.CategoricalDtype):
-            return _as_numbers(read_predictor(data, name, self.missing, factor=False), name)
-        given = column(data, name)
-        if is_factor(given) and given.dtype.categories.equals(dtype.categories):
+        dtype, given = self.types[name], column(data, name)
+        factor = isinstance(dtype, pd.CategoricalDtype)
+        if factor and is_factor(given) and given.dtype.categories.equals(dtype.categories):
             return given
-        return _with_levels(read_predictor(data, name, self.missing, factor=True), name, dtype)
+        series = typed(blank_codes(given, codes_for(data, name, self.missing)), factor=factor)
+        return _with_levels(series, name, dtype) if factor else _as_numbers(series, name)
 
     def coded(self, data: pd.DataFrame, needed: list[str]) -> tuple[pd.DataFrame, Array]:
         """Read the needed columns and stand in for the rest; say which rows lack a needed value."""
