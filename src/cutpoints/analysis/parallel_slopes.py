@@ -16,6 +16,7 @@ from cutpoints.analysis.findings import (
     wald_row,
 )
 from cutpoints.analysis.ratio import ratio_test, why_no_ratio
+from cutpoints.analysis.score import can_score, is_thin, score_test
 from cutpoints.analysis.terms import addition_test, drop_test, fitted_terms, without
 from cutpoints.analysis.wald import restriction_test
 from cutpoints.data.design import Design
@@ -26,6 +27,7 @@ from cutpoints.estimation.fitting import crossing_notes, refit
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.spec import Spec
 
+_METHODS = {"lr": "likelihood-ratio", "score": "score", "wald": "Wald"}
 NOT_PARALLEL = (
     "The slopes are not parallel for {}: the effect differs along the answer scale. If the "
     "difference is large enough to matter, put those terms in thresholds= (--thresholds), or "
@@ -102,18 +104,26 @@ def _parallel(maximum: Maximum, term: Term, terms: list[Term]) -> Row:
         return Row(note="It is missing for some who rated vignettes. Add it to thresholds=.")
     # Vignettes tell a shift of the mean from one of the cut points, so the mean keeps its term.
     mean = spec.designs.mean if request.vignettes else without(spec, "mean", names)
+    varied = replace(
+        request, thresholds=request.thresholds + freed, form=spec.structure.layout().form
+    )
+    larger = Spec.of_sample(varied, spec.sample, spec.designs._replace(mean=mean))
+    by_ratio = not (request.vignettes or why_no_ratio(maximum))
     # Cut points that cross give some answers more than all the probability, and the likelihood a
-    # gain that it has not earned. So the alternative is one that cannot, unless R's is asked for.
-    form = spec.structure.layout().form
+    # gain that it has not earned. A score test fits nothing, and exponential ones cannot cross.
+    if by_ratio and can_score(maximum, larger):
+        if not is_thin(larger, "thresholds", names):
+            full = refit(maximum, larger)
+            if not crossing_notes(larger, full.theta):
+                return ratio_row(ratio_test(full, maximum))
+        with_mean = larger.designs._replace(mean=spec.designs.mean)
+        return score_test(maximum, replace(larger, designs=with_mean))
     if maximum.small_sample and not spec.designs.thresholds.width:
-        form = "exponential"
-    request = replace(request, thresholds=request.thresholds + freed, form=form)
-    full = refit(maximum, Spec.of_sample(request, spec.sample, spec.designs._replace(mean=mean)))
-    if maximum.small_sample and crossing_notes(full.spec, full.theta):
+        larger = larger.vary(form="exponential")
+    full = refit(maximum, larger)
+    if maximum.small_sample and crossing_notes(larger, full.theta):
         return _parallel(refit(maximum, spec.vary(form="exponential")), term, terms)
-    if request.vignettes or why_no_ratio(maximum):
-        return _equal_slopes(full, names)
-    return ratio_row(ratio_test(full, maximum))
+    return ratio_row(ratio_test(full, maximum)) if by_ratio else _equal_slopes(full, names)
 
 
 def _equal_slopes(maximum: Maximum, terms: list[str]) -> Row:
@@ -137,11 +147,16 @@ def _scale(maximum: Maximum, term: Term, terms: list[Term]) -> Row:
         containing = [str(other) for other in present if contains(other, term)]
         return drop_test(maximum, "scale", containing, "wald" if why_no_ratio(maximum) else "lr")
     added = tuple(other for other in _family(term, terms) if other not in present)
-    return addition_test(maximum, spec.vary(scale=present + added), "scale", list(map(str, added)))
+    larger, names = spec.vary(scale=present + added), list(map(str, added))
+    if can_score(maximum, larger) and is_thin(larger, "scale", names):
+        return score_test(maximum, larger)
+    return addition_test(maximum, larger, "scale", names)
 
 
 def _method_name(maximum: Maximum, methods: Iterable[str]) -> str:
     used = set(methods)
-    if "lr" not in used:
-        return wald_name(maximum) if "wald" in used else "Tests"
-    return "Likelihood-ratio and Wald tests" if "wald" in used else "Likelihood-ratio tests"
+    kinds = [name for method, name in _METHODS.items() if method in used]
+    if kinds == ["Wald"]:
+        return wald_name(maximum)
+    text = f"{' and '.join(kinds)} tests".strip()
+    return text[0].upper() + text[1:]

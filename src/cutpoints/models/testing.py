@@ -59,14 +59,16 @@ class Testing(Front):
     def test_parallel(self) -> Findings:
         """Test each term for parallel slopes, by giving it its own slope at every cut point.
 
-        The test is a likelihood ratio where that is valid, and otherwise a Wald test.
+        The test is a likelihood ratio where that is valid, a score test where the data are too
+        thin for one, and otherwise a Wald test.
         """
         return parallel_tests(self._maximum("test_parallel()", f"{_BY_LOO} thresholds="))
 
     def test_scale(self) -> Findings:
         """Test each term for an effect on the latent scale, by adding it to the scale formula.
 
-        The test is a likelihood ratio where that is valid, and otherwise a Wald test.
+        The test is a likelihood ratio where that is valid, a score test where the data are too
+        thin for one, and otherwise a Wald test.
         """
         return scale_tests(self._maximum("test_scale()", f"{_BY_LOO} scale="))
 

@@ -177,8 +177,8 @@ class _Averager:
             remarks.append(self.treatment.description)
         if (table["se"].isna() & table["estimate"].notna()).any():
             remarks.append(
-                "Rows without a standard error rest on an infinite parameter (separation). Any "
-                "interval there reaches as far as the few answers behind it allow."
+                "Rows without a standard error rest on a parameter that has none. If it is "
+                "infinite (separation), any interval reaches as far as its few answers allow."
             )
         notes = tuple(filter(None, [*remarks, *self.warnings, self.estimate.caution]))
         return AverageTable(f"{title} {self.question}", self.question, table, self.level, notes)
