@@ -1,5 +1,6 @@
 """Files as survey tools and statistics programs export them. All are simulated."""
 
+import shutil
 import struct
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pyreadstat
 import pytest
 
 import cutpoints as cp
+from cutpoints.data.partitions import read_folder
 from cutpoints.errors import DataError
 from cutpoints.values.labels import value_codes
 
@@ -216,9 +218,22 @@ def test_parquet_categoricals_of_numbers(tmp_path):
     frame = cp.read(FILES / "numeric_categoricals.parquet")
     fit = cp.Ordinal("y ~ x + region", frame, levels=[5, 4, 3, 2, 1]).fit()
     assert list(fit.coef.index) == ["x", "region[T.2]", "region[T.3]", "region[T.4]"]
-    assert frame.attrs["order_lost"] == ["y"]
+    with pytest.raises(DataError, match=r"Parquet does not keep the order.*levels="):
+        cp.Ordinal("y ~ x", frame).fit()
     pd.DataFrame({"g": pd.Categorical([1, None, 2])}).to_parquet(tmp_path / "gaps.parquet")
     assert list(map(str, cp.read(tmp_path / "gaps.parquet").g.cat.categories)) == ["1", "2"]
+
+
+def test_a_folder_has_the_same_categoricals_as_a_file(tmp_path):
+    pytest.importorskip("dask")
+    shutil.copy(FILES / "numeric_categoricals.parquet", tmp_path)
+    with pytest.raises(DataError, match="Parquet does not keep the order"):
+        cp.Ordinal("y ~ x", read_folder(tmp_path)).fit()
+    folder, file = (
+        cp.Ordinal("y ~ x + region", data, levels=[5, 4, 3, 2, 1]).fit().coef
+        for data in (read_folder(tmp_path), cp.read(FILES / "numeric_categoricals.parquet"))
+    )
+    pd.testing.assert_series_equal(folder, file)
 
 
 def test_an_old_stata_file_takes_pythons_names_for_encodings(tmp_path):

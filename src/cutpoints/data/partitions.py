@@ -24,15 +24,23 @@ def read_folder(path: str | os.PathLike) -> Any:
         import dask.dataframe
     except ImportError:
         raise CutpointsError(_INSTALL) from None
+    from cutpoints.io.parquet import lost_categoricals, with_categoricals
+
     folder = Path(path).resolve()
-    if not any(file.suffix in (".parquet", ".parq", ".pq") for file in folder.rglob("*")):
+    first = next(
+        (f for f in folder.rglob("*") if f.suffix in (".parquet", ".parq", ".pq") and f.is_file()),
+        None,
+    )
+    if first is None:
         raise DataError(
             f"The folder '{path}' has no .parquet files. Name one file, or such a folder."
         )
     try:
-        return dask.dataframe.read_parquet(folder, blocksize="48MiB")
+        data = dask.dataframe.read_parquet(folder, blocksize="48MiB")
+        lost = lost_categoricals(first)
     except (OSError, ValueError) as error:
         raise DataError(f"The Parquet files in '{path}' cannot be read: {error}") from None
+    return data.map_partitions(with_categoricals, lost, enforce_metadata=False) if lost else data
 
 
 @contextmanager
