@@ -1,51 +1,28 @@
 """Maximum likelihood with group effects."""
 
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 from scipy import linalg
 
 from cutpoints.errors import ConvergenceError, ModelError, listing
+from cutpoints.estimation.integration import Rule, choose_nodes, correction, first_nodes, given_nodes, integrated, tilt
 from cutpoints.estimation.limits import Peaked, find_peak
 from cutpoints.estimation.spec import Spec
 from cutpoints.estimation.structure import Structure
 from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import Peak, SecantUpdates, follow_ridge, maximise
 from cutpoints.likelihood.groups.integral import Integrated
-from cutpoints.likelihood.groups.rows import GroupedRows, Grouping
 from cutpoints.likelihood.information import DenseInformation, Information
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 
-NODE_LADDER = (5, 7, 9, 12, 16, 22, 30, 42, 60, 85, 120)
+# Errors in the log-likelihood that is climbed. Nodes are cheap in one direction.
+_ERROR_OF_ONE, _ERROR_OF_SEVERAL = 5e-7, 2e-3
 _START_SD = 0.6
 _ZERO_SD = 1e-4
 _ROWS_TO_START = 50_000
 _GROUPS_TO_START = 500
-
-
-def integrated(spec: Spec, likelihood: Likelihood | None = None, nodes: int = 1) -> Integrated:
-    """Integrate a likelihood, by default the specification's own, over the group effects."""
-    structure, likelihood = spec.structure, likelihood or spec.likelihood
-    groupings = [
-        Grouping(members, group.effects(spec.filled_frame), len(group.groups), where)
-        for group, members, where in zip(
-            structure.groups, spec.members, structure.group_where, strict=True
-        )
-    ]
-    own = [q.equation.location.where == structure.where["coef"] for q in likelihood.questions]
-    selves, vignettes = (
-        Likelihood(
-            tuple(
-                q for q, is_self in zip(likelihood.questions, own, strict=True) if is_self is kind
-            ),
-            structure.size,
-        )
-        for kind in (True, False)
-    )
-    rows = GroupedRows(selves, groupings, whole_groups=not spec.request.groups)
-    return Integrated(rows, vignettes.collapsed(), likelihood.total_weight, nodes)
 
 
 def without_groups(spec: Spec) -> tuple[Structure, Likelihood, Array]:
@@ -69,7 +46,6 @@ def with_spreads(spec: Spec, theta: Array) -> Array:
 
 def multilevel_peak(spec: Spec, quadrature: int | None) -> tuple[Peaked, Integrated, list[str]]:
     """Return the maximum, the function that it maximises, and any warnings."""
-    _check_quadrature(spec, quadrature)
     # Group effects cannot undo separation, so the fit without them finds any limit.
     fixed = find_peak(*without_groups(spec))
     assert isinstance(fixed.likelihood, Likelihood)
@@ -77,52 +53,51 @@ def multilevel_peak(spec: Spec, quadrature: int | None) -> tuple[Peaked, Integra
     far = np.zeros(len(fixed.theta)) if fixed.far is None else fixed.far
     basis = None if fixed.basis is None else linalg.block_diag(fixed.basis, np.eye(extra))
     function = integrated(spec, fixed.likelihood)
-    automatic = quadrature is None and function.rows.scalar
+    nodes = first_nodes(function) if quadrature is None else given_nodes(function, quadrature)
 
     theta = with_spreads(spec, fixed.theta - far)
     secant = SecantUpdates(
         function.value_and_gradient, _first_information(spec, function, fixed.likelihood, theta)
     )
-    function.nodes, notes = NODE_LADDER[0] if automatic else quadrature or 1, []
-    if automatic:
-        theta = maximise(secant, theta, function.total_weight, basis=basis, enough=0.01).theta
-        notes = choose_nodes(function, theta, 5e-7 * max(1, function.rows.size / 2_000))
-        secant.forget_last_point()
+    function.nodes, notes = nodes, []
+    if quadrature is None:
+        theta, notes = _refine(function, secant, theta, basis)
     peak = _summit(function, secant, theta, basis)
     theta, covariance = _settled(spec, peak, basis)
+    if quadrature is None and not function.rows.scalar:
+        function.correction = correction(function, theta, peak.value)
     return (
         Peaked(
             theta + np.pad(far, (0, extra)),
-            peak.value,
+            peak.value + function.correction,
             covariance,
             function,
             basis,
             None if fixed.unbounded is None else np.pad(fixed.unbounded, ((0, extra), (0, 0))),
             None if fixed.signs is None else np.pad(fixed.signs, (0, extra)),
             np.pad(far, (0, extra)),
+            Rule(function.nodes, function.correction, function.tilt),
         ),
         function,
         notes,
     )
 
 
-def choose_nodes(function: Integrated, theta: Array, tolerance: float) -> list[str]:
-    """Add nodes until more would not change the log-likelihood; warn if that never happens."""
-    function.nodes = NODE_LADDER[0]
-    value, change = function.value_and_gradient(theta)[0], np.inf
-    for more in NODE_LADDER[1:]:
-        fewer, function.nodes = function.nodes, more
-        finer = function.value_and_gradient(theta)[0]
-        value, change = finer, abs(finer - value)
-        if change < tolerance:
-            function.nodes = fewer
+def _refine(
+    function: Integrated, secant: SecantUpdates, theta: Array, basis: Array | None
+) -> tuple[Array, list[str]]:
+    """Climb and add nodes by turns, since more nodes can lead to wider spreads that need more."""
+    scalar = function.rows.scalar
+    for _ in range(1 if scalar else 3):
+        theta = maximise(secant, theta, function.total_weight, basis=basis, enough=0.01).theta
+        nodes = function.nodes
+        notes = choose_nodes(function, theta, _ERROR_OF_ONE if scalar else _ERROR_OF_SEVERAL)
+        secant.forget_last_point()
+        if function.nodes == nodes:
             break
-    if change < 1e-3 * max(1, function.rows.size / 2_000):
-        return []
-    return [
-        f"Even {function.nodes} quadrature nodes leave the log-likelihood uncertain by about "
-        f"{change:.2g}: the groups are small and differ very widely. Treat their spread as rough."
-    ]
+    if not function.by_quadrature:
+        function.tilt = tilt(function, theta)
+    return theta, notes
 
 
 def boundary_notes(spec: Spec, theta: Array) -> list[str]:
@@ -140,27 +115,6 @@ def boundary_notes(spec: Spec, theta: Array) -> list[str]:
                 "fewer of them would fit as well."
             )
     return notes
-
-
-def integration_name(function: Integrated) -> str:
-    """Describe how the effects were integrated."""
-    if function.nodes == 1:
-        return "Laplace approximation"
-    return f"adaptive quadrature, {function.nodes} nodes"
-
-
-def _check_quadrature(spec: Spec, quadrature: int | None) -> None:
-    if quadrature is None:
-        return
-    if not isinstance(quadrature, Integral) or not 1 <= quadrature <= NODE_LADDER[-1]:
-        raise ModelError(
-            f"quadrature={quadrature!r} must be a whole number from 1 to {NODE_LADDER[-1]}."
-        )
-    if quadrature > 1 and sum(group.width for group in spec.structure.groups) > 1:
-        raise ModelError(
-            "Quadrature handles one effect for each answer. Slopes and several groupings use the "
-            "Laplace approximation: leave quadrature= out, or sample for an exact posterior."
-        )
 
 
 def _first_information(

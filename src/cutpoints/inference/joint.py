@@ -14,7 +14,7 @@ from cutpoints.inference.priors import Density
 from cutpoints.inference.target import Coordinates, Mode
 from cutpoints.likelihood.bounds import add_totals
 from cutpoints.likelihood.groups.integral import Integrated
-from cutpoints.likelihood.groups.rows import Grouping, Pull
+from cutpoints.likelihood.groups.rows import Pull, RandomTerm
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.thresholds import mix
 
@@ -23,7 +23,7 @@ from cutpoints.likelihood.thresholds import mix
 class _StandIn:
     """One grouping's likelihood as a normal in each effect; arrays are (effect, group)."""
 
-    grouping: Grouping
+    grouping: RandomTerm
     information: Array
     signal: Array  # information times the effect that the data point to
     signal_slopes: Array  # in the parameters, along a first axis
@@ -76,12 +76,12 @@ class Joint:
         rows = integrated.rows
         self.size = len(mode.centre) + rows.size
         modes, slopes = integrated.mode_slopes(centre)
-        for grouping in rows.groupings:
+        for grouping in rows.terms:
             slopes[:, grouping.where] = 0
-        squares = np.concatenate([grouping.effects**2 for grouping in rows.groupings])
+        squares = np.concatenate([grouping.effects**2 for grouping in rows.terms])
         information = rows.gathered(squares, np.maximum(modes.bend, 0))
         self._stand_ins = []
-        for grouping, span in zip(rows.groupings, rows.spans, strict=True):
+        for grouping, span in zip(rows.terms, rows.spans, strict=True):
             root, shape = grouping.root(centre), (grouping.count, grouping.width)
             own = information[span].reshape(shape).T
             # The signals that put the modes, and their slopes, at zero noise.
@@ -136,7 +136,7 @@ class Joint:
 
     def _split(self, vector: Array) -> list[Array]:
         rows = self._integrated.rows
-        pairs = zip(rows.groupings, rows.spans, strict=True)
+        pairs = zip(rows.terms, rows.spans, strict=True)
         return [vector[span].reshape(-1, grouping.width).T for grouping, span in pairs]
 
 

@@ -1,1 +1,1 @@
-"""The integral over group effects that are added to the latent mean."""
+"""The integral over effects that groups of answers share."""

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from cutpoints.likelihood.batch import BatchLikelihood
-from cutpoints.likelihood.groups.integral import CELLS, Integrated, hermite
+from cutpoints.likelihood.groups.integral import Integrated
 from cutpoints.likelihood.groups.modes import in_the_mean
+from cutpoints.likelihood.groups.quadrature import CELLS, hermite
 from cutpoints.likelihood.groups.rows import Placed
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.thresholds import mix
@@ -23,7 +24,7 @@ class BatchIntegral:
 
     def __init__(self, integrated: Integrated, centre: Array) -> None:
         self._rows = rows = integrated.rows
-        self.nodes = integrated.nodes
+        self.nodes = integrated.nodes[0]
         self._others = BatchLikelihood(integrated.others)
         self._chunks = rows.chunks(CELLS // 12)
         modes, slopes = integrated.mode_slopes(centre)
@@ -72,9 +73,9 @@ class BatchIntegral:
     @np.errstate(all="ignore")
     def by_group(self, theta: Array) -> Array:
         """Return each group's log-likelihood, (draw, group)."""
-        points, log_weights = hermite(self.nodes)
+        points, log_weights = hermite((self.nodes,))
         heights, _, width = self._heights(theta, points)
-        heights += log_weights
+        heights += log_weights + points * points / 2
         top = heights.max(axis=1)
         return top + np.log(np.exp(heights - top[:, None]).sum(axis=1) * width)
 
@@ -94,7 +95,7 @@ class BatchIntegral:
         sums = np.zeros((len(theta), points.shape[-2], rows.size))
         for part, groups, starts, member in self._chunks:
             placed, loading = whole.take(part), loadings[..., part]
-            weights = rows.weights if isinstance(rows.weights, float) else rows.weights[part]
+            weights = rows.weights_of(part)
             chunk = (placed, loading, weights, starts, member)
             centre, bend = self._centred(modes[:, None, groups], *chunk)
             modes[:, groups], curvature[:, groups] = centre[:, 0], bend[:, 0]

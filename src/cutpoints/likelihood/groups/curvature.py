@@ -43,9 +43,9 @@ class Curvature:
         solved -= np.column_stack([w @ rest for w in self._coupling])
         return np.concatenate([solved.ravel(), rest])
 
-    def at_rows(self) -> Array:
+    def at_rows(self, loadings: Array) -> Array:
         """Return K^-1 m for each row's loadings m, at that row's own effects: (slot, row)."""
-        pattern, loadings, width = self._pattern, self._loadings, self._pattern.width
+        pattern, width = self._pattern, self._pattern.width
         members, blocks = pattern.rows.main.members, self.main_inverse
         result = np.zeros_like(loadings)
         if pattern.rest:

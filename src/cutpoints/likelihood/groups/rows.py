@@ -9,32 +9,57 @@ from typing import NamedTuple
 import numpy as np
 
 from cutpoints.likelihood.bounds import Rates
-from cutpoints.likelihood.columns import Dense
+from cutpoints.likelihood.columns import Dense, Rows
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.thresholds import Rate
 
 
-@dataclass(frozen=True)
-class Grouping:
-    """Group g adds `effects[:, i] @ L @ a_g` to the mean of each of its rows i.
+class Move(NamedTuple):
+    """How a term enters one question. `theta[where]` is the lower triangle of its L there.
 
-    `members` and `effects` run over respondents; `theta[where]` is L's lower triangle.
+    Both bounds of an answer fall at `rate`: 1 for an effect in the mean, -1 for one that
+    raises every cut point, and 0 for a question that the term leaves alone.
+    """
+
+    rate: float
+    where: slice
+
+
+@dataclass(frozen=True)
+class RandomTerm:
+    """Group g lowers the bounds of its respondent i by `rate * effects[:, i] @ L @ a_g`.
+
+    `a_g` is standard normal. `members` and `effects` run over respondents, and `moves` over
+    the questions, which may share one L or each have their own loading.
     """
 
     members: Array
     effects: Array
     count: int
-    where: slice
+    moves: tuple[Move, ...]
 
     @property
     def width(self) -> int:
         """The number of effects in each group."""
         return len(self.effects)
 
+    @property
+    def where(self) -> slice:
+        """The parameters of L in the first question."""
+        return self.moves[0].where
+
     def root(self, theta: Array) -> Array:
-        """Return L."""
+        """Return L in the first question."""
         return lower_triangle(theta[..., self.where], self.width)
+
+
+class Level(NamedTuple):
+    """One way of splitting the rows, with the slots of all the terms that split them so."""
+
+    members: Array
+    groups: int
+    slots: Array
 
 
 class Placed(NamedTuple):
@@ -49,7 +74,7 @@ class Placed(NamedTuple):
         moved = shift if isinstance(self.precision, float) else shift * self.precision
         return self.lower - moved, self.upper - moved
 
-    def take(self, rows: slice) -> "Placed":
+    def take(self, rows: Rows) -> "Placed":
         """Return the given rows, behind a new axis along which the shift may vary."""
         return Placed(*(x if isinstance(x, float) else x[..., None, rows] for x in self))  # type: ignore[arg-type]
 
@@ -65,40 +90,48 @@ class Pull:
 
 
 class GroupedRows:
-    """Rows sorted by the grouping with the most effects, which is called the main one.
+    """Rows sorted by a main term: the innermost if terms are nested, or else the largest.
 
-    The standardised effects `a` form one vector, main grouping first and group by group.
+    The standardised effects `a` form one vector, main term first and group by group.
     A row's mean gains `(loadings * a[slots]).sum(axis=0)`. With `whole_groups`, a weight
     repeats its row's group and not the row, as when each respondent is a group.
     """
 
     def __init__(
-        self, likelihood: Likelihood, groupings: Sequence[Grouping], *, whole_groups: bool = False
+        self, likelihood: Likelihood, terms: Sequence[RandomTerm], *, whole_groups: bool = False
     ) -> None:
-        self.blocks = likelihood.blocks
+        by_question = [replace(likelihood, questions=(q,)).blocks for q in likelihood.questions]
+        self.blocks = [block for blocks in by_question for block in blocks]
+        self._block_questions = [k for k, blocks in enumerate(by_question) for _ in blocks]
         self.link = self.blocks[0].equation.link
         respondents = np.concatenate([block.respondents for block in self.blocks])
-        ranked = sorted(
-            range(len(groupings)), key=lambda k: -groupings[k].count * groupings[k].width
+        ranked = sorted(range(len(terms)), key=lambda k: (-terms[k].count, -terms[k].width))
+        self.nested = all(
+            _lies_within(terms[inner].members[respondents], terms[outer].members[respondents])
+            for inner, outer in pairwise(ranked)
         )
-        self._order = np.argsort(groupings[ranked[0]].members[respondents], kind="stable")
+        if not self.nested:
+            ranked.sort(key=lambda k: -terms[k].count * terms[k].width)
+        self._order = np.argsort(terms[ranked[0]].members[respondents], kind="stable")
         respondents = respondents[self._order]
-        self.groupings = [
+        self._questions = np.repeat(self._block_questions, list(map(len, self.blocks)))[self._order]
+        self.terms = [
             replace(
-                grouping,
-                members=grouping.members[respondents],
-                effects=grouping.effects.take(respondents, axis=1),
+                term,
+                members=term.members[respondents],
+                effects=term.effects.take(respondents, axis=1)
+                * np.array([move.rate for move in term.moves])[self._questions],
             )
-            for grouping in (groupings[k] for k in ranked)
+            for term in (terms[k] for k in ranked)
         ]
-        ends = np.cumsum([0, *(grouping.count * grouping.width for grouping in self.groupings)])
+        ends = np.cumsum([0, *(term.count * term.width for term in self.terms)])
         self.size = int(ends[-1])
         self.spans = [slice(int(start), int(stop)) for start, stop in pairwise(ends)]
-        self.spans_as_given = [self.spans[ranked.index(k)] for k in range(len(groupings))]
+        self.spans_as_given = [self.spans[ranked.index(k)] for k in range(len(terms))]
         self.slots = np.concatenate(
             [
-                span.start + grouping.members * grouping.width + np.arange(grouping.width)[:, None]
-                for grouping, span in zip(self.groupings, self.spans, strict=True)
+                span.start + term.members * term.width + np.arange(term.width)[:, None]
+                for term, span in zip(self.terms, self.spans, strict=True)
             ]
         )
         self.weights: Rate = 1.0
@@ -113,14 +146,30 @@ class GroupedRows:
         return len(self._order)
 
     @property
-    def main(self) -> Grouping:
-        """The grouping by which the rows are sorted."""
-        return self.groupings[0]
+    def main(self) -> RandomTerm:
+        """The term by which the rows are sorted."""
+        return self.terms[0]
 
     @property
     def scalar(self) -> bool:
         """Whether each row has one effect, so that the integral is one-dimensional."""
         return len(self.slots) == 1
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        """The distinct groupings, the main term's first; if nested, from the inside out."""
+        levels: list[Level] = []
+        ends = np.cumsum([term.width for term in self.terms])
+        for term, end in zip(self.terms, ends, strict=True):
+            slots = np.arange(end - term.width, end)
+            if levels and np.array_equal(levels[-1].members, term.members):
+                slots = np.append(levels.pop().slots, slots)
+            levels.append(Level(term.members, term.count, slots))
+        return levels
+
+    def weights_of(self, rows: Rows) -> Rate:
+        """Return the weights of the given rows."""
+        return self.weights if isinstance(self.weights, float) else self.weights[rows]
 
     def placed(self, theta: Array) -> Placed:
         """Return the rows at one parameter vector or a batch."""
@@ -130,7 +179,7 @@ class GroupedRows:
                 theta, block.low, block.high
             )
         precision: Rate = 1.0
-        if self.blocks[0].equation.log_scale is not None:
+        if any(block.equation.log_scale is not None for block in self.blocks):
             scales = [block.equation.scale(theta) for block in self.blocks]
             precision = 1 / np.concatenate(scales, axis=-1).take(self._order, axis=-1)
         lower, upper = joined.take(self._order, axis=-1)
@@ -138,7 +187,7 @@ class GroupedRows:
 
     def loadings(self, theta: Array) -> Array:
         """Return what multiplies each of a row's standardised effects: (..., slot, row)."""
-        parts = [np.swapaxes(g.root(theta), -1, -2) @ g.effects for g in self.groupings]
+        parts = [self._loadings_of(term, theta) for term in self.terms]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-2)
 
     def shift(self, loadings: Array, effects: Array) -> Array:
@@ -159,21 +208,24 @@ class GroupedRows:
     def rates(self, theta: Array, pull: Pull) -> list[Rates]:
         """Carry a pull back to the linear predictors of each block."""
         by_root, first = [], 0
-        for grouping in self.groupings:
-            row, column = np.tril_indices(grouping.width)
-            by_root.append(grouping.effects[row] * pull.loadings[first + column])
-            first += grouping.width
+        for term in self.terms:
+            row, column = np.tril_indices(term.width)
+            by_root.append(term.effects[row] * pull.loadings[first + column])
+            first += term.width
         columns = np.vstack([pull.lower, pull.upper, pull.log_scale, *by_root])
         if self.group_weights is not None:
             columns *= self.group_weights[self.main.members]
         columns = columns.take(self._unsorted, axis=1)
-        where = np.concatenate([np.r_[grouping.where] for grouping in self.groupings])
+        wheres = [
+            np.concatenate([np.r_[term.moves[question].where] for term in self.terms])
+            for question in self._block_questions
+        ]
         return [
             [
                 *block.bounds(theta).rates(*columns[:3, rows]),
                 (Dense(columns[3:, rows]), where, np.ones(len(block))),
             ]
-            for block, rows in zip(self.blocks, self._block_rows, strict=True)
+            for block, rows, where in zip(self.blocks, self._block_rows, wheres, strict=True)
         ]
 
     def chunks(self, most_rows: int) -> list[tuple[slice, Array, Array, Array]]:
@@ -192,6 +244,13 @@ class GroupedRows:
             for first, last in pairwise(marks)
         ]
 
+    def _loadings_of(self, term: RandomTerm, theta: Array) -> Array:
+        if all(move.where == term.where for move in term.moves):
+            return np.swapaxes(term.root(theta), -1, -2) @ term.effects
+        entries = np.stack([theta[..., move.where] for move in term.moves], axis=-2)
+        roots = lower_triangle(entries, term.width)[..., self._questions, :, :]
+        return np.einsum("...ijk,ji->...ki", roots, term.effects)
+
     @cached_property
     def _runs(self) -> tuple[Array, Array]:
         return np.unique(self.main.members, return_index=True)
@@ -205,6 +264,13 @@ class GroupedRows:
     @cached_property
     def _block_rows(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, self.blocks)]))]
+
+
+def _lies_within(inner: Array, outer: Array) -> bool:
+    """Say whether all rows of an inner group share their outer group."""
+    parents = np.zeros(inner.max() + 1, outer.dtype)
+    parents[inner] = outer
+    return np.array_equal(parents[inner], outer)
 
 
 def lower_triangle(entries: Array, width: int) -> Array:
