@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from cutpoints.errors import ConvergenceError, ModelError, listing
+from cutpoints.estimation.integration import Rule
 from cutpoints.estimation.starts import climb
 from cutpoints.estimation.structure import Structure
 from cutpoints.inference.covariance import Covariance, inverse
@@ -41,6 +42,8 @@ class Peaked:
         it is infinite, NaN if it could be anything, and 0 if it is finite.
     far
         The part of `theta` that stands for infinity, on which `likelihood` does not depend.
+    rule
+        With group effects, how the integral over them was taken.
     """
 
     theta: Array
@@ -51,6 +54,7 @@ class Peaked:
     unbounded: Array | None = None
     signs: Array | None = None
     far: Array | None = None
+    rule: Rule | None = None
 
     def escapes(self, jacobian: Matrix) -> Array | None:
         """Say which quantities move along the directions that have no maximum."""
@@ -75,13 +79,13 @@ class Peaked:
         return vars(self) | {"likelihood": self.likelihood if self.signs is not None else None}
 
 
-def find_peak(structure: Structure, likelihood: Likelihood, start: Array) -> Peaked:
+def find_peak(structure: Structure, likelihood: Likelihood, start: Array, basis: Array | None = None) -> Peaked:
     """Maximise, going to the limit in any parameters that have no finite maximum."""
-    basis = structure.basis
+    basis = structure.basis if basis is None else basis
     peak = climb(likelihood, start, basis)
     if is_regular(peak, basis, likelihood.total_weight):
         return Peaked(peak.theta, peak.value, inverse(peak.information, basis), likelihood, basis)
-    reference = None if is_plain(structure) else check_identified(structure, likelihood, start)
+    reference = None if is_plain(structure) else check_identified(structure, likelihood, start, basis)
     separation = find_separation(likelihood, peak.theta, basis)
     signs, unbounded = np.zeros(structure.size), np.zeros((structure.size, 0))
     if separation is not None:
@@ -133,9 +137,10 @@ def is_plain(structure: Structure) -> bool:
     return layout.form == "linear" and not rich
 
 
-def check_identified(structure: Structure, likelihood: Likelihood, start: Array) -> Array:
+def check_identified(structure: Structure, likelihood: Likelihood, start: Array, basis: Array | None = None) -> Array:
     """Refuse parameters that no answers could tell apart; return a reference information."""
-    basis = np.eye(structure.size) if structure.basis is None else structure.basis
+    if basis is None:
+        basis = np.eye(structure.size) if structure.basis is None else structure.basis
     # Effects of exactly zero hide the scale, so look from a point near the start.
     nudge = np.random.default_rng(0).uniform(0.1, 0.3, structure.size)
     nudge[: structure.where["coef"].start] *= 0.02

@@ -7,9 +7,9 @@ from scipy import linalg
 
 from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimation.integration import Rule, choose_nodes, correction, first_nodes, given_nodes, integrated, tilt
-from cutpoints.estimation.limits import Peaked, find_peak
+from cutpoints.estimation.limits import Peaked
 from cutpoints.estimation.spec import Spec
-from cutpoints.estimation.structure import Structure
+from cutpoints.estimation.ungrouped import has_vanishing_scale, ungrouped_peak
 from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import Peak, SecantUpdates, follow_ridge, maximise
 from cutpoints.likelihood.groups.integral import Integrated
@@ -25,16 +25,6 @@ _ROWS_TO_START = 50_000
 _GROUPS_TO_START = 500
 
 
-def without_groups(spec: Spec) -> tuple[Structure, Likelihood, Array]:
-    """Return the structure, likelihood and start of the model with every group effect at zero."""
-    structure = replace(spec.structure, groups=())
-    return (
-        structure,
-        Likelihood(spec.likelihood.questions, structure.size),
-        spec.start()[: structure.size],
-    )
-
-
 def with_spreads(spec: Spec, theta: Array) -> Array:
     """Extend the other parameters with moderate, uncorrelated group effects."""
     structure = spec.structure
@@ -46,8 +36,7 @@ def with_spreads(spec: Spec, theta: Array) -> Array:
 
 def multilevel_peak(spec: Spec, quadrature: int | None) -> tuple[Peaked, Integrated, list[str]]:
     """Return the maximum, the function that it maximises, and any warnings."""
-    # Group effects cannot undo separation, so the fit without them finds any limit.
-    fixed = find_peak(*without_groups(spec))
+    fixed = ungrouped_peak(spec)
     assert isinstance(fixed.likelihood, Likelihood)
     extra = spec.structure.size - len(fixed.theta)
     far = np.zeros(len(fixed.theta)) if fixed.far is None else fixed.far
@@ -62,7 +51,7 @@ def multilevel_peak(spec: Spec, quadrature: int | None) -> tuple[Peaked, Integra
     function.nodes, notes = nodes, []
     if quadrature is None:
         theta, notes = _refine(function, secant, theta, basis)
-    peak = _summit(function, secant, theta, basis)
+    peak = _summit(spec, function, secant, theta, basis)
     theta, covariance = _settled(spec, peak, basis)
     if quadrature is None and not function.rows.scalar:
         function.correction = correction(function, theta, peak.value)
@@ -132,14 +121,18 @@ def _first_information(
     return DenseInformation(step * some.derivatives(theta).information.dense())
 
 
-def _summit(function: Integrated, secant: SecantUpdates, theta: Array, basis: Array | None) -> Peak:
+def _summit(spec: Spec, function: Integrated, secant: SecantUpdates, theta: Array, basis: Array | None) -> Peak:
     """Climb cheaply, then check the top with the full information, which needs many passes."""
     terms = function.total_weight
     free = np.eye(len(theta)) if basis is None else basis
+    # Only exponential gaps make a ridge that has a limit to follow.
+    has_ridges = function.rows.link.log_concave and spec.structure.layout().form != "linear"
     for _ in range(4):
-        theta = maximise(secant, theta, terms, basis=basis, enough=1e-10, iterations=150).theta
-        peak = maximise(function.derivatives, theta, terms, basis=basis, enough=1e-8, iterations=12)
-        if not peak.converged and np.isfinite(peak.value) and function.rows.link.log_concave:
+        peak = maximise(secant, theta, terms, basis=basis, enough=1e-10, iterations=150)
+        if not peak.converged and has_vanishing_scale(spec.likelihood, peak.theta):
+            break
+        peak = maximise(function.derivatives, peak.theta, terms, basis=basis, enough=1e-8, iterations=12)
+        if not peak.converged and np.isfinite(peak.value) and has_ridges:
             peak = follow_ridge(function.derivatives, peak, terms, basis)
         values, vectors = np.linalg.eigh(free.T @ peak.information.dense() @ free)
         if not (peak.converged and values[0] < -1e-3):
@@ -154,6 +147,12 @@ def _settled(spec: Spec, peak: Peak, basis: Array | None) -> tuple[Array, Covari
     """Put spreads that have vanished at exactly zero, and hold them there in the covariance."""
     structure, theta = spec.structure, peak.theta.copy()
     names = listing(group.name for group in structure.groups)
+    if has_vanishing_scale(spec.likelihood, theta) and not (peak.converged and _is_firm(peak.information.dense(), basis)):
+        raise ConvergenceError(
+            "The fit did not converge: the latent scale of some rows runs to zero or infinity, as "
+            "when a rare category gives only one or two different answers. Merge rare categories, "
+            "take terms out of scale= (--scale), or sample the posterior (--bayes)."
+        )
     if not peak.converged:
         raise ConvergenceError(
             f"The fit did not converge. The spread between the groups of {names} may have no "
@@ -171,14 +170,20 @@ def _settled(spec: Spec, peak: Peak, basis: Array | None) -> tuple[Array, Covari
     basis = np.eye(len(theta)) if basis is None else basis
     basis = basis[:, ~basis[held].any(axis=0)]
     matrix = peak.information.dense() * np.outer(flips, flips)
-    reduced = basis.T @ matrix @ basis
-    size = np.sqrt(np.abs(reduced.diagonal()))
-    if not np.linalg.eigvalsh(reduced / np.outer(size, size))[0] > 1e-9 or _twin_groupings(spec):
+    if not _is_firm(matrix, basis) or _twin_groupings(spec):
         raise ModelError(
             f"The model is not identified: the data cannot separate the effects of {names}. Two "
             "groupings may be the same, or a slope may never vary within a group. Leave one out."
         )
     return theta, inverse(DenseInformation(matrix), basis)
+
+
+@np.errstate(all="ignore")
+def _is_firm(information: Array, basis: Array | None) -> bool:
+    """Say whether the log-likelihood curves downwards in every free direction."""
+    reduced = information if basis is None else basis.T @ information @ basis
+    size = np.sqrt(np.abs(reduced.diagonal()))
+    return bool(size.all() and np.linalg.eigvalsh(reduced / np.outer(size, size))[0] > 1e-9)
 
 
 def _twin_groupings(spec: Spec) -> bool:
