@@ -23,6 +23,16 @@ _START_SD = 0.6
 _ZERO_SD = 1e-4
 _ROWS_TO_START = 50_000
 _GROUPS_TO_START = 500
+_MOST_FAILURES = 2
+_ONLY_LAPLACE = (
+    "Expectation propagation did not settle, as can happen under the cauchit link, so this fit "
+    "uses the Laplace approximation, which understates the spread of small groups. Try another "
+    "link, or sample the posterior (--bayes)."
+)
+
+
+class _UnsettledError(Exception):
+    """Expectation propagation has failed too often to go on with it."""
 
 
 def with_spreads(spec: Spec, theta: Array) -> Array:
@@ -45,13 +55,23 @@ def multilevel_peak(spec: Spec, quadrature: int | None) -> tuple[Peaked, Integra
     nodes = first_nodes(function) if quadrature is None else given_nodes(function, quadrature)
 
     theta = with_spreads(spec, fixed.theta - far)
+
+    def value_and_gradient(theta: Array) -> tuple[float, Array]:
+        if not function.by_quadrature and function.propagation.failures > _MOST_FAILURES:
+            raise _UnsettledError
+        return function.value_and_gradient(theta)
+
     secant = SecantUpdates(
-        function.value_and_gradient, _first_information(spec, function, fixed.likelihood, theta)
+        value_and_gradient, _first_information(spec, function, fixed.likelihood, theta)
     )
     function.nodes, notes = nodes, []
-    if quadrature is None:
-        theta, notes = _refine(function, secant, theta, basis)
-    peak = _summit(spec, function, secant, theta, basis)
+    try:
+        if quadrature is None:
+            theta, notes = _refine(function, secant, theta, basis)
+        peak = _summit(spec, function, secant, theta, basis)
+    except _UnsettledError:
+        *laplace, notes = multilevel_peak(spec, 1)
+        return *laplace, [*notes, _ONLY_LAPLACE]  # type: ignore[return-value]
     theta, covariance = _settled(spec, peak, basis)
     if quadrature is None and not function.rows.scalar:
         function.correction = correction(function, theta, peak.value)

@@ -25,7 +25,7 @@ from cutpoints.likelihood.thresholds import mix
 from cutpoints.parallel import in_order, slices
 
 _SETTLED = 1e-9
-_MOST_SWEEPS = 200
+_MOST_SWEEPS = 120
 _NEARBY = 0.1
 _LEAST_VARIANCE = 1e-5  # Below this, rounding would swamp the moments that set a site.
 _GROUP_NODES = (22, 12, 7, 5, 4, 4)  # in each direction, for one to six effects
@@ -53,6 +53,7 @@ class Propagation:
 
     def __init__(self, pattern: Pattern, modes: Callable[[Array], Modes | None]) -> None:
         self._pattern, self._rows, self._modes = pattern, pattern.rows, modes
+        self.failures = 0
         self._last: tuple[Array, Array] | None = None
 
     def integrate(self, theta: Array, nodes: int) -> tuple[float, Pull] | None:
@@ -104,18 +105,20 @@ class Propagation:
             try:
                 q = self._normal(loadings, *sites)
             except np.linalg.LinAlgError:
-                return None
+                break
             change = self._site_changes(q, placed, nodes)
-            if not (size := np.abs(change).max()) > _SETTLED:
+            if (size := np.abs(change).max()) < _SETTLED:
+                self._last = theta, sites
+                return q
+            if not np.isfinite(size):
                 break
             if previous.any():  # A secant estimate of the best stride (Irons and Tuck 1969).
                 turn = (previous - change).ravel()
                 stride = np.clip(stride * (previous.ravel() @ turn) / (turn @ turn), 0.1, 1.2)
             sites, previous = sites + stride * change, change
-        if not size <= _SETTLED:
-            return None
-        self._last = theta, sites
-        return q
+        # Cut points out of order are no failure of the method.
+        self.failures += not (placed.lower > placed.upper).any()
+        return None
 
     def _normal(self, loadings: Array, nu: Array, tau: Array) -> _Normal:
         rows = self._rows
