@@ -36,7 +36,9 @@ def ungrouped_peak(spec: Spec) -> Peaked:
     rough = climb(likelihood, start, structure.basis).theta if spec.designs.scale.width else start
     if not has_vanishing_scale(likelihood, rough):
         try:
-            return find_peak(structure, likelihood, start)
+            peak = find_peak(structure, likelihood, start)
+            if peak.signs is None or not has_vanishing_scale(likelihood, peak.theta):
+                return peak
         except (ModelError, ConvergenceError):
             if not _groups_measure_scale(spec):
                 raise

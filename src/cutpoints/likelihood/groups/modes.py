@@ -11,6 +11,7 @@ from cutpoints.likelihood.links import Array, Interval
 from cutpoints.likelihood.thresholds import mix
 
 _MOST_STEPS = 100
+_MOST_HALVINGS = 100  # in all: more means that rounding hides the way up
 
 
 class Modes(NamedTuple):
@@ -58,6 +59,7 @@ def find_modes(
     values, shift, terms = evaluate(effects)
     if not np.isfinite(values.sum()):
         return find_modes(pattern, theta, np.zeros(rows.size), settled) if start.any() else None
+    halvings = 0
     for _ in range(_MOST_STEPS):
         slope, bend = in_the_mean(terms, placed, rows.weights)
         residual = rows.gathered(loadings, slope) - effects
@@ -83,11 +85,13 @@ def find_modes(
                 slope,
                 bend,
             )
-        for _ in range(40):
+        while True:
             trial = evaluate(effects + step)
             worse = ~(trial[0] >= values - 1e-9 * (1 + np.abs(values)))
             if not worse.any():
                 break
+            if (halvings := halvings + 1) > _MOST_HALVINGS:
+                return None
             step.reshape(len(worse), -1)[worse] /= 2
         effects, (values, shift, terms) = effects + step, trial
     return None
