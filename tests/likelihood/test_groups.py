@@ -83,11 +83,11 @@ def brute_force_by_school(spec, theta, nodes):
 )
 def test_several_effects_agree_with_brute_force(effects):
     data = survey(100).query("school < 3").assign(old=lambda d: d["age"] > 50)
-    if "old" in effects:  # At most four effects a school keep the grid small.
-        data = data.assign(sex="any").assign(sex=lambda d: d["sex"].where(d["school"] > 0, d["old"]))
+    if "old" in effects:  # Few groups in a school keep the grid small.
+        data = data.assign(sex=data["old"] & (data["school"] == 0))
     spec = cp.Ordinal(f"answer ~ x + {effects}", data, scale="~ x", counts="people")._spec
     theta = somewhere(spec)
-    exact = brute_force_by_school(spec, theta, 20)
+    exact = brute_force_by_school(spec, theta, 12 if "old" in effects else 24)
 
     assert with_nodes(spec, 12).value_and_gradient(theta)[0] == pytest.approx(exact, abs=2e-5)
     assert abs(with_nodes(spec, 1).value_and_gradient(theta)[0] - exact) > 1e-3
@@ -103,7 +103,9 @@ def test_crossed_effects_agree_with_brute_force():
     theta, codes = np.array([-1, 1, 2, 0.5]), data["answer"].astype(int).to_numpy()
     edges, grid = np.array([-np.inf, -1, 1, np.inf]), np.linspace(-6, 6, 49)
     shifts = 2 * grid[:, None, None] + 0.5 * grid[:, None]
-    chances = stats.logistic.cdf(edges[codes] - shifts) - stats.logistic.cdf(edges[codes - 1] - shifts)
+    chances = stats.logistic.cdf(edges[codes] - shifts) - stats.logistic.cdf(
+        edges[codes - 1] - shifts
+    )
     weights = stats.norm.pdf(grid) * 0.25
     heights = np.log(np.outer(weights, weights))
     for first in range(0, 400, 2):

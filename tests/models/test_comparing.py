@@ -95,14 +95,11 @@ def test_a_design_based_comparison_is_the_test_of_the_term(data):
 
 def test_one_variance_is_tested_on_its_boundary(data):
     plain, intercepts = fit(data, "x"), fit(data, "x + (1 | g)")
-    table = cp.compare(plain, intercepts, fit(data, "x + (1 + x | g)")).tidy()
+    slopes = fit(data, "x + (1 + x | g)")
+    table = cp.compare(plain, intercepts, slopes).tidy()
     first, second = table["statistic"].iloc[1:]
-    laplace = [
-        cp.Ordinal(f"answer ~ x + ({effects} | g)", data).fit(quadrature=1).loglik
-        for effects in ("1", "1 + x")
-    ]
     assert first == pytest.approx(2 * (intercepts.loglik - plain.loglik))
-    assert second == pytest.approx(2 * (laplace[1] - laplace[0]), abs=1e-6)
+    assert second == pytest.approx(2 * (slopes.loglik - intercepts.loglik), abs=1e-6)
     assert table["p_value"].iloc[1:].tolist() == pytest.approx(
         [stats.chi2.sf(first, 1) / 2, stats.chi2.sf(second, [1, 2]).mean()]
     )

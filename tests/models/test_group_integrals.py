@@ -57,7 +57,9 @@ def test_the_default_is_the_maximum_of_the_exact_likelihood():
 def test_households_of_two_in_regions(crossed):
     model = cp.Ordinal("y ~ x + (1 | h) + (1 | r)", homes(3_000, crossed))
     truth = {"x": 0.5, "sd(h)": 2, "sd(r)": 0.7}
-    assert errors(model.fit(), truth) < 2.5 < errors(model.fit(quadrature=1), truth)
+    fit = model.fit()
+    assert errors(fit, truth) < 2.5
+    assert model.fit(quadrature=1).params["sd(h)"] < fit.params["sd(h)"] - 0.15
 
 
 def test_propagation_agrees_with_quadrature_where_both_apply(monkeypatch):
@@ -103,7 +105,9 @@ def test_criteria_and_the_ratio_use_one_integral(options):
 
 def test_a_saved_fit_profiles_the_same_integral():
     fit = cp.Ordinal("y ~ x + (1 | h) + (1 | r)", homes(100, True)).fit()
-    first, second = (one.profile("x").tidy() for one in (fit, pickle.loads(pickle.dumps(fit))))
+    first, second = (
+        one.profile_intervals("x").tidy() for one in (fit, pickle.loads(pickle.dumps(fit)))
+    )
     assert second[["low", "high"]].to_numpy() == pytest.approx(first[["low", "high"]], abs=1e-5)
 
 

@@ -110,7 +110,8 @@ def test_robust_errors_treat_groups_as_the_units(fit):
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
-        ("answer ~ x + (1 + x | school)", {"quadrature": 5}, "Laplace"),
+        ("answer ~ x + (1 | school) + (1 | rater)", {"quadrature": 5}, "nested"),
+        ("answer ~ x + (1 + x + age | school)", {"quadrature": 20}, "8,000 nodes"),
         ("answer ~ x", {"quadrature": 5}, "group effects"),
         ("answer ~ x + (1 | row)", {}, "different group for every answer"),
         ("answer ~ x + (1 | school) + (1 | twin)", {}, "not identified"),

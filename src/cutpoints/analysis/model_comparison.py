@@ -1,7 +1,7 @@
 """Several models of the same answers side by side: tests, information criteria, or LOO."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 import numpy as np
@@ -28,7 +28,6 @@ from cutpoints.estimation.draws import Draws
 from cutpoints.estimation.estimate import Estimate
 from cutpoints.estimation.fitting import refit
 from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.multilevel import NODE_LADDER
 from cutpoints.estimation.spec import Spec
 
 _TITLE = "Comparison of models"
@@ -67,7 +66,16 @@ def _described(spec: Spec) -> str:
     return "; ".join([request.formula, request.link, *request.options])
 
 
+def _integrated_alike(fits: dict[str, Maximum]) -> dict[str, Maximum]:
+    """Return accurate refits of those given `quadrature=`, unless all were given the same."""
+    if len({fit.quadrature for fit in fits.values() if fit.structure.groups}) < 2:
+        return {}
+    rough = {name: fit for name, fit in fits.items() if fit.quadrature is not None}
+    return {name: refit(replace(fit, quadrature=None), fit.spec) for name, fit in rough.items()}
+
+
 def _of_fits(fits: dict[str, Maximum]) -> tuple[str, pd.DataFrame, str]:
+    fits = fits | (refitted := _integrated_alike(fits))
     sizes = {name: fit.structure.dimension for name, fit in fits.items()}
     tests, against = dict.fromkeys(fits, Row()), {}
     for name, fit in fits.items():
@@ -97,6 +105,8 @@ def _of_fits(fits: dict[str, Maximum]) -> tuple[str, pd.DataFrame, str]:
             if against
             else "None of these models contains a smaller one, so there is no test."
         )
+    if refitted:
+        about += f" So that all are integrated alike, {listing(refitted)} had quadrature= left out."
     table.insert(0, "parameters", pd.Series(sizes))
     sentences = [
         f"'{name}' fits better than '{other}' at the 5% level."
@@ -116,10 +126,6 @@ def _test(small: Maximum, large: Maximum, nested: Nesting) -> Row:
             return Row(note=f"No Wald test fits this difference, and {reason}.")
         return wald_row(restriction_test(large, nested.restrictions, nested.null), large)
     notes = []
-    nodes = {small.quadrature or 0, large.quadrature or 0} - {0}
-    if len(nodes) > 1 and min(nodes) < NODE_LADDER[0]:  # Rough integrals must err alike.
-        small = refit(large, small.spec)
-        notes.append("For the test, the smaller model was refitted with this one's quadrature.")
     test = ratio_test(large, small, nested.restrictions)
     if nested.variances == 1:
         test = on_boundary(test)

@@ -12,8 +12,9 @@ from cutpoints.analysis.ratio import check_ratio
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.estimate import check_level
 from cutpoints.estimation.fitting import objective
+from cutpoints.estimation.integration import integrated
 from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.multilevel import integrated, with_spreads
+from cutpoints.estimation.multilevel import with_spreads
 from cutpoints.estimation.structure import Structure
 from cutpoints.inference.newton import SecantUpdates
 from cutpoints.inference.target import SmoothLikelihood
@@ -90,7 +91,7 @@ def _setting(maximum: Maximum, separated: bool) -> tuple[SmoothLikelihood, Array
     basis, theta = maximum.peak.basis, off_zero(spec.structure, maximum.theta)
     # A limit has let go of the very answers that bound an infinite parameter on one side.
     if separated and spec.request.multilevel:
-        likelihood = integrated(spec, nodes=maximum.quadrature or 1)
+        likelihood = integrated(spec, rule=maximum.peak.rule)
         basis, theta = spec.structure.basis, with_spreads(spec, spec.start())
     elif separated:
         likelihood, basis, theta = spec.likelihood.collapsed(), spec.structure.basis, spec.start()

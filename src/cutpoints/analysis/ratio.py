@@ -8,8 +8,9 @@ from cutpoints.errors import ConvergenceError, ModelError
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.likelihood.links import Array
 
-# Rounding and quadrature can leave the larger model this far below the smaller one.
-_SLACK = 0.01
+# Rounding can leave the larger model this far below the smaller one, and so can the integral
+# over each so many groups.
+_SLACK, _GROUPS = 0.01, 500
 
 
 def why_no_ratio(maximum: Maximum) -> str | None:
@@ -36,7 +37,8 @@ def ratio_test(full: Maximum, reduced: Maximum, restrictions: Array | None = Non
     if df <= 0:
         return ChiSquare(np.nan, 0, np.nan)
     gain = 2 * (full.loglik - reduced.loglik)
-    if gain < -_SLACK:
+    groups = sum(len(group.groups) for group in full.structure.groups)
+    if gain < -_SLACK * (1 + groups / _GROUPS):
         raise ConvergenceError(
             "The larger model fits worse than one that it contains, so it stopped at a local "
             "maximum. Simplify it, or try another link."
@@ -50,5 +52,7 @@ def ratio_test(full: Maximum, reduced: Maximum, restrictions: Array | None = Non
 def on_boundary(test: ChiSquare) -> ChiSquare:
     """Correct a test of one variance, whose estimate is zero half the time under the null."""
     statistic, df, p_value = test
-    fewer = special.chdtrc(df - 1, statistic) if df > 1 else statistic < 1e-8
+    if statistic < 1e-8:  # rounding
+        return ChiSquare(statistic, df, 1.0)
+    fewer = special.chdtrc(df - 1, statistic) if df > 1 else 0.0
     return ChiSquare(statistic, df, float(p_value + fewer) / 2)

@@ -17,7 +17,7 @@ from cutpoints.estimation.estimate import (
     Summary,
     check_level,
 )
-from cutpoints.estimation.multilevel import integrated
+from cutpoints.estimation.integration import integrated
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.diagnostics import Diagnostics, diagnose
 from cutpoints.inference.priors import PriorChoice

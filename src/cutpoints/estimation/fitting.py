@@ -6,9 +6,10 @@ import numpy as np
 
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimation.bias_reduction import bias_reduced_peak
+from cutpoints.estimation.integration import integrated, integration_name
 from cutpoints.estimation.limits import find_peak, limit_note
 from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.multilevel import integrated, integration_name, multilevel_peak
+from cutpoints.estimation.multilevel import multilevel_peak
 from cutpoints.estimation.sample import Sample
 from cutpoints.estimation.spec import Spec
 from cutpoints.estimation.structure import Structure
@@ -40,7 +41,7 @@ def fit(
             peak, method = bias_reduced_peak(spec), "bias-reduced maximum likelihood"
         elif spec.request.multilevel:
             peak, function, notes = multilevel_peak(spec, quadrature)
-            method, quadrature = f"{method} ({integration_name(function)})", function.nodes
+            method = f"{method} ({integration_name(function)})"
         else:
             likelihood = spec.likelihood
             merged = likelihood.collapsed() if likelihood.rows > _WORTH_MERGING else likelihood
@@ -94,11 +95,7 @@ def objective(maximum: Maximum) -> SmoothLikelihood:
 
 def _by_respondent(maximum: Maximum) -> Likelihood | Integrated:
     spec = maximum.spec
-    return (
-        integrated(spec, nodes=maximum.quadrature or 1)
-        if spec.request.multilevel
-        else spec.likelihood
-    )
+    return integrated(spec, rule=maximum.peak.rule) if spec.request.multilevel else spec.likelihood
 
 
 def _variance(maximum: Maximum) -> Variance:

@@ -79,13 +79,17 @@ class Peaked:
         return vars(self) | {"likelihood": self.likelihood if self.signs is not None else None}
 
 
-def find_peak(structure: Structure, likelihood: Likelihood, start: Array, basis: Array | None = None) -> Peaked:
+def find_peak(
+    structure: Structure, likelihood: Likelihood, start: Array, basis: Array | None = None
+) -> Peaked:
     """Maximise, going to the limit in any parameters that have no finite maximum."""
     basis = structure.basis if basis is None else basis
     peak = climb(likelihood, start, basis)
     if is_regular(peak, basis, likelihood.total_weight):
         return Peaked(peak.theta, peak.value, inverse(peak.information, basis), likelihood, basis)
-    reference = None if is_plain(structure) else check_identified(structure, likelihood, start, basis)
+    reference = (
+        None if is_plain(structure) else check_identified(structure, likelihood, start, basis)
+    )
     separation = find_separation(likelihood, peak.theta, basis)
     signs, unbounded = np.zeros(structure.size), np.zeros((structure.size, 0))
     if separation is not None:
@@ -137,7 +141,9 @@ def is_plain(structure: Structure) -> bool:
     return layout.form == "linear" and not rich
 
 
-def check_identified(structure: Structure, likelihood: Likelihood, start: Array, basis: Array | None = None) -> Array:
+def check_identified(
+    structure: Structure, likelihood: Likelihood, start: Array, basis: Array | None = None
+) -> Array:
     """Refuse parameters that no answers could tell apart; return a reference information."""
     if basis is None:
         basis = np.eye(structure.size) if structure.basis is None else structure.basis

@@ -16,8 +16,8 @@ from cutpoints.estimation.estimate import (
     check_level,
     slopes_at,
 )
+from cutpoints.estimation.integration import integrated
 from cutpoints.estimation.limits import Peaked
-from cutpoints.estimation.multilevel import integrated
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.covariance import Covariance
 from cutpoints.inference.variance import Variance, t_quantile

@@ -6,7 +6,15 @@ import numpy as np
 from scipy import linalg
 
 from cutpoints.errors import ConvergenceError, ModelError, listing
-from cutpoints.estimation.integration import Rule, choose_nodes, correction, first_nodes, given_nodes, integrated, tilt
+from cutpoints.estimation.integration import (
+    Rule,
+    choose_nodes,
+    correction,
+    first_nodes,
+    given_nodes,
+    integrated,
+    tilt,
+)
 from cutpoints.estimation.limits import Peaked
 from cutpoints.estimation.spec import Spec
 from cutpoints.estimation.ungrouped import has_vanishing_scale, ungrouped_peak
@@ -141,7 +149,9 @@ def _first_information(
     return DenseInformation(step * some.derivatives(theta).information.dense())
 
 
-def _summit(spec: Spec, function: Integrated, secant: SecantUpdates, theta: Array, basis: Array | None) -> Peak:
+def _summit(
+    spec: Spec, function: Integrated, secant: SecantUpdates, theta: Array, basis: Array | None
+) -> Peak:
     """Climb cheaply, then check the top with the full information, which needs many passes."""
     terms = function.total_weight
     free = np.eye(len(theta)) if basis is None else basis
@@ -151,7 +161,9 @@ def _summit(spec: Spec, function: Integrated, secant: SecantUpdates, theta: Arra
         peak = maximise(secant, theta, terms, basis=basis, enough=1e-10, iterations=150)
         if not peak.converged and has_vanishing_scale(spec.likelihood, peak.theta):
             break
-        peak = maximise(function.derivatives, peak.theta, terms, basis=basis, enough=1e-8, iterations=12)
+        peak = maximise(
+            function.derivatives, peak.theta, terms, basis=basis, enough=1e-8, iterations=12
+        )
         if not peak.converged and np.isfinite(peak.value) and has_ridges:
             peak = follow_ridge(function.derivatives, peak, terms, basis)
         values, vectors = np.linalg.eigh(free.T @ peak.information.dense() @ free)
@@ -167,7 +179,9 @@ def _settled(spec: Spec, peak: Peak, basis: Array | None) -> tuple[Array, Covari
     """Put spreads that have vanished at exactly zero, and hold them there in the covariance."""
     structure, theta = spec.structure, peak.theta.copy()
     names = listing(group.name for group in structure.groups)
-    if has_vanishing_scale(spec.likelihood, theta) and not (peak.converged and _is_firm(peak.information.dense(), basis)):
+    if has_vanishing_scale(spec.likelihood, theta) and not (
+        peak.converged and _is_firm(peak.information.dense(), basis)
+    ):
         raise ConvergenceError(
             "The fit did not converge: the latent scale of some rows runs to zero or infinity, as "
             "when a rare category gives only one or two different answers. Merge rare categories, "

@@ -8,17 +8,13 @@ import numpy as np
 from cutpoints.errors import ModelError, check_choice
 from cutpoints.estimation.draws import Draws, EffectSource
 from cutpoints.estimation.fitting import crossing_notes
-from cutpoints.estimation.limits import check_identified, is_plain
-from cutpoints.estimation.multilevel import (
-    NODE_LADDER,
-    choose_nodes,
-    integrated,
-    with_spreads,
-    without_groups,
-)
+from cutpoints.estimation.integration import choose_nodes, first_nodes, integrated
+from cutpoints.estimation.limits import is_plain
+from cutpoints.estimation.multilevel import with_spreads
 from cutpoints.estimation.priors import with_prior
 from cutpoints.estimation.spec import Spec
 from cutpoints.estimation.starts import starts_for_modes
+from cutpoints.estimation.ungrouped import check_identified_with_groups, without_groups
 from cutpoints.inference import sampling
 from cutpoints.inference.joint import Joint
 from cutpoints.inference.nuts import run_nuts
@@ -52,11 +48,8 @@ def sample(
     with one_blas_thread():
         spec, built = with_prior(spec.with_all_levels(), prior)
         structure = spec.structure
-        fixed = (
-            without_groups(spec) if structure.groups else (structure, spec.likelihood, spec.start())
-        )
         if not is_plain(structure):
-            check_identified(*fixed)
+            check_identified_with_groups(spec)
         sampler = _with_groups if structure.groups else _single_level
         run, mode, effects, notes = sampler(spec, built.density, method, chains, draws, rng)
         notes += built.conflict_notes(run.draws, mode)
@@ -81,7 +74,8 @@ def _with_groups(
 ) -> tuple[Chains, Mode, EffectSource, list[str]]:
     """Integrate the effects out if that mixes well, and otherwise sample them too."""
     function, coordinates = integrated(spec), spec.structure.coordinates
-    function.nodes = NODE_LADDER[0] if function.rows.scalar else 1
+    if function.by_quadrature:
+        function.nodes = first_nodes(function)
     fixed, likelihood, start = without_groups(spec)
     starts = [
         with_spreads(spec, theta) for theta in starts_for_modes(likelihood, start, fixed.basis)

@@ -164,7 +164,12 @@ class Quadrature:
         @np.errstate(all="ignore")
         def integrate(chunk: tuple[slice, Array, Array, Array]) -> None:
             part, groups, starts, member = chunk
-            c, before, bend, slope = reach[:, part], moved[part], modes.bend[part], modes.slope[part]
+            c, before, bend, slope = (
+                reach[:, part],
+                moved[part],
+                modes.bend[part],
+                modes.slope[part],
+            )
             placed, weights = whole.take(part), rows.weights_of(part)
             log_p, d_lower, d_upper = rows.link.interval_slopes(*placed.shifted(np.dot(points, c)))
             polynomial = [
