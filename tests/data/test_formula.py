@@ -32,6 +32,7 @@ def columns(terms, fitted, new):
         "np.minimum(x, np.percentile(x, 99))",
         "I(x.rank())",
         "I(x.apply('rank'))",
+        "I(x.where(x < 2, np.median))",
         "lag(x)",
         "I(x / len(x))",
         "I(x - x[0])",
@@ -71,6 +72,7 @@ def test_code_that_uses_other_rows_is_refused_in_any_row_order(term):
         "I(center(x) * center(x))",
         "ns(age, 3):sex",
         "log(Q('age'))",
+        "np.polyval([1, 2, 0], x.astype(np.float64))",
         "2:x",
     ],
 )

@@ -26,12 +26,13 @@ _ELEMENTWISE = _words("I abs round pow exp10") | _words(
     "np.",
 )
 _ELEMENTWISE_METHODS = _words(
-    "abs round clip between where mask fillna isna notna isnull notnull astype to_numpy copy "
+    "abs round clip between where mask fillna isna notna isnull notnull copy "
     "eq ne lt le gt ge add sub mul div truediv floordiv mod pow"
 )
-# Only the first argument of these may be.
+# Only one argument of these may be.
 _OF_FIRST = _words("C hashed poly") | _words("digitize interp isin", "np.")
-_OF_FIRST_METHODS = _words("isin map replace")
+_OF_FIRST_METHODS = _words("astype isin map replace to_numpy")
+_OF_SECOND = _words("polyval searchsorted", "np.")
 _TEXT_ACROSS_ROWS = _words("cat get_dummies extractall")
 # These take lists of columns, the second set with axis=0.
 _OF_LISTS = _words("sum np.select np.column_stack")
@@ -86,13 +87,24 @@ def _parts(node: ast.expr) -> tuple[list[ast.expr], list[ast.expr]] | None:
     return None
 
 
+def _function(node: ast.expr) -> Any:
+    match node:
+        case ast.Attribute(ast.Name("np"), name):
+            return getattr(np, name, None)
+        case ast.Name(name):
+            return FUNCTIONS.get(name)
+    return None
+
+
 def _call_parts(call: ast.Call) -> tuple[list[ast.expr], list[ast.expr]] | None:
     name, given = called(call) or "", [*call.args, *(option.value for option in call.keywords)]
-    function = getattr(np, name[3:], None) if name.startswith("np.") else FUNCTIONS.get(name)
+    function = _function(call.func)
     if name in _ELEMENTWISE or (isinstance(function, np.ufunc) and not function.signature):
         return given, []
     if name in _OF_FIRST:
         return given[:1], given[1:]
+    if name in _OF_SECOND:
+        return given[1:2], given[:1] + given[2:]
     if name in LEARNING:  # They remember their settings, as in bs(x, knots=[x.median()]).
         return given[:1], []
     down = any(ast.unparse(option) == "axis=0" for option in call.keywords)
@@ -108,7 +120,8 @@ def _call_parts(call: ast.Call) -> tuple[list[ast.expr], list[ast.expr]] | None:
         case ast.Call(ast.Attribute(value, "apply"), [ast.Name() | ast.Attribute()], []):
             return [value], given
         case ast.Call(ast.Attribute(value, method)) if not name.startswith("np."):
-            if method in _ELEMENTWISE_METHODS:
+            # pandas hands the whole column to a function, as in x.where(x < 9, np.median).
+            if method in _ELEMENTWISE_METHODS and not any(callable(_function(g)) for g in given):
                 return [value, *given], []
             if method in _OF_FIRST_METHODS:
                 return [value], given

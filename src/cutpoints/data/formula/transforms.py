@@ -91,7 +91,7 @@ def _limited(name: str, function: Callable, most: int) -> Callable:
     def checked(*args: Any, **options: Any) -> Any:
         given = signature.bind(*args, **options).arguments
         sizes = [given.get(size) or 0 for size in ("degree", "df", "levels")]
-        if (size := max(*sizes, np.size(given.get("knots")))) > most:
+        if (size := max(*sizes, np.size(given.get("knots", ())))) > most:
             raise ModelError(
                 f"{name}() is asked for {size:,} columns, and the limit is {most:,}. "
                 "Ask for fewer: a curve seldom needs more than 5."
