@@ -34,6 +34,12 @@ def test_a_slice_meets_its_targets(name, chosen):
     assert not misses(found)
 
 
+@pytest.mark.parametrize("number", [19, 22])
+def test_one_extreme_income_does_not_crash_the_test_of_scale(number):
+    scenario = replace(SCENARIOS["One extreme income, n = 300"], checks=("scale",))
+    assert run_trial(scenario, number)["outcomes"]["scale"]["female"]["rejects"] in (0, 1)
+
+
 @pytest.mark.parametrize("name", checks.CHECKS)
 def test_each_check_gives_outcomes(name):
     scenario = next(s for s in SCENARIOS.values() if name in s.checks and s.population.n >= 200)

@@ -50,8 +50,10 @@ def maximise(
     # gains only a constant factor a step, so two steps below `loose` also end the search.
     tight, loose = max(enough, 1e-14 * terms), _loose(terms)
     theta, here, previous = start, derivatives(start), np.inf
+    if not _is_finite(here):
+        return Peak(theta, -np.inf, here.information, False, False)
     best = here.value
-    for _ in range(iterations if _is_finite(here) else 0):
+    for _ in range(iterations):
         step = newton_step(here, basis)
         decrement = float(here.gradient @ step)
         length = float(np.abs(step).max(initial=0))
@@ -161,7 +163,9 @@ def _loose(terms: float) -> float:
 
 
 def _is_finite(at: Derivatives) -> bool:
-    return bool(np.isfinite(at.value) and np.isfinite(at.gradient).all())
+    # Curvature overflows first, as when one extreme predictor sends a scale towards zero.
+    finite = np.isfinite(at.value) and np.isfinite(at.gradient).all()
+    return bool(finite) and at.information.is_finite()
 
 
 def _solve(matrix: Array, vector: Array) -> Array:

@@ -30,6 +30,9 @@ class DenseInformation:
         """Return the full matrix."""
         return self.matrix
 
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.matrix).all())
+
     def __add__(self, other: "DenseInformation") -> "DenseInformation":
         return DenseInformation(self.matrix + other.matrix)
 
@@ -66,6 +69,9 @@ class BandedInformation:
         matrix[place, place] = self.bands[1]
         matrix[place[1:], place[:-1]] = matrix[place[:-1], place[1:]] = self.bands[0, 1:]
         return matrix
+
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.bands).all() and np.isfinite(self.border).all())
 
     def __add__(self, other: "BandedInformation") -> "BandedInformation":
         return BandedInformation(self.bands + other.bands, self.border + other.border)
