@@ -154,7 +154,8 @@ def _refuse_zero_block(codes: dict[str, np.ndarray], scale: Iterable[Any]) -> No
 
 def _refuse_lost_order(frame: pd.DataFrame, questions: list[Question]) -> None:
     for question in questions:
-        if column_name(frame, question.name) in frame.attrs.get("order_lost", ()):
+        lost = column_name(frame, question.name) in frame.attrs.get("order_lost", ())
+        if lost and not question.ordered:
             raise DataError(
                 f"Column '{question.name}' was saved as ordered categories, but Parquet does not "
                 "keep the order of categories that are numbers. List them from lowest to highest "

@@ -9,7 +9,7 @@ from typing import Any
 from cutpoints.values.amounts import has_number, label_numbers, open_side
 from cutpoints.values.labels import Key
 from cutpoints.values.scales import Reading, evident_order, readings
-from cutpoints.values.vocabulary import wording
+from cutpoints.values.vocabulary import in_any_language, wording
 
 # Three labels are in alphabetical order by chance one time in six.
 _FEWEST_ALPHABETICAL = 4
@@ -55,10 +55,12 @@ def doubt_about(order: Sequence[Key], spelling: Mapping[Key, Any]) -> Doubt | No
     outside = next(filter(None, (_beyond_words(*pair) for pair in allowed)), [])
     if len(order) > len(numbers) >= max(2, len(order) / 2) and evident_order(order) not in ways:
         outside = _beyond_numbers(order, numbers)
+    explained = {*numbers, *(label for reading in found for label in reading.rungs)}
+    if order and order[-1] not in explained and _opts_out(order):
+        outside = outside or [order[-1]]
     if outside:
         return Doubt([label for label in order if label not in outside], outside)
-    explained = max([len(numbers), *(len(reading.rungs) for reading in found)])
-    if explained < len(order) - 1 and is_alphabetical(order, spelling):
+    if len(explained) < len(order) - 1 and is_alphabetical(order, spelling):
         return Doubt(None, [])
     return None
 
@@ -71,6 +73,14 @@ def is_alphabetical(order: Sequence[Key], spelling: Mapping[Key, Any]) -> bool:
     if len({text.split()[0] for text in keys}) == 1:  # "Grade A"
         keys = [text.partition(" ")[2] for text in keys]
     return not all(map(_LETTER_GRADE.match, keys))
+
+
+def _opts_out(order: Sequence[Key]) -> bool:
+    """Say whether the last label, and no other, has words such as "never used" or "other"."""
+    phrases = [f" {phrase} " for phrase in in_any_language("opting_out")]
+    texts = (f" {wording(label)} " if isinstance(label, str) else "" for label in reversed(order))
+    found = (any(phrase in text for phrase in phrases) for text in texts)
+    return len(order) > 2 and next(found) and not any(found)
 
 
 def _beyond_words(rising: list[Key], reading: Reading) -> list[Key]:
@@ -109,7 +119,7 @@ def _beyond_numbers(order: Sequence[Key], numbers: Mapping[Key, float]) -> list[
     rising = list(order if forwards else order[::-1])
     low, high = rising[: rising.index(lowest)], rising[rising.index(highest) + 1 :]
     # "No children" may come first; but what comes last after "Under 18" is not the lowest age.
-    below = low[:-1] if forwards or isinstance(lowest, float) else low
+    below = low[:-1] if forwards or isinstance(lowest, float) or high else low
     if re.search(r"\d[^\d.,]+\d", str(highest)) and open_side(highest) <= 0:
         return below  # After a closed band, as "Daily" is after "3-5 times".
     # Bare numbers may have a worded top if the bottom is worded too; any may have "Six or more".

@@ -114,7 +114,12 @@ def _amount(label: str) -> _Amount | None:
 
 def _plain_heads(amounts: Collection[_Amount]) -> bool:
     """Say whether the words before the numbers leave them comparable."""
-    heads = {a.head for a in amounts if not _band_words().issuperset(a.head.split())}
+    # A lone letter, as in "T1", is no word such as "from".
+    heads = {
+        amount.head
+        for amount in amounts
+        if len(amount.head) == 1 or not _band_words().issuperset(amount.head.split())
+    }
     return len(heads) <= 1 and heads <= in_any_language("before_number")
 
 

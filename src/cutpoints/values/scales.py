@@ -126,6 +126,8 @@ def _between_worded_ends(labels: Collection[Key]) -> list[Key] | None:
     found = readings(words)
     sides = {tuple(map(r.side, words)) for r in [r for r in found if r.listed] or found}
     if len(words) == 1:
+        if max(reading.top for reading in found) < 5:  # "Yes" ends no numbered scale.
+            return None
         if sides == {(-1,)} and points[0] > 0:
             return [*words, *points]
         return [*points, *words] if sides == {(1,)} and points[0] < 4 and len(points) > 2 else None

@@ -9,7 +9,7 @@ import numpy as np
 
 LONGEST_SHORT_SCALE = 11
 # 55, 666, 96, 9998, 889 and the like, of either sign.
-_LONG_CODE = re.compile(r"-?(?:([5-9])\1+|9+\d|8+[79]|7+[89])")
+_LONG_CODE = re.compile(r"-?(?:([5-9])\1+|9+\d|88+[79]|89|77+[89])")
 _MOST_CODES = 12
 # A gap is no accident if a real scale would have put this many people in it.
 _EXPECTED_IN_GAP = 7.5
@@ -45,7 +45,8 @@ def stray_codes(counts: Counts) -> list[int]:
 def stray_among(numbers: np.ndarray) -> list[int]:
     """Return the codes for no answer in a column of numbers."""
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    return stray_codes(dict(zip(values.tolist(), counts.tolist(), strict=True)))
+    ends = np.r_[:500, -500:0] if len(values) > 1000 else slice(None)  # Codes lie at the ends.
+    return stray_codes(dict(zip(values[ends].tolist(), counts[ends].tolist(), strict=True)))
 
 
 def _far_above(values: list[float], counts: Counts) -> list[float]:
@@ -54,7 +55,7 @@ def _far_above(values: list[float], counts: Counts) -> list[float]:
     for place in range(len(values) - 1, max(0, len(values) - _MOST_CODES), -1):
         code, top = values[place], values[place - 1]
         reach = max(abs(top), 1)
-        gapless = place > 2 and top - values[0] < 1.25 * place
+        gapless = place > 2 and 0.75 * place <= top - values[0] + 1 <= 1.25 * place + 1
         people = sum(counts[value] for value in values[place:])
         if code > 0 and is_long_code(code):
             heaped = gapless and code - top > 5 and counts[code] >= 5 * counts[top]
@@ -108,7 +109,9 @@ def _negatives(values: list[float], counts: Counts) -> list[float]:
     if not below or top <= 0 or any(value % 1 for value in below):
         return []
     if top > LONGEST_SHORT_SCALE or any(value % 1 for value in values):
-        return below if len(below) < 3 and len(values) > LONGEST_SHORT_SCALE else []
+        # Among amounts, one negative number may be a measurement, but a repeated one is a code.
+        repeated = max(counts[value] for value in below) > 1
+        return below if repeated and len(below) < 3 and len(values) > LONGEST_SHORT_SCALE else []
     if -below[0] >= top and (top <= 3 or len(below) >= top - 1 or 0 in counts):
         return []
     # A real scale that stops short of -top thins out first.
