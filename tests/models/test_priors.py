@@ -48,7 +48,7 @@ def prior_covariance_of_the_mean(formula, data):
     spec = cp.Ordinal(formula, data)._spec
     structure = spec.structure
     root = build_prior(spec).blocks[0].density.root[:, structure.where["coef"]]
-    columns = structure.equation("y", structure.inputs(spec.template)).location.columns.dense()
+    columns = structure.equation("y", structure.inputs(spec.sample.frame)).location.columns.dense()
     factor = np.linalg.solve(root.T, columns[:, :40])
     return factor.T @ factor
 
@@ -101,7 +101,7 @@ def test_the_prior_of_random_slopes_is_the_same_for_any_origin():
         spec = cp.Ordinal("y ~ year + (1 + year + I(year**2) | school)", data)._spec
         group, year = spec.structure.groups[0], data["year"] - data["year"].mean()
         centred = np.column_stack([year**0, year / 10, year**2 / 100])
-        to_internal = np.linalg.lstsq(group.effects(spec.template).T, centred)[0]
+        to_internal = np.linalg.lstsq(group.effects(spec.sample.frame).T, centred)[0]
         root = np.linalg.cholesky(to_internal @ covariance @ to_internal.T)
         u = spec.structure.coordinates.unconstrained(
             np.r_[spec.start()[:-6], root[np.tril_indices(3)]]
