@@ -93,7 +93,8 @@ def suspect_notes(frame: pd.DataFrame, missing: Any) -> list[str]:
             continue
         values = series.to_numpy()[:: 1 + len(series) // _ROWS_PROBED]
         ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        if not (ends[0] in range(-9, 0) or any(map(is_long_code, ends))):
+        negative = ends[0] in range(-9, 0) and ends[0] != -ends[1]
+        if not (negative or any(map(is_long_code, ends))):
             continue
         # A predictor is seldom a short scale, so 7, 8, 9 and a step below zero are amounts.
         few = len(np.unique(values)) <= LONGEST_SHORT_SCALE + 1
