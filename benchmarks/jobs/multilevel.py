@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 import cutpoints as cp
 from benchmarks import surveys
 from benchmarks.agreement import recovers, same_rough_fit
@@ -20,14 +22,14 @@ def slopes(quick: bool) -> Iterator[Comparison]:
     rows, groups = (600, 30) if quick else (10_000, 500)
     job = f"Random slope, {rows:,} rows in {groups:,} groups"
     survey = surveys.grouped(rows, groups, slope=True)
-    yield _beside_clmm(job, survey, "(1 + x1 | g)", nodes=1, faster=10)
+    yield _beside_clmm(job, survey, "(1 + x1 | g)", nodes=None, faster=10)
 
 
 def crossed(quick: bool) -> Iterator[Comparison]:
     rows, first, second = (600, 30, 20) if quick else (10_000, 500, 50)
     job = f"Crossed factors, {rows:,} rows in {first} × {second} groups"
     survey = surveys.grouped(rows, first, crossed=second)
-    yield _beside_clmm(job, survey, "(1 | g) + (1 | h)", nodes=1, faster=10)
+    yield _beside_clmm(job, survey, "(1 | g) + (1 | h)", nodes=None, faster=10)
 
 
 def memory(quick: bool) -> Iterator[Comparison]:
@@ -50,14 +52,22 @@ def memory(quick: bool) -> Iterator[Comparison]:
 
 
 def _beside_clmm(
-    job: str, survey: surveys.Survey, terms: str, *, nodes: int, faster: float
+    job: str, survey: surveys.Survey, terms: str, *, nodes: int | None, faster: float
 ) -> Comparison:
+    """Without `nodes`, time the accurate default against clmm's Laplace, and check ours by it."""
     formula = f"{survey.formula} + {terms}"
+
+    def agree(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
+        if nodes is None:
+            recovers(ours, survey.truth)
+            ours = estimates(cp.Ordinal(formula, survey.data).fit(quadrature=1, small_sample=False))
+        same_rough_fit(ours, theirs)
+
     return Comparison(
         job,
         "ordinal::clmm",
         lambda: timed_fit(lambda: cp.Ordinal(formula, survey.data), quadrature=nodes),
-        lambda: r.fit("clmm", survey.data, formula=formula, nodes=nodes),
-        same_rough_fit,
+        lambda: r.fit("clmm", survey.data, formula=formula, nodes=nodes or 1),
+        agree,
         faster=faster,
     )

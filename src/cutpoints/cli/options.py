@@ -151,7 +151,7 @@ class Estimation:
     bias_reduction
         Use Firth's adjusted scores, which keep estimates finite under separation.
     quadrature
-        Nodes for a random intercept; 1 is Laplace. By default enough to be accurate.
+        Nodes for each group effect; 1 is Laplace. By default enough to be accurate.
     bayes
         Sample the posterior instead of maximising the likelihood.
     draws

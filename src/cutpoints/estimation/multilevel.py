@@ -1,5 +1,7 @@
 """Maximum likelihood with group effects."""
 
+import itertools
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -31,7 +33,7 @@ _START_SD = 0.6
 _ZERO_SD = 1e-4
 _ROWS_TO_START = 50_000
 _GROUPS_TO_START = 500
-_MOST_FAILURES = 2
+_MOST_FAILURES, _MOST_PASSES = 2, 300
 _ONLY_LAPLACE = (
     "Expectation propagation did not settle, as can happen under the cauchit link, so this fit "
     "uses the Laplace approximation, which understates the spread of small groups. Try another "
@@ -63,23 +65,16 @@ def multilevel_peak(spec: Spec, quadrature: int | None) -> tuple[Peaked, Integra
     nodes = first_nodes(function) if quadrature is None else given_nodes(function, quadrature)
 
     theta = with_spreads(spec, fixed.theta - far)
-
-    def value_and_gradient(theta: Array) -> tuple[float, Array]:
-        if not function.by_quadrature and function.propagation.failures > _MOST_FAILURES:
-            raise _UnsettledError
-        return function.value_and_gradient(theta)
-
-    secant = SecantUpdates(
-        value_and_gradient, _first_information(spec, function, fixed.likelihood, theta)
-    )
-    function.nodes, notes = nodes, []
+    information = _first_information(spec, function, fixed.likelihood, theta)
+    function.nodes = nodes
+    secant, notes = SecantUpdates(_watched(spec, function), information), list[str]()
     try:
         if quadrature is None:
             theta, notes = _refine(function, secant, theta, basis)
         peak = _summit(spec, function, secant, theta, basis)
     except _UnsettledError:
-        *laplace, notes = multilevel_peak(spec, 1)
-        return *laplace, [*notes, _ONLY_LAPLACE]  # type: ignore[return-value]
+        laplace, function, _ = multilevel_peak(spec, 1)
+        return laplace, function, [_ONLY_LAPLACE]
     theta, covariance = _settled(spec, peak, basis)
     if quadrature is None and not function.rows.scalar:
         function.correction = correction(function, theta, peak.value)
@@ -98,6 +93,26 @@ def multilevel_peak(spec: Spec, quadrature: int | None) -> tuple[Peaked, Integra
         function,
         notes,
     )
+
+
+def _watched(spec: Spec, function: Integrated) -> Callable[[Array], tuple[float, Array]]:
+    """Return the value and gradient, ending a climb that is going nowhere."""
+    passes = itertools.count()
+    most = np.inf if _has_ridges(spec) else _MOST_PASSES + 20 * spec.structure.size
+
+    def value_and_gradient(theta: Array) -> tuple[float, Array]:
+        if not function.by_quadrature and function.propagation.failures > _MOST_FAILURES:
+            raise _UnsettledError
+        if next(passes) > most:
+            raise _no_maximum(spec, theta)
+        return function.value_and_gradient(theta)
+
+    return value_and_gradient
+
+
+def _has_ridges(spec: Spec) -> bool:
+    """Only exponential gaps make a ridge that has a limit to follow."""
+    return spec.structure.link.log_concave and spec.structure.layout().form != "linear"
 
 
 def _refine(
@@ -155,8 +170,6 @@ def _summit(
     """Climb cheaply, then check the top with the full information, which needs many passes."""
     terms = function.total_weight
     free = np.eye(len(theta)) if basis is None else basis
-    # Only exponential gaps make a ridge that has a limit to follow.
-    has_ridges = function.rows.link.log_concave and spec.structure.layout().form != "linear"
     for _ in range(4):
         peak = maximise(secant, theta, terms, basis=basis, enough=1e-10, iterations=150)
         if not peak.converged and has_vanishing_scale(spec.likelihood, peak.theta):
@@ -164,7 +177,7 @@ def _summit(
         peak = maximise(
             function.derivatives, peak.theta, terms, basis=basis, enough=1e-8, iterations=12
         )
-        if not peak.converged and np.isfinite(peak.value) and has_ridges:
+        if not peak.converged and np.isfinite(peak.value) and _has_ridges(spec):
             peak = follow_ridge(function.derivatives, peak, terms, basis)
         values, vectors = np.linalg.eigh(free.T @ peak.information.dense() @ free)
         if not (peak.converged and values[0] < -1e-3):
@@ -179,22 +192,11 @@ def _settled(spec: Spec, peak: Peak, basis: Array | None) -> tuple[Array, Covari
     """Put spreads that have vanished at exactly zero, and hold them there in the covariance."""
     structure, theta = spec.structure, peak.theta.copy()
     names = listing(group.name for group in structure.groups)
-    if has_vanishing_scale(spec.likelihood, theta) and not (
-        peak.converged and _is_firm(peak.information.dense(), basis)
+    if not peak.converged or (
+        has_vanishing_scale(spec.likelihood, theta)
+        and not _is_firm(peak.information.dense(), basis)
     ):
-        raise ConvergenceError(
-            "The fit did not converge: the latent scale of some rows runs to zero or infinity, as "
-            "when a rare category gives only one or two different answers. Merge rare categories, "
-            "take terms out of scale= (--scale), or sample the posterior (--bayes)."
-        )
-    if not peak.converged:
-        raise ConvergenceError(
-            f"The fit did not converge. The spread between the groups of {names} may have no "
-            "finite maximum, as when answers hardly vary within a group. Simplify the group "
-            "effects, or sample the posterior (--bayes)."
-            + " The cauchit link can also give a group two modes: try logit."
-            * (not structure.link.log_concave)
-        )
+        raise _no_maximum(spec, theta)
     held, flips = np.zeros(len(theta), bool), np.ones(len(theta))
     for group, where in zip(structure.groups, structure.group_where, strict=True):
         # The sign of a column of L is arbitrary, and a zero on its diagonal pins it down.
@@ -210,6 +212,23 @@ def _settled(spec: Spec, peak: Peak, basis: Array | None) -> tuple[Array, Covari
             "groupings may be the same, or a slope may never vary within a group. Leave one out."
         )
     return theta, inverse(DenseInformation(matrix), basis)
+
+
+def _no_maximum(spec: Spec, theta: Array) -> ConvergenceError:
+    if has_vanishing_scale(spec.likelihood, theta):
+        return ConvergenceError(
+            "The fit did not converge: the latent scale of some rows runs to zero, as when a rare "
+            "category gives only one or two different answers. Merge rare categories, take terms "
+            "out of scale= (--scale), or sample the posterior (--bayes)."
+        )
+    return ConvergenceError(
+        "The fit did not converge. The spread between the groups of "
+        f"{listing(group.name for group in spec.structure.groups)} may have no finite maximum, as "
+        "when answers hardly vary within a group. Simplify the group effects, or sample the "
+        "posterior (--bayes)."
+        + " The cauchit link can also give a group two modes: try logit."
+        * (not spec.structure.link.log_concave)
+    )
 
 
 @np.errstate(all="ignore")

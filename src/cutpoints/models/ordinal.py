@@ -42,7 +42,7 @@ class Model(Printable):
         bias_reduction
             Use Firth's adjusted scores, whose estimates stay finite under separation.
         quadrature
-            The nodes for a random intercept; 1 is the Laplace approximation. By default,
+            The nodes for each group effect; 1 is the Laplace approximation. By default,
             enough to be accurate.
         """
         estimator: Any = partitioned.fit if isinstance(self._spec, PartitionedSpec) else fitting.fit
