@@ -21,12 +21,14 @@ from cutpoints.analysis.terms import addition_test, drop_test, fitted_terms, wit
 from cutpoints.analysis.wald import restriction_test
 from cutpoints.data.design import Design
 from cutpoints.data.formula import Term, contains, variables
+from cutpoints.data.predictors import is_factor
 from cutpoints.errors import ModelError
 from cutpoints.estimation.checks import MAX_STRUCTURED_LEVELS
 from cutpoints.estimation.fitting import crossing_notes, refit
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.spec import Spec
 
+_PEOPLE_PER_SLOPE = 10
 _METHODS = {"lr": "likelihood-ratio", "score": "score", "wald": "Wald"}
 NOT_PARALLEL = (
     "The slopes are not parallel for {}: the effect differs along the answer scale. If the "
@@ -100,7 +102,9 @@ def _parallel(maximum: Maximum, term: Term, terms: list[Term]) -> Row:
         return _equal_slopes(maximum, [str(term)])
     freed = tuple(other for other in _family(term, terms) if other not in request.thresholds)
     names = [str(other) for other in freed]
-    if spec.sample.frame[list(variables(freed, spec.sample.frame.columns))].isna().any(axis=None):
+    as_factor = variables(freed, spec.sample.frame.columns)
+    used = spec.sample.frame[list(as_factor)]
+    if used.isna().any(axis=None):
         return Row(note="It is missing for some who rated vignettes. Add it to thresholds=.")
     # Vignettes tell a shift of the mean from one of the cut points, so the mean keeps its term.
     mean = spec.designs.mean if request.vignettes else without(spec, "mean", names)
@@ -116,8 +120,11 @@ def _parallel(maximum: Maximum, term: Term, terms: list[Term]) -> Row:
             full = refit(maximum, larger)
             if not crossing_notes(larger, full.theta):
                 return ratio_row(ratio_test(full, maximum))
-        with_mean = larger.designs._replace(mean=spec.designs.mean)
-        return score_test(maximum, replace(larger, designs=with_mean))
+        # One slope along a number leaves no cell empty, so its ratio holds in far thinner data.
+        cells = any(as_factor[k] or is_factor(used[k]) or used[k].nunique() < 3 for k in used)
+        if cells or spec.sample.nobs < _PEOPLE_PER_SLOPE * larger.structure.dimension:
+            with_mean = larger.designs._replace(mean=spec.designs.mean)
+            return score_test(maximum, replace(larger, designs=with_mean))
     if maximum.small_sample and not spec.designs.thresholds.width:
         larger = larger.vary(form="exponential")
     full = refit(maximum, larger)
