@@ -61,7 +61,7 @@ class Quadrature:
         self._levels = [level for level in rows.levels for _ in level.slots]
         self._parents = [_parents(*pair) for pair in pairwise(self._levels)]
         self._offsets = [np.zeros(level.groups) for level in self._levels]
-        self._chunks = functools.cache(rows.chunks)
+        self._chunks: dict[int, list] = {}
 
     def integrate(self, modes: Modes, nodes: tuple[int, ...], recentre: bool) -> tuple[float, Pull]:
         """Return the log of the integral and its derivatives, with `nodes` for each slot."""
@@ -195,7 +195,8 @@ class Quadrature:
             means[2, 0, part] += before
             means[2, 1:, part] += before * moments[0]
 
-        chunks = self._chunks(CELLS // len(points))
+        if (chunks := self._chunks.get(len(points))) is None:
+            chunks = self._chunks[len(points)] = rows.chunks(CELLS // len(points))
         list(in_order(integrate, chunks, threaded=len(rows) * len(points) > 8 * CELLS))
         return values, means
 
