@@ -26,11 +26,13 @@ def assert_induced(prior, forward, log_density, points):
 
 @pytest.mark.parametrize("link", LINKS)
 @pytest.mark.parametrize("concentration", [[1.0] * 4, [0.3, 1, 0.3, 0.3]])
-def test_dirichlet_cuts(link, concentration):
+@pytest.mark.parametrize("pivot", [0, 1, 2])
+def test_dirichlet_cuts(link, concentration, pivot):
     def shares(u):
-        return np.diff(LINKS[link].cdf(np.cumsum([u[0], *np.exp(u[1:])])), prepend=0)
+        steps = np.cumsum([0, *np.exp(u[1:])])
+        return np.diff(LINKS[link].cdf(u[0] + steps - steps[pivot]), prepend=0)
 
-    prior = DirichletCuts(LINKS[link], 0, np.array([1, 2]), np.array(concentration))
+    prior = DirichletCuts(LINKS[link], 0, np.array([1, 2]), np.array(concentration), pivot)
     points = np.random.default_rng(0).normal(-0.8, 0.4, (3, 3))
     assert_induced(prior, shares, stats.dirichlet(concentration).logpdf, points)
 

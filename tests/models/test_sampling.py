@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from simulated import SINGLE_LEVEL, model, survey
@@ -90,11 +91,18 @@ def test_a_poor_pilot_switches_to_nuts(monkeypatch):
 
 
 def test_a_skewed_posterior_is_run_for_longer():
-    posterior = cp.Ordinal("answer ~ x", DATA[:30], levels=[0, 1, 1.5, 2, 2.5, 3, 4, 5]).sample(
-        seed=1
-    )
+    posterior = cp.Ordinal(
+        "answer ~ x", DATA[:30], levels=[0, 1, 1.2, 1.5, 2, 2.2, 2.5, 3, 3.5, 4, 5]
+    ).sample(seed=1)
     assert "keeping 1 in" in " ".join(str(posterior).split())
     assert posterior.tidy()["ess_bulk"].min() > 400
+
+
+def test_rare_lowest_answers_do_not_need_nuts():
+    data = pd.DataFrame({"answer": np.repeat(range(8), [1, 2, 7, 20, 60, 90, 80, 40])})
+    data["x"] = np.random.default_rng(0).standard_normal(len(data))
+    for seed in range(5):
+        assert cp.Ordinal("answer ~ x", data).sample(seed=seed).method == "independence"
 
 
 def test_poor_draws_are_flagged():

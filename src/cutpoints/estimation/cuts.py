@@ -26,6 +26,7 @@ class CutLayout:
     design: Design
     form: str
     spacing: str
+    pivot: int = 0  # the cut point from which the sampler lays out the gaps
 
     @cached_property
     def count(self) -> int:
@@ -82,12 +83,13 @@ class CutLayout:
     def basis(self) -> tuple[Array, Array]:
         """Return the table as a linear function of its free entries, and their positions.
 
-        The free constants are the first cut point and the distinct gaps (or log gaps).
+        The free constants are the pivot's cut point and the distinct gaps (or log gaps).
         """
         groups = self.gap_groups
         free_rows = 1 + len(set(groups))
         steps = np.eye(free_rows)[np.append(0, groups + 1)]
         by_row = np.cumsum(steps, axis=0) if self.form == "linear" else steps
+        by_row[:, 1:] -= by_row[self.pivot, 1:]
         width = 1 + self.design.width
         basis = np.kron(by_row, np.eye(width))
         if self.spacing == "flexible":
@@ -116,6 +118,15 @@ class CutLayout:
     def latent_rows(self) -> int:
         """How many leading rows have slopes on the latent scale and not inside an exp."""
         return {"linear": self.count, "exponential": 1, "amended": 0}[self.form]
+
+
+def median_cut(counts: Array) -> int:
+    """Return the cut point that best halves the answers, which is the best known.
+
+    Gaps laid out from a poorly known one would bend the posterior into a curved ridge.
+    """
+    below = np.cumsum(counts)[:-1]
+    return int(abs(below - counts.sum() / 2).argmin()) if len(below) else 0
 
 
 def levels_with_mass(lowest: Array, highest: Array, count: int) -> Array:

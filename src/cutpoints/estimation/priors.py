@@ -187,7 +187,9 @@ def _cuts(spec: Spec, answer: str) -> BlockPrior:
     constants = np.searchsorted(
         structure.free, layout.table[np.append(0, layout.gap_groups + 1), 0]
     )
-    density = DirichletCuts(structure.link, int(constants[0]), constants[1:], concentration)
+    density = DirichletCuts(
+        structure.link, int(constants[0]), constants[1:], concentration, layout.pivot
+    )
     descriptions = dict.fromkeys(layout.table[:, 0], f"Dirichlet({people:.2g})")
     # It allows any shares, so no data can conflict with it.
     return BlockPrior(density, descriptions, np.zeros(0, int), lambda u: u[..., :0])

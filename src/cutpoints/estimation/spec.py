@@ -15,7 +15,7 @@ from cutpoints.data.missing import suspect_notes
 from cutpoints.data.schema import Schema
 from cutpoints.errors import listing
 from cutpoints.estimation import checks
-from cutpoints.estimation.cuts import CutLayout, levels_with_mass
+from cutpoints.estimation.cuts import CutLayout, levels_with_mass, median_cut
 from cutpoints.estimation.groupings import learn_groupings
 from cutpoints.estimation.request import Request
 from cutpoints.estimation.sample import Sample, draw_sample, with_spelling_of
@@ -88,6 +88,10 @@ class Spec:
             layout = CutLayout(
                 sample.levels[answer], self._kept(answer), start, design, form, request.spacing
             )
+            if form == "linear" and request.spacing == "flexible":
+                layout = replace(
+                    layout, pivot=median_cut(sample.answer_counts(answer)[layout.kept])
+                )
             cuts[answer], start = layout, layout.where.stop
         centre = 0.0
         if request.offset:

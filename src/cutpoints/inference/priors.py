@@ -72,13 +72,14 @@ class Normals:
 class DirichletCuts:
     """The cut points at which the answer shares of an average respondent are Dirichlet.
 
-    `u[first]` is the first cut point, and `u[gaps[j]]` the log of the gap after cut j.
+    `u[first]` is the cut point numbered `pivot`, and `u[gaps[j]]` the log of the gap after cut j.
     """
 
     link: Link
     first: int
     gaps: Array
     concentration: Array
+    pivot: int = 0
 
     def value(self, u: Array) -> Array:
         edges = self._edges(u)
@@ -101,13 +102,16 @@ class DirichletCuts:
         gradient = np.zeros_like(u)
         gradient[..., self.first] = from_here_up[..., 0]
         gradient[..., self.gaps] = 1
-        np.add.at(gradient.T, self.gaps, (np.exp(u[..., self.gaps]) * from_here_up[..., 1:]).T)
+        by_gap = from_here_up[..., 1:].copy()
+        by_gap[..., : self.pivot] -= from_here_up[..., :1]
+        np.add.at(gradient.T, self.gaps, (np.exp(u[..., self.gaps]) * by_gap).T)
         return gradient
 
     def _edges(self, u: Array) -> Array:
         edges = np.empty((*u.shape[:-1], len(self.gaps) + 3))
-        edges[..., 0], edges[..., 1], edges[..., -1] = -FAR, u[..., self.first], FAR
-        edges[..., 2:-1] = edges[..., 1:2] + np.cumsum(np.exp(u[..., self.gaps]), axis=-1)
+        edges[..., 0], edges[..., 1], edges[..., -1] = -FAR, 0, FAR
+        edges[..., 2:-1] = np.cumsum(np.exp(u[..., self.gaps]), axis=-1)
+        edges[..., 1:-1] += (u[..., self.first] - edges[..., 1 + self.pivot])[..., None]
         return edges
 
 
