@@ -121,3 +121,17 @@ def test_groups_outside_the_model_get_their_observed_shares():
         assert "does not know the groups of 'town'" in " ".join(result.notes)
     assert "observed" not in fit.average_probabilities(by="x").tidy()
     assert "observed" not in fit.average_probabilities(by="town", at={"x": 0}).tidy()
+
+
+def test_an_effects_interval_is_the_range_over_the_ellipse_of_two_logits():
+    data = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [240, 60, 7, 1]})
+    model = cp.Ordinal("y ~ x", data, counts="n")
+    angle, z = np.linspace(0, 2 * np.pi, 2_000), stats.norm.ppf(0.975)
+    few = special.expit(np.log(1 / 7) + z * np.sqrt(1 + 1 / 7) * np.cos(angle))
+    rest = special.expit(np.log(60 / 240) + z * np.sqrt(1 / 60 + 1 / 240) * np.sin(angle))
+
+    found = model.fit().marginal_effects().tidy().iloc[1]
+    ends = [(few - rest).min(), (few - rest).max()]
+    assert found[["low", "high"]].tolist() == pytest.approx(ends, abs=1e-3)
+    textbook = model.fit(small_sample=False).marginal_effects().tidy().iloc[1]
+    assert textbook["high"] - textbook["estimate"] == pytest.approx(z * textbook["se"])

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from cutpoints.analysis.differences import skew_of_differences
 from cutpoints.estimation.estimate import Distribution, Jacobian, Quantity, Range, Summary
 from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.links import Array
@@ -114,10 +115,13 @@ def summarise_averages(
     level: float = 0.95,
     within: Range = "real",
     scores: Array | None = None,
+    *,
+    skewed: bool = False,
 ) -> Summary:
     """Summarise `contrasts @ averages @ scores`, with the rows' predictors held fixed.
 
-    `contrasts` is (contrast, average), and `scores`, if there are any, (answer, score).
+    `contrasts` is (contrast, average), and `scores`, if there are any, (answer, score). With
+    `skewed`, each contrast sums to zero, and a fit's interval allows for a difference's skew.
     """
 
     def mix(values: Array) -> Array:
@@ -127,7 +131,9 @@ def summarise_averages(
         return values if scores is None else values @ scores
 
     if parameters.evaluations == 1:
-        quantity, jacobian = _for_fit(parameters.theta, averages, mix)
+        tangents = _for_each(averages, lambda average: _tangent(average, parameters.theta))
+        values, slopes = map(np.stack, zip(*tangents, strict=True))
+        quantity, jacobian = _for_fit(parameters.theta, averages, values, slopes, mix)
     else:
         quantity, jacobian = _for_draws(parameters, averages, mix), None
     # Rounding can take a sum of shares just past one, where it would have no interval.
@@ -135,6 +141,15 @@ def summarise_averages(
     summary = parameters.summarise(
         lambda theta: np.clip(quantity(theta), *ends), level, jacobian=jacobian, within=within
     )
+    if skewed and parameters.evaluations == 1:
+        # A contrast is `size` times the difference of two weighted means of the averages.
+        size = np.abs(contrasts).sum(axis=1, keepdims=True) / 2
+        sides = np.maximum([contrasts, -contrasts], 0) / size
+        shares = (sides @ np.nan_to_num(values)).reshape(2, -1)
+        by_side = np.tensordot(sides, np.nan_to_num(slopes), 1).reshape(*shares.shape, -1)
+        skew = skew_of_differences(parameters, shares, by_side, level).reshape(2, len(size), -1)
+        low, high = summary[2:] + np.where(np.isnan(summary.se), 0, size * skew)
+        summary = summary._replace(low=low, high=high)
     return Summary(*np.where(np.isnan(summary.estimate), np.nan, summary))
 
 
@@ -147,14 +162,15 @@ def _for_each(averages: Sequence[Source], work: Callable[[Average], Any]) -> lis
     return list(in_order(lambda each: work(built(each)), [first, *averages[1:]], threaded=threaded))
 
 
-def _for_fit(centre: Array, averages: Sequence[Source], mix: Mix) -> tuple[Quantity, Jacobian]:
-    """Return the mixed averages, and their Jacobian at the centre."""
+def _tangent(average: Average, centre: Array) -> tuple[Array, Array]:
+    average = average.merged() if average.predictive.is_mixture else average
+    return average(centre), average.jacobian(centre)
 
-    def tangent(average: Average) -> tuple[Array, Array]:
-        average = average.merged() if average.predictive.is_mixture else average
-        return average(centre), average.jacobian(centre)
 
-    values, slopes = map(np.stack, zip(*_for_each(averages, tangent), strict=True))
+def _for_fit(
+    centre: Array, averages: Sequence[Source], values: Array, slopes: Array, mix: Mix
+) -> tuple[Quantity, Jacobian]:
+    """Return the mixed averages and their Jacobian, from their values and slopes at the centre."""
     jacobian = mix(np.moveaxis(slopes, -1, 0)).reshape(len(centre), -1).T
 
     def quantity(theta: Array) -> Array:

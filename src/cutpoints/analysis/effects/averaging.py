@@ -30,6 +30,7 @@ from cutpoints.data.groups import By, column_names
 from cutpoints.errors import ModelError, listing, warn
 from cutpoints.estimation.conditional import GroupTreatment
 from cutpoints.estimation.estimate import Estimate, Range, Summary, check_level
+from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.predictive import Predictive
 from cutpoints.likelihood.links import Array
 
@@ -241,8 +242,11 @@ class _Averager:
     def _summary(self, change: Change, frame: pd.DataFrame, weights: Array, within: Range) -> Array:
         scenarios, matrix = change.scenarios(frame, weights)
         averages = [partial(self._average, frame, scenario) for scenario in scenarios]
-        parameters = self.treatment.parameters
-        return np.array(summarise_averages(parameters, averages, matrix, self.level, within))
+        fit, parameters = self.estimate, self.treatment.parameters
+        skewed = within == "real" and isinstance(fit, Maximum) and fit.small_sample
+        return np.array(
+            summarise_averages(parameters, averages, matrix, self.level, within, skewed=skewed)
+        )
 
     def _average(self, frame: pd.DataFrame, scenario: Scenario) -> Average:
         rows = applied(frame, scenario.setting)
