@@ -17,10 +17,10 @@ def chosen_priors(structure: Structure, choice: PriorChoice) -> dict[int, Normal
     if choice is None:
         return {}
     if isinstance(choice, NormalPrior):
-        chosen = dict.fromkeys(np.flatnonzero(structure.of_kind("coef")), choice)
+        chosen = dict.fromkeys(np.flatnonzero(structure.of_kind("coef")).tolist(), choice)
         if choice.cutpoints is None:
             return chosen
-        rest = np.flatnonzero(structure.of_kind(*_UNBOUNDED))
+        rest = np.flatnonzero(structure.of_kind(*_UNBOUNDED)).tolist()
         return dict.fromkeys(rest, NormalPrior(choice.cutpoints)) | chosen
     if not isinstance(choice, Mapping) or not all(
         isinstance(name, str) and isinstance(prior, NormalPrior) for name, prior in choice.items()

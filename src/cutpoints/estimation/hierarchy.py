@@ -27,8 +27,7 @@ def lower_order(design: Design, raw: list[RawColumn], frame: pd.DataFrame) -> Ar
         if not lower[np.ix_(below, above)].any():  # The first of two opposite claims stands.
             inherited = lower[below].any(axis=0)
             inherited[below] = True
-            heirs = lower[:, above].any(axis=1)
-            heirs[above] = True
+            heirs = np.union1d(above, np.flatnonzero(lower[:, above].any(axis=1)))
             lower[heirs] |= inherited
     return lower
 

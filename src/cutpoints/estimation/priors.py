@@ -203,7 +203,7 @@ def _spreads(spec: Spec, place: int) -> BlockPrior:
     effects = np.eye(group.width)
     effects[first:, first:] = yardstick.effects / design.spread
     effects[:first, first:] = (yardstick.design.centre - design.centre) / design.spread
-    density = GroupSpread(np.searchsorted(structure.free, positions), effects)
+    density = GroupSpread(np.flatnonzero(np.isin(structure.free, positions)), effects)
     texts = [{"sd": "half-N(1)", "cor": "LKJ(2)"}[kind] for _, kind in group.labels]
     descriptions = dict(zip(positions, texts, strict=True))
     return BlockPrior(density, descriptions, positions[: group.width], density.spreads)

@@ -29,7 +29,7 @@ class NormalPrior:
     def __post_init__(self) -> None:
         for name in ("sd", "cutpoints")[: 1 + (self.cutpoints is not None)]:
             value = getattr(self, name)
-            if not isinstance(value, Real) or not 0 < value < np.inf:
+            if not isinstance(value, Real) or not 0 < float(value) < np.inf:
                 raise ModelError(f"The prior's {name} must be a positive number, not {value!r}.")
         if not isinstance(self.mean, Real) or not np.isfinite(self.mean):
             raise ModelError(f"The prior's mean must be a number, not {self.mean!r}.")
