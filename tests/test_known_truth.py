@@ -40,6 +40,13 @@ def test_one_extreme_income_does_not_crash_the_test_of_scale(number):
     assert run_trial(scenario, number)["outcomes"]["scale"]["female"]["rejects"] in (0, 1)
 
 
+@pytest.mark.parametrize("model", [{"scale": "~ income"}, {"thresholds": "~ income"}])
+def test_one_extreme_income_is_not_taken_for_separation(model):
+    scenario = replace(SCENARIOS["One extreme income, n = 300"], model=model)
+    predictors = "female + income" if "scale" in model else "female"
+    assert np.isfinite(Trial(scenario, 3).estimate(predictors).se).all()
+
+
 @pytest.mark.parametrize("name", checks.CHECKS)
 def test_each_check_gives_outcomes(name):
     scenario = next(s for s in SCENARIOS.values() if name in s.checks and s.population.n >= 200)

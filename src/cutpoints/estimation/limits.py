@@ -1,6 +1,6 @@
 """Finding the maximum, or the limit where there is none, and naming what cannot be estimated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,14 +10,16 @@ from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimation.integration import Rule
 from cutpoints.estimation.starts import climb
 from cutpoints.estimation.structure import Structure
+from cutpoints.estimation.yardsticks import extreme_rows
 from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import Peak, follow_ridge
 from cutpoints.inference.separation import Separation, find_separation
 from cutpoints.inference.target import SmoothLikelihood
-from cutpoints.likelihood.columns import Matrix
+from cutpoints.likelihood.columns import Dense, Matrix
 from cutpoints.likelihood.information import DenseInformation
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.observed import Observed
 
 # A direction is flat once it keeps less than this share of its information at the start.
 _FLAT = 1e-5
@@ -111,8 +113,7 @@ def find_peak(
             )
             unbounded = np.hstack([unbounded, _unmixed(flat, flat)])
     # A scale thousands of times another is running away, along a ridge too curved to name.
-    wild = np.abs(theta[structure.positions]) > _WIDEST_LOG_SCALE
-    if (wild & structure.of_kind("scale") & (signs == 0)).any():
+    if reference is not None and _is_wild(structure, likelihood, theta)[signs == 0].any():
         peak = peak._replace(converged=False)
     covariance = _covariance(structure, peak, curved, start)
     if not unbounded.shape[1]:
@@ -151,7 +152,7 @@ def check_identified(
     nudge = np.random.default_rng(0).uniform(0.1, 0.3, structure.size)
     nudge[: structure.where["coef"].start] *= 0.02
     theta = start + basis @ np.linalg.lstsq(basis, nudge)[0]
-    information = likelihood.expected_information(theta)
+    information = _tamed(likelihood).expected_information(theta)
     reduced = basis.T @ information @ basis
     size = np.sqrt(np.maximum(reduced.diagonal(), 1e-14 * reduced.max()))
     values, vectors = np.linalg.eigh(reduced / np.outer(size, size))
@@ -164,6 +165,38 @@ def check_identified(
             "vignette_scale='fixed'."
         )
     return information
+
+
+def _outliers(rows: Observed) -> Iterator[tuple[int, Array, Array, float]]:
+    """Yield each column with extreme rows: its parameter, the rows, their z, and the rest's sd."""
+    for columns, where in rows.equation.indices():
+        for place, column in enumerate(columns.matrix if isinstance(columns, Dense) else ()):
+            if len(far := extreme_rows(column, rows.weight * np.ones(len(rows)))):
+                rest = np.delete(column, far)
+                yield where.start + place, far, (column[far] - rest.mean()) / rest.std(), rest.std()
+
+
+def _tamed(likelihood: Likelihood) -> Likelihood:
+    """Weigh down each row with an extreme predictor, to the information of an ordinary one.
+
+    At the start such a row holds nearly all the information on its column, and at the maximum
+    none. That loss would pass for a direction that has gone flat.
+    """
+    questions = []
+    for rows in likelihood.questions:
+        share = np.ones(len(rows))
+        for _, far, z, _ in _outliers(rows):
+            share[far] = np.minimum(share[far], z**-2)
+        questions.append(replace(rows, weights=rows.weight * share))
+    return replace(likelihood, questions=tuple(questions))
+
+
+def _is_wild(structure: Structure, likelihood: Likelihood, theta: Array) -> Array:
+    """Say which log scales differ by thousands of times between ordinary rows."""
+    sizes = np.abs(theta)
+    for position, _, _, sd in _outliers(likelihood.questions[0]):
+        sizes[position] *= 2 * sd
+    return (sizes[structure.positions] > _WIDEST_LOG_SCALE) & structure.of_kind("scale")
 
 
 def limit_note(structure: Structure, signs: Array) -> str:

@@ -42,7 +42,7 @@ class Yardstick(NamedTuple):
         extreme = {
             j: rows
             for j in np.flatnonzero(~lower.any(axis=1))
-            if len(rows := _extreme_rows(raw[design.kept[j]], weights))
+            if len(rows := extreme_rows(raw[design.kept[j]], weights))
         }
 
         def weights_for(columns: Array) -> Array:
@@ -122,7 +122,7 @@ def _two_sds(column: Array, weights: Array) -> float:
     return 2 * np.sqrt(centred**2 @ weights / max(people - 1, people / 2))
 
 
-def _extreme_rows(column: RawColumn, weights: Array) -> Array:
+def extreme_rows(column: RawColumn, weights: Array) -> Array:
     """Return the rows whose values lie far beyond all the common ones."""
     if _few_values(column, 2):
         return np.zeros(0, np.intp)
