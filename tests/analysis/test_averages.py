@@ -60,7 +60,7 @@ def test_averages_over_small_groups_are_unbiased_and_cover():
     assert np.mean(covered) > 0.9
 
 
-@pytest.mark.parametrize("sd", [1, 2])
+@pytest.mark.parametrize("sd", [1, 2, 3])
 def test_known_groups_are_averaged_over_their_conditional_distributions(sd):
     data = panel(sd=sd)
     fit = cp.Ordinal("y ~ x + (1 | person)", data).fit()

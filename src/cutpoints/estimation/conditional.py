@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,14 @@ from cutpoints.estimation.boundary import allowing_for_limit
 from cutpoints.estimation.draws import Draws, Sampled
 from cutpoints.estimation.estimate import Distribution, Estimate
 from cutpoints.estimation.groupings import GroupLayout
+from cutpoints.estimation.integration import integrated
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.spec import Spec
 from cutpoints.inference.covariance import Covariance
 from cutpoints.likelihood.columns import Dense, Index, Matrix, Sparse
 from cutpoints.likelihood.groups.curvature import Curvature, block_diagonal
-from cutpoints.likelihood.groups.rows import lower_triangle
+from cutpoints.likelihood.groups.modes import Modes, in_the_mean
+from cutpoints.likelihood.groups.rows import GroupedRows, lower_triangle
 from cutpoints.likelihood.links import Array
 
 GROUPS = ("known", "new", "population")
@@ -38,15 +41,16 @@ class GroupTreatment:
         For each grouping, the groups whose effects those are, or None.
     new
         Whether they belong to a group that has not been seen.
-    effect_variances
-        For a fit, maps rows x to the variance of x'effects, given the answers and parameters.
+    around_modes
+        For a fit, maps rows x to the mean and the variance of x'(effects - their modes), given
+        the answers and the parameters.
     """
 
     spec: Spec
     parameters: Distribution
     chosen: tuple[Array | None, ...]
     new: bool = False
-    effect_variances: Callable[[sparse.csr_array], Array] | None = None
+    around_modes: Callable[[sparse.csr_array], tuple[Array, Array]] | None = None
 
     @classmethod
     def of(
@@ -236,12 +240,27 @@ def _known_of_fit(maximum: Maximum, chosen: tuple[Array | None, ...]) -> GroupTr
         peak=maximum.peak.with_effects(effects),
         variance=maximum.variance.with_effects(covariance, slopes),
     )
-    return GroupTreatment(
-        maximum.spec,
-        allowing_for_limit(joint, maximum),
-        chosen,
-        effect_variances=lambda rows: modes.curvature.variances(rows @ to_effects),
-    )
+    skew = cache(lambda: _mean_less_mode(integrated(maximum.spec).rows, modes))
+
+    def around_modes(rows: sparse.csr_array) -> tuple[Array, Array]:
+        standardised = rows @ to_effects
+        return standardised @ skew(), modes.curvature.variances(standardised)
+
+    parameters = allowing_for_limit(joint, maximum)
+    return GroupTreatment(maximum.spec, parameters, chosen, around_modes=around_modes)
+
+
+@np.errstate(all="ignore")
+def _mean_less_mode(rows: GroupedRows, modes: Modes) -> Array:
+    """Return how far the standardised effects' conditional means lie from their modes.
+
+    The gradient of a log density averages to zero. So take a Newton step on its average, with
+    each row's slope at one standard deviation to either side of the mode.
+    """
+    sd = np.sqrt((modes.loadings * modes.curvature.at_rows(modes.loadings)).sum(axis=0))
+    sides = (rows.link.interval(*modes.placed.shifted(modes.shift + by)) for by in (-sd, sd))
+    slope = np.mean([in_the_mean(terms, modes.placed, rows.weights)[0] for terms in sides], axis=0)
+    return modes.curvature.solve(rows.gathered(modes.loadings, slope - modes.slope))
 
 
 def _known_of_draws(draws: Draws, chosen: tuple[Array | None, ...]) -> GroupTreatment:

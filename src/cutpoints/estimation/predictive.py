@@ -117,11 +117,13 @@ class Predictive:
 
         Estimated effects are shrunk, so rows that plug them in give too few extreme answers.
         """
-        effects, variances = self.equation.group_effects, self.groups.effect_variances
-        if effects is None or variances is None or self.effect_variance is not None:
+        equation, moments = self.equation, self.groups.around_modes
+        if equation.group_effects is None or moments is None or self.effect_variance is not None:
             return self
-        assert isinstance(effects.columns, Sparse)
-        return replace(self, effect_variance=variances(effects.columns.matrix))
+        assert isinstance(equation.group_effects.columns, Sparse)
+        shift, variance = moments(equation.group_effects.columns.matrix)
+        offset = shift if equation.offset is None else equation.offset + shift
+        return replace(self, equation=replace(equation, offset=offset), effect_variance=variance)
 
     def distinct(self) -> tuple["Predictive", Array]:
         """Return the rows that differ, and each row's place among them."""
