@@ -73,19 +73,19 @@ class Yardstick(NamedTuple):
         return cls(design, effects)
 
 
-def _families(lower: Array) -> list[tuple[Array, list[int]]]:
+def _families(lower: Array) -> list[tuple[Array, Array]]:
     """Return each set of lower-order columns, with the columns that are above just those."""
-    families: dict[tuple, list[int]] = {}
+    families: dict[tuple, list] = {}
     for j in np.flatnonzero(lower.any(axis=1)):
         families.setdefault(tuple(np.flatnonzero(lower[j])), []).append(j)
-    return [(np.array(below), above) for below, above in families.items()]
+    return [(np.array(below), np.array(above)) for below, above in families.items()]
 
 
 def _regress(
     design: Design,
     raw: list[RawColumn],
     below: Array,
-    above: list[int],
+    above: Array,
     first_order: Array,
     weights: Array,
 ) -> tuple[Array, Array]:
