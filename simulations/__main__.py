@@ -43,7 +43,8 @@ def main() -> int:
     if options.page or not options.names:
         write_page(options.store)
     missed = misses(cells)
-    print(f"\nMisses:\n{listing(missed)}")
+    doubtful = (cell for cell in cells if cell.is_off_target() and cell not in missed)
+    print(f"\nMisses:\n{listing(missed)}\n\nDoubtful:\n{listing(doubtful)}")
     return 1 if missed else 0
 
 

@@ -46,8 +46,13 @@ class Cell:
         return float(stats.binom.cdf(count, self.trials, truth))
 
     def misses(self, cells: int) -> bool:
-        """Say if it is past its target, and further from exact than luck allows any of `cells`."""
-        exact, lowest, highest = TARGETS[self.measure]
+        """Say if it is off target, and further from exact than luck allows any of `cells`."""
+        exact = TARGETS[self.measure][0]
+        return self.is_off_target() and self.beyond(exact, self.value > exact) < CHANCE / 2 / cells
+
+    def is_off_target(self) -> bool:
+        """Say if it is past its target by more than its own simulation error."""
+        _, lowest, highest = TARGETS[self.measure]
         upwards, scenario = self.value > highest, self.scenario
         if self.measure == "crashed":
             return True
@@ -59,10 +64,7 @@ class Cell:
             scenario.may_withhold or "$^", f"{self.check}: {self.name}"
         ):
             return False
-        return (
-            self.beyond(highest if upwards else lowest, upwards) < CHANCE
-            and self.beyond(exact, upwards) < CHANCE / 2 / cells
-        )
+        return self.beyond(highest if upwards else lowest, upwards) < CHANCE
 
 
 def cells_of(scenario: Scenario, records: Sequence[Record]) -> Iterator[Cell]:

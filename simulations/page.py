@@ -119,6 +119,7 @@ def page(
         cells=f"{count:,}",
         missed=len(missed),
         misses=listing(missed),
+        doubtful=listing(c for c in cells if c.is_off_target() and not c.misses(count)),
         detectable=table(
             ["Surveys", "Bias from", "Coverage up to", "Size from"],
             (detectable(scenarios[0], number, count) for number in (100, 300, 600, 3000)),

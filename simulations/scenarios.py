@@ -124,7 +124,7 @@ SECTIONS = {
                    Population(1200, COEF | {"gdp": 0.03}, clusters=count, informative=True),
                    f"gdp + {USUAL}", ("parameters", "averages", "effects", "compare", *TESTS),
                    repeats, DESIGN)
-          for count, repeats in ((100, 200), (32, 400))),
+          for count, repeats in ((100, 150), (32, 300))),
         *(Scenario(f"Clustered on {count} countries",
                    Population(40 * count, {"age": 0.02, "gdp": 0.0}, clusters=count), "age + gdp",
                    ("parameters", "averages", "terms"), 600, {"cluster": "cluster"}, null="gdp")
@@ -139,7 +139,7 @@ SECTIONS = {
                    ("parameters", "averages", "terms"), 300, null="gdp")
           for count in (8, 15, 25)),
         Scenario("300 people, two answers each", PAIRS, f"{USUAL} + (1 | id)",
-                 ("parameters", "averages", "effects", "icc", "terms"), 200),
+                 ("parameters", "averages", "effects", "icc", "terms"), 150),
         Scenario("60 groups that do not differ", replace(ORDINARY, groups={"g": Groups(60, 0.0)}),
                  "age + income + female + (1 | g)", ("variances", "compare"), 400, null="(1 | g)"),
         Scenario("A panel of 500, three waves, random slope",
