@@ -111,6 +111,18 @@ def test_a_saved_fit_profiles_the_same_integral():
     assert second[["low", "high"]].to_numpy() == pytest.approx(first[["low", "high"]], abs=1e-5)
 
 
+@pytest.mark.parametrize("slope", [0, 0.3])
+def test_a_rough_spread_among_several_gets_its_profile_interval(slope):
+    data = panel(100, 4, [1.2, slope])
+    fit, without = (cp.Ordinal(f"y ~ t + ({term} | id)", data).fit() for term in ("1 + t", "1"))
+    row = fit.tidy().loc["sd(id):t"]
+
+    assert 2 * (fit.loglik - without.loglik) < 3.84
+    assert row["low"] == 0
+    assert row["high"] > 0.3
+    assert row["high"] == pytest.approx(fit.profile_intervals("sd(id):t").tidy()["high"].item())
+
+
 def items(count):
     rng = np.random.default_rng(0)
     person, item = np.divmod(np.arange(600 * count), count)

@@ -34,11 +34,8 @@ def _mend_rough_spreads(maximum: Maximum, table: pd.DataFrame, level: float) -> 
     for label in table.index[structure.of_kind("sd")]:
         if limits := maximum.variance.spread_limits(label, value[label], se[label], level):
             table.loc[label, ["low", "high"]] = limits
-    lone = [group.labels[0][0] for group in structure.groups if group.width == 1]
-    profiled = table.index[rough & table.index.isin(lone)]
-    if len(profiled) and not why_no_ratio(maximum):
-        found = profile_intervals(maximum, profiled, level).table
-        table.loc[profiled, ["low", "high"]] = found[["low", "high"]]
+    if rough.any() and not why_no_ratio(maximum):
+        table.update(profile_intervals(maximum, table.index[rough], level).table[["low", "high"]])
 
 
 def fit_table(maximum: Maximum, level: float = 0.95) -> pd.DataFrame:

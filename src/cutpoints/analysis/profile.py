@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache, partial
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ from cutpoints.likelihood.groups.integral import Integrated
 from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import one_blas_thread
+
+_MOST_PASSES = 400
 
 
 def profile_intervals(
@@ -79,10 +82,21 @@ def _limits(maximum: Maximum, places: Array, level: float) -> Array:
         for column, (side, root) in enumerate(zip((-1, 1), roots, strict=True)):
             derivatives: Callable[[Array], Derivatives] = likelihood.derivatives
             if isinstance(likelihood, Integrated):  # Its Hessian costs a pass for each parameter.
-                derivatives = SecantUpdates(likelihood.value_and_gradient, start.at.information)
+                kinked = structure.of_kind("sd")[place] and not likelihood.rows.scalar
+                passes = _rationed(likelihood) if kinked else likelihood.value_and_gradient
+                derivatives = SecantUpdates(passes, start.at.information)
             profile = Profile(parameter, derivatives, likelihood.total_weight, basis, peak.value)
-            limits[row, column] = profile.limit(start, estimate, side, root)
+            at_zero = side < 0 and profile.allows_no_spread(start, root)
+            limits[row, column] = 0.0 if at_zero else profile.limit(start, estimate, side, root)
     return limits
+
+
+def _rationed(likelihood: Integrated) -> Callable[[Array], tuple[float, Array]]:
+    """Return a function that fails in time, as a search can circle a spread's kink at zero."""
+    passes = count()
+    return lambda theta: (
+        likelihood.value_and_gradient(theta) if next(passes) < _MOST_PASSES else (-np.inf, theta)
+    )
 
 
 def _setting(maximum: Maximum, separated: bool) -> tuple[SmoothLikelihood, Array | None, Foothold]:

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from cutpoints.estimation.structure import Structure
 from cutpoints.inference.covariance import exact_slopes
@@ -153,6 +154,26 @@ class Profile:
             if not crossed and (at_end or travelled > 1e6):
                 return end
         return np.nan
+
+    def allows_no_spread(self, start: Foothold, root: float) -> bool:
+        """Say whether this is one spread among several, and its interval reaches zero.
+
+        Such a spread is the length of a row of L, which has a kink at zero that stops `limit`.
+        """
+        structure, size = self.parameter.structure, len(start.theta)
+        label = structure.labels[self.parameter.place]
+        for group, where in zip(structure.groups, structure.group_where, strict=True):
+            spreads = [name for name, _ in group.labels[: group.width]]
+            if group.width > 1 and label in spreads:
+                row, column = np.tril_indices(group.width)
+                held = np.zeros((group.width, size))
+                held[column, np.r_[where]] = group.to_user[spreads.index(label), row]
+                basis = np.eye(size) if self.basis is None else self.basis
+                free = basis @ linalg.null_space(held @ basis)
+                theta = start.theta - np.linalg.lstsq(held, held @ start.theta)[0]
+                peak = maximise(self.derivatives, theta, self.terms, basis=free, enough=1e-4)
+                return bool(2 * (self.top - peak.value) < root * root)
+        return False
 
     def _spread(self, near: Foothold) -> tuple[float, float]:
         """Return the parameter's change per internal unit, and its error in such units."""
