@@ -37,7 +37,7 @@ def with_minority(people, seed=0, size=300):
 
 def df_of(row):
     """Recover the degrees of freedom from a 95% interval."""
-    return special.stdtridf(0.975, (row["high"] - row["estimate"]) / row["se"])
+    return special.stdtridf(0.975, (row["high"] - row["low"]) / 2 / row["se"])
 
 
 @pytest.fixture(scope="module")

@@ -112,25 +112,28 @@ def _parallel(maximum: Maximum, term: Term, terms: list[Term]) -> Row:
         request, thresholds=request.thresholds + freed, form=spec.structure.layout().form
     )
     larger = Spec.of_sample(varied, spec.sample, spec.designs._replace(mean=mean))
-    by_ratio = not (request.vignettes or why_no_ratio(maximum))
+    scorable = can_score(maximum, larger) and not request.vignettes
+    thin = scorable and is_thin(larger, "thresholds", names)
+    with_mean = replace(larger, designs=larger.designs._replace(mean=spec.designs.mean))
+    if request.vignettes or why_no_ratio(maximum):
+        if thin:
+            return score_test(maximum, with_mean)
+        return _equal_slopes(refit(maximum, larger), names)
     # Cut points that cross give some answers more than all the probability, and the likelihood a
     # gain that it has not earned. A score test fits nothing, and exponential ones cannot cross.
-    if by_ratio and can_score(maximum, larger):
-        if not is_thin(larger, "thresholds", names):
-            full = refit(maximum, larger)
-            if not crossing_notes(larger, full.theta):
-                return ratio_row(ratio_test(full, maximum))
+    if scorable:
+        if not thin and not crossing_notes(larger, (full := refit(maximum, larger)).theta):
+            return ratio_row(ratio_test(full, maximum))
         # One slope along a number leaves no cell empty, so its ratio holds in far thinner data.
         cells = any(as_factor[k] or is_factor(used[k]) or used[k].nunique() < 3 for k in used)
         if cells or spec.sample.nobs < _PEOPLE_PER_SLOPE * larger.structure.dimension:
-            with_mean = larger.designs._replace(mean=spec.designs.mean)
-            return score_test(maximum, replace(larger, designs=with_mean))
+            return score_test(maximum, with_mean)
     if maximum.small_sample and not spec.designs.thresholds.width:
         larger = larger.vary(form="exponential")
     full = refit(maximum, larger)
     if maximum.small_sample and crossing_notes(larger, full.theta):
         return _parallel(refit(maximum, spec.vary(form="exponential")), term, terms)
-    return ratio_row(ratio_test(full, maximum)) if by_ratio else _equal_slopes(full, names)
+    return ratio_row(ratio_test(full, maximum))
 
 
 def _equal_slopes(maximum: Maximum, terms: list[str]) -> Row:
@@ -165,5 +168,6 @@ def _method_name(maximum: Maximum, methods: Iterable[str]) -> str:
     kinds = [name for method, name in _METHODS.items() if method in used]
     if kinds == ["Wald"]:
         return wald_name(maximum)
-    text = f"{' and '.join(kinds)} tests".strip()
+    variance = maximum.variance
+    text = f"{'' if variance.from_model else variance.name} {' and '.join(kinds)} tests".strip()
     return text[0].upper() + text[1:]

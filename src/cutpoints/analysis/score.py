@@ -1,15 +1,16 @@
-"""Score tests of added threshold or scale terms, for data too thin for a likelihood ratio."""
+"""Score tests of added threshold or scale terms, for data too thin for a refit."""
 
 from collections.abc import Collection
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
+from cutpoints.analysis.assumptions.design_based import rao_scott
 from cutpoints.analysis.findings import Row
-from cutpoints.analysis.ratio import why_no_ratio
 from cutpoints.estimation.checks import MAX_STRUCTURED_LEVELS
 from cutpoints.estimation.maximum import Maximum
 from cutpoints.estimation.spec import Spec
+from cutpoints.estimation.variances import units_of
 from cutpoints.inference.leverage import whitener
 from cutpoints.likelihood.links import Array
 
@@ -18,9 +19,10 @@ _PEOPLE_PER_PARAMETER = 25
 
 
 def can_score(maximum: Maximum, larger: Spec) -> bool:
-    """Say whether a score test may stand in: it needs the information of independent answers."""
+    """Say whether a score test may stand in: it needs the expected information of each answer."""
     request = maximum.spec.request
-    plain = not (request.multilevel or request.highest or why_no_ratio(maximum))
+    plain = not (request.multilevel or request.highest or maximum.bias_reduced)
+    plain &= maximum.variance.blind is None
     short = maximum.structure.layout().count < MAX_STRUCTURED_LEVELS
     # Adding the margin of an interaction codes the interaction afresh.
     pairs = zip(maximum.spec.designs[1:], larger.designs[1:], strict=True)
@@ -29,7 +31,7 @@ def can_score(maximum: Maximum, larger: Spec) -> bool:
 
 
 def is_thin(larger: Spec, part: str, terms: Collection[str]) -> bool:
-    """Say whether a likelihood ratio for these terms of a formula would reject too often.
+    """Say whether a refit with these terms of a formula would give a test of the wrong size.
 
     It does with few people for each parameter, or where few are expected to give the rarest
     answer in the smallest group. That group has 1 / leverage people, also for a number.
@@ -39,7 +41,7 @@ def is_thin(larger: Spec, part: str, terms: Collection[str]) -> bool:
         return True
     columns = design.columns(design.coding.columns(larger.filled_frame), len(sample)).dense()
     columns = np.vstack([np.ones(len(sample)), columns[np.isin(design.term_of, list(terms))]])
-    weighted = columns if sample.weights is None else columns * sample.weights
+    weighted = columns if sample.term_weights is None else columns * sample.term_weights
     leverage = ((whitener(weighted @ columns.T).T @ columns) ** 2).sum(axis=0).max()
     counts = sample.answer_counts(larger.request.answers[0])
     return bool(counts[counts > 0].min() / counts.sum() < _FEWEST_EXPECTED * leverage)
@@ -48,7 +50,8 @@ def is_thin(larger: Spec, part: str, terms: Collection[str]) -> bool:
 def score_test(maximum: Maximum, larger: Spec) -> Row:
     """Test the parameters that only `larger` has, from its gradient and expected information.
 
-    Its other columns must be the fit's. It need not be identified.
+    Its other columns must be the fit's. It need not be identified. Under a design or robust
+    errors, the statistic is divided by its mean design effect.
     """
     own, structure = maximum.structure, larger.structure
     shared = structure.positions[structure.labels.get_indexer(own.labels)]
@@ -58,11 +61,18 @@ def score_test(maximum: Maximum, larger: Spec) -> Row:
     information = likelihood.expected_information(theta)
     full = _whitened(information, structure.basis)
     old = np.eye(structure.size)[:, shared[np.argsort(own.positions)]]
-    df = full.shape[1] - _whitened(old.T @ information @ old, own.basis).shape[1]
-    if df < 1:
+    # These directions have unit information, and none in common with the fit's own.
+    fitted = old @ _whitened(old.T @ information @ old, own.basis)
+    added = full @ linalg.null_space(fitted.T @ information @ full, 1e-4)
+    if not (df := added.shape[1]):
         return Row(note="Nothing is left to test: the model already allows for it.")
-    statistic = float(((likelihood.value_and_gradient(theta)[1] @ full) ** 2).sum())
-    return Row(statistic, df, float(special.chdtrc(df, statistic)), "score")
+    score = likelihood.value_and_gradient(theta)[1] @ added
+    if maximum.variance.from_model:
+        return Row(score @ score, df, float(special.chdtrc(df, score @ score)), "score")
+    scores = larger.likelihood.scores(theta, len(larger.sample)) @ added
+    variance = units_of(larger).variance_of_total(scores)
+    statistic, p_value = rao_scott(score, variance, maximum.variance.df)
+    return Row(statistic, df, p_value, "score")
 
 
 def _whitened(information: Array, basis: Array | None) -> Array:

@@ -69,7 +69,9 @@ class Scattering:
         self, request: Request, parts: Sequence[Scatter], sampled: int, used: int
     ) -> Sandwich:
         """Put the partitions together."""
-        meat, information, share, weight = (sum(part[k] for part in parts) for k in range(4))
+        meat, information, share, weight = (
+            np.sum(each, axis=0) for each in zip(*(part[:4] for part in parts), strict=True)
+        )
         df = used - 1.0 if request.is_survey or self.core is not None else np.inf
         plain = textbook_sandwich(request, sandwich(self.bread, meat * sampled / (sampled - 1)), df)
         if self.core is None or not (found := [p.heavy for p in parts if p.heavy is not None]):

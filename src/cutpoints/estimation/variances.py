@@ -83,7 +83,7 @@ def sandwich_variance(
     weights = weighted / np.maximum(shares, 1e-300), light / max(shares[~heavy].sum(), 1e-300)
 
     white, found = core @ whitener(information), []
-    batches = min(1 + np.count_nonzero(heavy[unit]) // _BATCH, _MOST_BATCHES, heavy.sum())
+    batches = min(1 + int(heavy[unit].sum()) // _BATCH, _MOST_BATCHES, int(heavy.sum()))
     batch = np.where(heavy, np.cumsum(heavy) % batches, -1)[unit]
     for number in range(batches):
         parts = [(root.rows @ white, unit[root.respondents]) for root in roots(batch == number)]
@@ -164,7 +164,9 @@ def _working_model(spec: Spec, theta: Array) -> tuple[Root, list[Effects]]:
         structure.groups, spec.members, structure.group_where, strict=True
     ):
         values = group.effects(spec.filled_frame)[:, own.respondents] * own.on_mean
-        if not group.term.factors and sample.weights is not None:  # Each copy has its own effect.
+        if (
+            not group.term.factors and sample.term_weights is not None
+        ):  # Each copy has its own effect.
             values /= np.sqrt(sample.term_weights[own.respondents])
         places = members[own.respondents, None] * group.width + np.arange(group.width)
         columns = sparse.csr_array(

@@ -115,7 +115,7 @@ class BellMcCaffrey(Sandwich):
         df = self._blend(inside, self.shares.joint_noise(contrasts))
         return Reference.hotelling(len(restrictions), float(df))
 
-    def _blend(self, inside: Array, noise: Array) -> Array:
+    def _blend(self, inside: Array, noise: Array | float) -> Array:
         """What lies outside the whitened directions has the design's degrees of freedom."""
         weight = np.minimum(inside, 1) ** 2
         return 1 / np.clip(weight * noise + (1 - weight) / self.df, max(1 / self.df, 1e-9), 1)
