@@ -7,12 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from cutpoints.values.short_codes import short_codes
+
 LONGEST_SHORT_SCALE = 11
 # 55, 666, 96, 9998, 889 and the like, of either sign.
 _LONG_CODE = re.compile(r"-?(?:([5-9])\1+|9+\d|88+[79]|89|77+[89])")
 _MOST_CODES = 12
-# A gap is no accident if a real scale would have put this many people in it.
-_EXPECTED_IN_GAP = 7.5
+# With this many people on every listed number, a gap is no accident.
+_AS_IF_LISTED = 50
 _FEWEST_IN_ZERO_BLOCK = 0.03
 _ZERO_BLOCK_EXCESS = 4.0
 
@@ -36,7 +38,7 @@ def stray_codes(counts: Counts) -> list[int]:
     if len(values) > 2 and values[0] >= 0 and len({b - a for a, b in pairwise(values)}) == 1:
         return []
     stray: list[float] = []
-    for rule in (_far_above, _far_below, _digits_above, _negatives):
+    for rule in (_far_above, _far_below, _near):
         stray += (found := rule(values, counts))
         values = [value for value in values if value not in found] if found else values
     return sorted(map(int, stray))
@@ -79,55 +81,18 @@ def _far_below(values: list[float], counts: Counts) -> list[float]:
     return found
 
 
-def _digits_above(values: list[float], counts: Counts) -> list[float]:
-    """Find 8 and 9 beside 1 to 5, unless they may be the thin end of a longer scale."""
-    if values[-1] not in (6, 7, 8, 9) or values[0] > 2 or any(value % 1 for value in values):
-        return []
-    for place in range(1, len(values)):
-        top, code = values[place - 1], values[place]
-        if code < 6 or code - top < 2:
-            continue
-        # Counts in the gap are interpolated by the geometric mean of those on either side.
-        edge = min(counts[top], 2 * counts.get(top - 1, counts[top]))
-        people = sum(counts[value] for value in values[place:]) / (len(values) - place)
-        expected = (code - top - 1) * math.sqrt(edge * people)
-        needed = _EXPECTED_IN_GAP
-        if code == 6 or (top, code) == (5, 7):
-            needed *= 2  # Scales often end there, and an end draws more than its neighbour.
-        elif values[0] > 0 and top in (4, 5, 7) and values[-1] == 9:
-            needed *= 0.6  # The commonest scales, with the commonest code.
-        if expected >= needed or (_is_list(counts) and values[-1] > 6):
-            return values[place:]
-    return []
-
-
-def _negatives(values: list[float], counts: Counts) -> list[float]:
-    """Find -1 beside 0 to 10 or 1 to 5, but not on a scale that is symmetric about 0."""
-    if values[0] < -9:
-        return []
-    below, top = [value for value in values if value < 0], values[-1]
-    if not below or top <= 0 or any(value % 1 for value in below):
-        return []
-    if top > LONGEST_SHORT_SCALE or any(value % 1 for value in values):
+def _near(values: list[float], counts: Counts) -> list[float]:
+    """Find 8 and 9 beside 1 to 5, and -1 beside 0 to 10 or beside amounts."""
+    if values[-1] > LONGEST_SHORT_SCALE or any(value % 1 for value in values):
         # Among amounts, one negative number may be a measurement, but a repeated one is a code.
-        repeated = max(counts[value] for value in below) > 1
-        return below if repeated and len(below) < 3 and len(values) > LONGEST_SHORT_SCALE else []
-    if -below[0] >= top and (top <= 3 or len(below) >= top - 1 or 0 in counts):
+        below = [value for value in values if value < 0]
+        usual = len(below) < 3 and all(value in range(-9, 0) for value in below)
+        repeated = any(counts[value] > 1 for value in below)
+        return below if usual and repeated and len(values) > LONGEST_SHORT_SCALE else []
+    if values == [-value for value in reversed(values)]:
         return []
-    # A real scale that stops short of -top thins out first.
-    people, negative = sum(counts.values()), sum(counts[value] for value in below)
-    cliff = counts[below[0]] >= 40 and 4 * negative < people
-    if 0 in counts:
-        odd = len(below) < 2 + people / 200 if top > 5 else cliff and below == [-1] and top > 2
-    elif top > 3:
-        odd = len(below) < 3 or 4 * negative < people
-    else:
-        odd = cliff or _is_list(counts) or (below == [-1] and top == 3 and counts.get(1, 0) >= 25)
-    return below if odd and len(below) < 6 and (0 not in counts or len(below) < 4) else []
-
-
-def _is_list(counts: Counts) -> bool:
-    return max(counts.values()) <= 1
+    listed = max(counts.values()) <= 1
+    return short_codes({value: _AS_IF_LISTED if listed else counts[value] for value in values})
 
 
 def zero_block(columns: Sequence[np.ndarray]) -> bool:
