@@ -263,3 +263,24 @@ def test_an_encoding_that_cannot_be_told_is_asked_for(name, encoding, word):
     with pytest.raises(DataError, match="--encoding") as caught:
         cp.read(FILES / name, encoding="utf-8")
     assert "\\x" not in str(caught.value)
+
+
+def test_numeric_previews_are_left_out_in_any_language(tmp_path):
+    head = "StartDate,Status,Q1\nFecha de inicio,Tipo de respuesta,Trato\n"
+    rows = "".join(f"2024-01-1{day},{int(day < 2)},{day % 5}\n" for day in range(10))
+    (tmp_path / "a.csv").write_text(head + rows)
+    assert list(cp.read(tmp_path / "a.csv").Status) == [0] * 8
+
+
+def test_question_texts_over_worded_answers_are_no_respondent(tmp_path):
+    (tmp_path / "a.csv").write_text("Q1,Q2\nIs it fair?,Which team?\n" + "Yes,north\nNo,east\n" * 5)
+    frame = cp.read(tmp_path / "a.csv")
+    assert (len(frame), frame.attrs["labels"]["Q2"]) == (10, "Which team?")
+
+
+def test_parquet_holds_no_trace_of_the_order_of_numeric_categories():
+    rising, falling = (
+        pd.DataFrame({"y": pd.Categorical([2, 3, 1], order, ordered=True)}).to_parquet()
+        for order in ([1, 2, 3], [3, 2, 1])
+    )
+    assert rising == falling  # Once this fails, the reader can stop asking for the levels.

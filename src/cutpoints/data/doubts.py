@@ -56,8 +56,8 @@ def doubt_about(order: Sequence[Key], spelling: Mapping[Key, Any]) -> Doubt | No
     if len(order) > len(numbers) >= max(2, len(order) / 2) and evident_order(order) not in ways:
         outside = _beyond_numbers(order, numbers)
     explained = {*numbers, *(label for reading in found for label in reading.rungs)}
-    if order and order[-1] not in explained and _opts_out(order):
-        outside = outside or [order[-1]]
+    if not outside and not explained.issuperset(order):
+        outside = [label for label in _odd_end(order) if label not in explained]
     if outside:
         return Doubt([label for label in order if label not in outside], outside)
     if len(explained) < len(order) - 1 and is_alphabetical(order, spelling):
@@ -75,12 +75,24 @@ def is_alphabetical(order: Sequence[Key], spelling: Mapping[Key, Any]) -> bool:
     return not all(map(_LETTER_GRADE.match, keys))
 
 
-def _opts_out(order: Sequence[Key]) -> bool:
-    """Say whether the last label, and no other, has words such as "never used" or "other"."""
+def _odd_end(order: Sequence[Key]) -> list[Key]:
+    """Return an end label that is unlike all the others, whatever scale those are on.
+
+    It may alone have words such as "never used", or be a sentence among short labels whose words
+    it does not share. A real scale often starts with either, so the first label needs both signs.
+    """
+    if len(order) < 3:
+        return []
+    words = [wording(label).split() if isinstance(label, str) else [] for label in order]
     phrases = [f" {phrase} " for phrase in in_any_language("opting_out")]
-    texts = (f" {wording(label)} " if isinstance(label, str) else "" for label in reversed(order))
-    found = (any(phrase in text for phrase in phrases) for text in texts)
-    return len(order) > 2 and next(found) and not any(found)
+    opting = [any(phrase in f" {' '.join(each)} " for phrase in phrases) for each in words]
+    for end, others, enough in ((-1, words[:-1], any), (0, words[1:], all)):
+        own = {word for word in words[end] if len(word) > 3}
+        long = len(words[end]) > max(3, 2 * max(map(len, others)))
+        unlike = long and all(other and own.isdisjoint(other) for other in others)
+        if enough((unlike, opting[end] and sum(opting) == 1)):
+            return [order[end]]
+    return []
 
 
 def _beyond_words(rising: list[Key], reading: Reading) -> list[Key]:

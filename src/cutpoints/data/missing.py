@@ -9,6 +9,7 @@ import pandas as pd
 from cutpoints.data.frames import column, column_name, is_withheld, tally
 from cutpoints.errors import DataError, listing
 from cutpoints.values import labels
+from cutpoints.values.scales import is_non_answer
 from cutpoints.values.suspects import LONGEST_SHORT_SCALE, is_long_code, stray_among
 
 _ROWS_PROBED = 10_000
@@ -67,21 +68,26 @@ def blank_codes(series: pd.Series, codes: Any) -> pd.Series:
 
 
 def refuse_lost_codes(series: pd.Series, codes: Any) -> None:
-    """Refuse numbers as the missing codes of labelled categories whose own codes are gone."""
-    numbers = {code for code in labels.keys(codes) if isinstance(code, float)}
-    if not numbers or not isinstance(series.dtype, pd.CategoricalDtype):
+    """Refuse numbers as the missing codes of labels whose own codes are gone."""
+    wanted = labels.keys(codes)
+    numbers = {code for code in wanted if isinstance(code, float)}
+    if not numbers or series.dtype.kind not in "OU":
         return
-    behind = labels.value_codes(series)
-    known = {
-        behind.get(key, key if isinstance(key, float) else labels.written_code(key))
-        for key in map(labels.key, series.dtype.categories)
-    }
+    behind, values = labels.value_codes(series), tally(series)[1]
+    keys = set(map(labels.key, values)) - {""}
+    known = {behind.get(k, k if isinstance(k, float) else labels.written_code(k)) for k in keys}
+    if not isinstance(series.dtype, pd.CategoricalDtype):
+        # Text may have been typed with a code such as -99 that none of these rows happens to have.
+        short = not numbers.isdisjoint(range(LONGEST_SHORT_SCALE + 1))
+        if len(known) > 1 or not (short or any(map(is_non_answer, keys - wanted))):
+            return
     if None in known and known.isdisjoint(numbers):
         raise DataError(
             f"Column '{series.name}' has labels without codes, so the missing code "
             f"{listing(map(labels.plain, sorted(numbers)))} can match nothing. A file's codes are "
-            "lost when its table is merged or a column is renamed. In place of the code, give its "
-            f"label, if any, from {listing(series.dtype.categories, 12)} (missing=, or --missing)."
+            "lost when its table is merged, or a column is renamed or made text. In place of the "
+            f"code, give its label, if any, from {listing(values, 12)} "
+            "(missing=, or --missing)."
         )
 
 

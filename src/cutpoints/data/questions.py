@@ -49,7 +49,9 @@ def read_question(frame: pd.DataFrame, name: str, missing: set[Key]) -> Question
     blank = missing | {""}
     if len(values) > MAX_LEVELS + len(blank):
         raise too_many(name, len(values))
-    refuse_lost_codes(series, missing)
+    # In text, a label that was 99 is off the scale and so refused; one that was 3 would pass.
+    categorical = isinstance(series.dtype, pd.CategoricalDtype)
+    refuse_lost_codes(series, missing if categorical else missing & {*range(1, len(values) + 1)})
     ordered, codes = is_ordered(series), labels.value_codes(series)
     keys: list[Key | None] = []
     for value, count in zip(values, counts, strict=True):

@@ -18,6 +18,7 @@ _OPTIONS = {
     _LABELLED: ("encoding",),
     _PARQUET: (),
 }
+_SUFFIXES = {suffix: options for kind, options in _OPTIONS.items() for suffix in kind}
 
 
 def read(
@@ -63,21 +64,14 @@ def read(
         raise DataError(f"read needs the name of a file, not {type(path).__name__}.")
     file = _local_file(path)
     suffix = file.suffix.lower()
-    kind = next((kind for kind in _OPTIONS if suffix in kind), None)
-    if kind is None:
+    if suffix not in _SUFFIXES:
         raise DataError(
             f"The kind of '{file.name}' is not known from its extension. These can be read: "
-            f"{', '.join(suffix for kind in _OPTIONS for suffix in kind)}."
+            f"{', '.join(_SUFFIXES)}."
         )
-    given = {
-        "sheet": sheet,
-        "separator": separator,
-        "decimal": decimal,
-        "encoding": encoding,
-        "header": header,
-    }
-    for option, value in given.items():
-        if value is not None and option not in _OPTIONS[kind]:
+    given = (sheet, separator, decimal, encoding, header)
+    for option, value in zip(("sheet", *_OPTIONS[_TEXT]), given, strict=True):
+        if value is not None and option not in _SUFFIXES[suffix]:
             raise DataError(f"The option '{option}' does not apply to a {suffix} file.")
     if decimal not in (None, ".", ","):
         raise DataError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
@@ -87,15 +81,15 @@ def read(
             "does, or give False if no line holds the column names."
         )
     try:
-        if kind is _TEXT:
+        if suffix in _TEXT:
             from cutpoints.io.text import read_text
 
             frame = read_text(file, separator, decimal, encoding, header)
-        elif kind is _EXCEL:
+        elif suffix in _EXCEL:
             from cutpoints.io.excel import read_excel
 
             frame = read_excel(file, sheet, decimal, header)
-        elif kind is _LABELLED:
+        elif suffix in _LABELLED:
             from cutpoints.io.labelled import read_labelled
 
             frame = read_labelled(file, encoding)
@@ -112,8 +106,7 @@ def read(
 
 def options_for(path: str | os.PathLike[str]) -> tuple[str, ...]:
     """Return the options of `read` that apply to this kind of file."""
-    suffix = Path(path).suffix.lower()
-    return next((options for kind, options in _OPTIONS.items() if suffix in kind), ())
+    return _SUFFIXES.get(Path(path).suffix.lower(), ())
 
 
 def _local_file(path: str | os.PathLike[str]) -> Path:
@@ -123,9 +116,8 @@ def _local_file(path: str | os.PathLike[str]) -> Path:
     if os.path.isdir(file):
         raise DataError(f"'{path}' is a folder. Give the name of a file in it.")
     if not os.path.isfile(file):
-        suffixes = {suffix for kind in _OPTIONS for suffix in kind}
         beside = file.parent.glob("*") if os.path.isdir(file.parent) else []
-        others = sorted(other.name for other in beside if other.suffix.lower() in suffixes)
+        others = sorted(other.name for other in beside if other.suffix.lower() in _SUFFIXES)
         hint = f" {suggestion(file.name, others)}" if others else ""
         raise DataError(f"There is no file '{path}'.{hint}")
     return file

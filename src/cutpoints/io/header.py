@@ -226,7 +226,8 @@ def _take_extra_rows(top: _Top, names: int, header: Header) -> None:
         bracketed = any(word[0] in "([" for word in words)
         # A row of units has a dash for each column without one.
         dashed = "-" in texts and not any(map(is_non_answer, texts))
-        if len(words) > 1 or bracketed or dashed:
+        asks = sum(text.endswith("?") for text in texts) > max(1, len(texts) / 2)
+        if len(words) > 1 or bracketed or dashed or asks:
             header.first_row = row + 1
             complete = top.filled[row] >= top.filled[names] and not _repeats(top, row)
             if complete and not (bracketed or dashed):

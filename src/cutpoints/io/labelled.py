@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 import struct
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -34,15 +34,13 @@ def read_labelled(file: Path, encoding: str | None) -> pd.DataFrame:
     """Read an SPSS or Stata file."""
     raw, meta = _load(file, encoding)
     columns, codes = {}, {}
-    remarks: dict[str, list[str]] = {}
+    remarks = defaultdict(list)
     for name, series in raw.items():
         ranges = meta.missing_ranges.get(name, [])
         for span in ranges:
             series = series.mask(series.between(span["lo"], span["hi"]))
         if ranges:
-            remarks.setdefault("The file's own missing codes are missing values in", []).append(
-                name
-            )
+            remarks["The file's own missing codes are missing values in"].append(name)
         if series.dtype == object and pd.api.types.infer_dtype(series) in ("integer", "floating"):
             series = series.astype(float)
         numeric = series.dtype.kind in "iuf"
@@ -61,15 +59,13 @@ def read_labelled(file: Path, encoding: str | None) -> pd.DataFrame:
             if found := _text_categories(labels, set(series.dropna().unique())):
                 codes[name] = dict(found.values())
                 # Unordered and sorted like other text, which settles a predictor's reference level.
-                series = series.map({code: pair[0] for code, pair in found.items()}).astype(
-                    "category"
-                )
+                series = series.map({c: pair[0] for c, pair in found.items()}).astype("category")
             else:
                 series = series.replace(labels)
         elif clock:
             times = _times(series, *clock)
             if times.count() < series.count():
-                remarks.setdefault("Impossible dates are missing values in", []).append(name)
+                remarks["Impossible dates are missing values in"].append(name)
             series = times
         elif labels:
             observed = set(series.dropna().unique().tolist())
@@ -78,9 +74,7 @@ def read_labelled(file: Path, encoding: str | None) -> pd.DataFrame:
                 series = _ordered(series, codes[name])
             elif silent := _silent_codes(labels, observed):
                 series = series.mask(series.isin(silent))
-                remarks.setdefault("Codes labelled as no answer are missing values in", []).append(
-                    name
-                )
+                remarks["Codes labelled as no answer are missing values in"].append(name)
         columns[name] = series
     notes = [f"{remark} {listing(names)}." for remark, names in remarks.items()]
     frame = pd.DataFrame(columns, copy=False)

@@ -17,7 +17,9 @@ def without_previews(frame: pd.DataFrame) -> pd.DataFrame:
     untouched = bool(texts) and "responseid" in called.values()
     trial = pd.Series(False, index=frame.index)
     for name, words in called.items():
-        if (name, words) == ("Status", "responsetype") or (untouched and words == "status"):
+        # Under "Status" stands "Response Type", in the language of the account.
+        exported = words == "responsetype" or texts.keys() >= {"StartDate", "Status"}
+        if (name == "Status" and exported) or (untouched and words == "status"):
             marks = _STATUSES | _STATUS_CODES
         elif name == "DistributionChannel":
             marks = {"preview", "test"}
