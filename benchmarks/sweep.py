@@ -21,7 +21,7 @@ import pandas as pd
 
 import cutpoints as cp
 from benchmarks.measure import timed
-from cutpoints.plot.canvas import as_svg, figure_of
+from cutpoints.plot.drawing.canvas import as_svg, figure_of
 
 LEVELS = ["0 worst", *(f"{k} on the ladder" for k in range(1, 10)), "10 best"]
 PLAIN = "ladder ~ age * sex + log(income)"

@@ -84,13 +84,13 @@ def slopes(function, point, step=1e-6):
     return np.array([(function(point + h) - function(point - h)) / (2 * step) for h in steps])
 
 
-def somewhere(spec, seed=0):
+def somewhere(problem, seed=0):
     """A valid parameter vector that is not special in any way."""
-    coordinates = spec.structure.coordinates
+    coordinates = problem.layout.coordinates
     u = coordinates.unconstrained(
-        spec.start()
+        problem.start()
         + 0.5
-        * spec.structure.of_kind("sd").any()
-        * (np.arange(spec.structure.size) >= spec.structure.where["groups"].start)
+        * problem.layout.of_kind("sd").any()
+        * (np.arange(problem.layout.size) >= problem.layout.where["groups"].start)
     )
     return coordinates.theta(u + np.random.default_rng(seed).uniform(-0.1, 0.1, len(u)))

@@ -9,8 +9,8 @@ import matplotlib.pyplot as plt
 import pytest
 
 import cutpoints as cp
-from cutpoints.models.ranks import Ranking
-from cutpoints.models.results import ResultPlots
+from cutpoints.api.ranks import Ranking
+from cutpoints.api.results import ResultPlots
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from simulated import VIGNETTES, survey
 
 import cutpoints as cp
+from cutpoints.api.results import ResultPlots
 from cutpoints.display import Printable
-from cutpoints.models.results import ResultPlots
 
 MODELS = {
     "plain": lambda data: cp.Ordinal("answer ~ x + sex", data),

@@ -13,14 +13,14 @@ from cutpoints.errors import (
 
 if TYPE_CHECKING:
     from cutpoints import plot
-    from cutpoints.analysis.simulation import simulate, to_answers
+    from cutpoints.analysis.predict.simulation import simulate, to_answers
+    from cutpoints.api.comparing import compare
+    from cutpoints.api.ordinal import Chopit, Ordinal
+    from cutpoints.api.ranks import rank, vignette_order
+    from cutpoints.api.results import Fit, Posterior
     from cutpoints.data.describe import describe
     from cutpoints.inference.priors import NormalPrior
     from cutpoints.io import read
-    from cutpoints.models.comparing import compare
-    from cutpoints.models.ordinal import Chopit, Ordinal
-    from cutpoints.models.ranks import rank, vignette_order
-    from cutpoints.models.results import Fit, Posterior
 
 __version__ = "0.1.0"
 
@@ -47,18 +47,18 @@ __all__ = [
 
 # Each name is imported when first used, so that `cutpoints --help` need not wait for pandas.
 _HOMES = {
-    "simulate": "cutpoints.analysis.simulation",
-    "to_answers": "cutpoints.analysis.simulation",
+    "simulate": "cutpoints.analysis.predict.simulation",
+    "to_answers": "cutpoints.analysis.predict.simulation",
     "describe": "cutpoints.data.describe",
     "read": "cutpoints.io",
     "NormalPrior": "cutpoints.inference.priors",
-    "compare": "cutpoints.models.comparing",
-    "Chopit": "cutpoints.models.ordinal",
-    "Ordinal": "cutpoints.models.ordinal",
-    "rank": "cutpoints.models.ranks",
-    "vignette_order": "cutpoints.models.ranks",
-    "Fit": "cutpoints.models.results",
-    "Posterior": "cutpoints.models.results",
+    "compare": "cutpoints.api.comparing",
+    "Chopit": "cutpoints.api.ordinal",
+    "Ordinal": "cutpoints.api.ordinal",
+    "rank": "cutpoints.api.ranks",
+    "vignette_order": "cutpoints.api.ranks",
+    "Fit": "cutpoints.api.results",
+    "Posterior": "cutpoints.api.results",
 }
 
 

@@ -11,7 +11,7 @@ from cutpoints.data.answers import code_answers
 from cutpoints.data.frames import as_frame, is_ordered
 from cutpoints.data.predictors import level_places
 from cutpoints.errors import DataError, listing, warn
-from cutpoints.estimation.mode import PosteriorMode
+from cutpoints.fitting.posterior_mode import MAPEstimate
 from cutpoints.likelihood.links import Array
 
 try:
@@ -67,7 +67,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         if self.levels is None and _may_be_renumbered(y, classes):
             _check_order(features[used], codes, weights[used])
         self._rank = np.argsort(order)
-        self._mode = PosteriorMode.find(features[used], self._rank[codes], weights[used], self.link)
+        self._mode = MAPEstimate.find(features[used], self._rank[codes], weights[used], self.link)
         self.classes_, self.levels_ = classes, classes[order]
         self.coef_, self.cutpoints_ = self._mode.coef, self._mode.cutpoints
         return self

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import cutpoints as cp
-from cutpoints.cli import simulated
 from cutpoints.cli.app import EXAMPLES
+from cutpoints.cli.commands import simulated
 
 DOCS = Path(__file__).parents[2] / "docs" / "command-line.md"
 WESTLAND = "country[T.Westland]"
@@ -32,7 +32,7 @@ def test_demo_writes_labelled_reports_and_replaces_only_its_own(run, monkeypatch
         assert "No real person gave them" in page and "<svg" in page
         assert re.search("<title>[^<]*Simulated", page)
 
-    monkeypatch.setattr("cutpoints.models.reporting.Reporting.report", lambda *_, **__: None)
+    monkeypatch.setattr("cutpoints.api.reporting.Reporting.report", lambda *_, **__: None)
     assert run("demo --folder tour").out == done.out
 
 

@@ -11,8 +11,8 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 import cutpoints as cp
 from cutpoints.cli.analyses import ANALYSES, Showing
 from cutpoints.cli.options import Modelling
-from cutpoints.estimation.request import FORMS, SPACINGS, VIGNETTE_SCALES
 from cutpoints.likelihood.links import LINKS
+from cutpoints.model.spec import FORMS, SPACINGS, VIGNETTE_SCALES
 
 FORMULA = "y ~ age + sex"
 FIT = f"fit survey.csv '{FORMULA}'"

@@ -25,15 +25,15 @@ def assert_derivatives(likelihood, theta):
 @each_kind
 @pytest.mark.parametrize("link", LINKS)
 def test_gradient_and_information(kind, link):
-    spec = model(kind, survey(150), link=link)._spec
-    assert_derivatives(spec.likelihood, somewhere(spec))
+    problem = model(kind, survey(150), link=link)._problem
+    assert_derivatives(problem.likelihood, somewhere(problem))
 
 
 @pytest.mark.parametrize("kind", ["scale", "hopit", "amended chopit"])
 def test_blocks_of_one_answer(kind):
-    spec = model(kind, survey(6_000))._spec
-    assert isinstance(spec.likelihood.blocks[0].low, int)
-    assert_derivatives(spec.likelihood, somewhere(spec))
+    problem = model(kind, survey(6_000))._problem
+    assert isinstance(problem.likelihood.blocks[0].low, int)
+    assert_derivatives(problem.likelihood, somewhere(problem))
 
 
 def test_sparse_dummies_give_the_fit_of_dense_ones():
@@ -44,7 +44,8 @@ def test_sparse_dummies_give_the_fit_of_dense_ones():
     first, second = by_factor.fit(robust=True), by_hand.fit(robust=True)
 
     assert (
-        type(by_factor._spec.likelihood.questions[0].equation.location.columns).__name__ == "Sparse"
+        type(by_factor._problem.likelihood.questions[0].equation.location.columns).__name__
+        == "Sparse"
     )
     assert first.params.to_numpy() == pytest.approx(second.params.to_numpy(), abs=1e-8)
     assert first.se.to_numpy() == pytest.approx(second.se.to_numpy(), rel=1e-7)
@@ -52,10 +53,13 @@ def test_sparse_dummies_give_the_fit_of_dense_ones():
 
 @each_kind
 def test_batches_merged_rows_and_scores_agree(kind):
-    spec = model(kind)._spec
-    likelihood, thetas = spec.likelihood, np.array([somewhere(spec, seed) for seed in range(3)])
+    problem = model(kind)._problem
+    likelihood, thetas = (
+        problem.likelihood,
+        np.array([somewhere(problem, seed) for seed in range(3)]),
+    )
     values, gradients = zip(*map(likelihood.value_and_gradient, thetas), strict=True)
-    weights = np.ones(len(spec.sample)) if spec.sample.weights is None else spec.sample.weights
+    weights = np.ones(len(problem.data)) if problem.data.weights is None else problem.data.weights
 
     assert BatchLikelihood(likelihood)(thetas) == pytest.approx(values, rel=1e-11)
     assert BatchLikelihood(likelihood.collapsed())(thetas) == pytest.approx(values, rel=1e-11)
@@ -64,30 +68,32 @@ def test_batches_merged_rows_and_scores_agree(kind):
 
 @pytest.mark.parametrize("kind", ["scale", "hopit", "partial odds"])
 def test_expected_information_is_the_mean_observed_one(kind):
-    spec = model(kind)._spec
-    theta, question = somewhere(spec), spec.likelihood.questions[0]
+    problem = model(kind)._problem
+    theta, question = somewhere(problem), problem.likelihood.questions[0]
     every_answer = tuple(
         replace(question, low=answer, high=answer + 1, weights=probabilities)
         for answer, probabilities in enumerate(question.equation.probabilities(theta))
     )
-    observed = replace(spec.likelihood, questions=every_answer).derivatives(theta).information
-    assert spec.likelihood.expected_information(theta) == pytest.approx(observed.dense(), abs=1e-9)
+    observed = replace(problem.likelihood, questions=every_answer).derivatives(theta).information
+    assert problem.likelihood.expected_information(theta) == pytest.approx(
+        observed.dense(), abs=1e-9
+    )
 
 
 @each_kind
 def test_reported_parameters_have_exact_derivatives(kind):
-    spec = model(kind, survey(150))._spec
-    theta = somewhere(spec)
-    jacobian = spec.structure.jacobian(theta) @ np.eye(len(theta))
-    assert jacobian == pytest.approx(slopes(spec.structure.natural, theta).T, abs=1e-7)
+    problem = model(kind, survey(150))._problem
+    theta = somewhere(problem)
+    jacobian = problem.layout.jacobian(theta) @ np.eye(len(theta))
+    assert jacobian == pytest.approx(slopes(problem.layout.natural, theta).T, abs=1e-7)
 
 
 @pytest.mark.parametrize("stretch", [1, 30, 3_000])
 def test_the_logit_shortcut_survives_extreme_draws(stretch):
-    spec = model("plain")._spec
-    thetas = stretch * np.array([somewhere(spec, seed) for seed in range(3)])
-    expected = [spec.likelihood.value_and_gradient(theta)[0] for theta in thetas]
-    assert BatchLikelihood(spec.likelihood)(thetas) == pytest.approx(expected, rel=1e-11)
+    problem = model("plain")._problem
+    thetas = stretch * np.array([somewhere(problem, seed) for seed in range(3)])
+    expected = [problem.likelihood.value_and_gradient(theta)[0] for theta in thetas]
+    assert BatchLikelihood(problem.likelihood)(thetas) == pytest.approx(expected, rel=1e-11)
 
 
 @pytest.mark.parametrize("rows", range(1_001, 1_009))
@@ -95,5 +101,5 @@ def test_equal_rows_merge_wherever_they_stand(rows):
     rng = np.random.default_rng(rows)
     people = pd.DataFrame(rng.normal(size=(40, 9)), columns=list("abcdefghi"))
     data = people.assign(answer=people.index % 3).sample(rows, replace=True, random_state=rng)
-    likelihood = cp.Ordinal(f"answer ~ {' + '.join(people)}", data)._spec.likelihood
+    likelihood = cp.Ordinal(f"answer ~ {' + '.join(people)}", data)._problem.likelihood
     assert likelihood.collapsed().rows == len(people)

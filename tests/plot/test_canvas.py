@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from cutpoints import plot
 from cutpoints.errors import CutpointsError
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import level_colours
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import level_colours
 
 
 def test_a_new_figure_belongs_to_pyplot_and_changes_no_setting():

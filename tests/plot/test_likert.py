@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from cutpoints import plot
 from cutpoints.errors import CutpointsError
-from cutpoints.plot import canvas
+from cutpoints.plot.drawing import canvas
 
 SCALE = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 

@@ -4,7 +4,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import cutpoints as cp
-from cutpoints.plot.canvas import as_svg
+from cutpoints.plot.drawing.canvas import as_svg
 
 
 @pytest.fixture(scope="module")

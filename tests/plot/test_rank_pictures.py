@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from cutpoints import plot
+from cutpoints.api.ranks import rank, vignette_order
 from cutpoints.errors import CutpointsError
-from cutpoints.models.ranks import rank, vignette_order
-from cutpoints.plot import canvas
+from cutpoints.plot.drawing import canvas
 
 
 def test_each_pair_has_its_shares_in_its_own_cell():

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import cutpoints as cp
-from cutpoints.analysis.smoothing import density, local_line
+from cutpoints.analysis.checks.smoothing import density, local_line
 from cutpoints.errors import ModelError
-from cutpoints.plot import canvas
+from cutpoints.plot.drawing import canvas
 
 PRICES = ["$10 to $20", "_low", "<b>high</b>"]
 

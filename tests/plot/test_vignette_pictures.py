@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import cutpoints as cp
-from cutpoints.plot import canvas
+from cutpoints.plot.drawing import canvas
 
 LEVELS = ["low", "$1 to $2", "high"]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from cutpoints.plot import canvas
+from cutpoints.plot.drawing import canvas
 
 
 @dataclass

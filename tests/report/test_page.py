@@ -165,7 +165,7 @@ def test_poor_draws_and_identifiers(drawn, monkeypatch):
     data = data.assign(who=[f"secret{k % 12}" for k in range(120)])
     data.index = [f"secret-row{k}" for k in range(120)]
     posterior = cp.Ordinal("answer ~ x + (1 | who)", data).sample(draws=40, chains=2, seed=1)
-    monkeypatch.setattr("cutpoints.analysis.loo.highest_reliable_k", lambda _: -5)
+    monkeypatch.setattr("cutpoints.analysis.compare.loo.highest_reliable_k", lambda _: -5)
     page = drawn(posterior, versus=(data.iloc[0], data.iloc[1]))
 
     assert "secret" in repr(posterior.loo()) and "secret" not in page.html
@@ -176,7 +176,7 @@ def test_poor_draws_and_identifiers(drawn, monkeypatch):
 def test_what_is_slow_is_left_out_and_says_so(written, monkeypatch):
     fit = model("plain").fit()
     monkeypatch.setattr(subject, "_ALLOWANCE", 0)
-    monkeypatch.setattr("cutpoints.estimation.fitting.find_peak", pytest.fail)
+    monkeypatch.setattr("cutpoints.fitting.maximum_likelihood.find_peak", pytest.fail)
     page = written(fit)
 
     assert "run test_scale()" in page.text and "Wald tests" in page.text

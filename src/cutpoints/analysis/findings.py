@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.wald import ChiSquare
+from cutpoints.analysis.hypotheses.wald import ChiSquare
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import CutpointsError, listing
-from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimates.maximum import MLEstimate
 
 SIZE = 0.05
 NO_VERDICT = "No term could be tested, so there is no verdict."
@@ -61,13 +61,13 @@ class Row(NamedTuple):
     note: str = ""
 
 
-def wald_row(test: ChiSquare, maximum: Maximum) -> Row:
+def wald_row(test: ChiSquare, maximum: MLEstimate) -> Row:
     """Label a Wald test of this fit's parameters, and explain it if it is blank."""
     if not np.isnan(test.statistic):
         return Row(*test, "wald")
     if not test.df:
         return Row(note="Nothing is left to test: the model already allows for it.")
-    if test.df <= maximum.variance.df and maximum.peak.signs is not None:
+    if test.df <= maximum.variance.df and maximum.optimum.signs is not None:
         return Row(df=test.df, note="A Wald test needs finite estimates, and separation left none.")
     return Row(df=test.df, note=f"Too few sampling units vary to test {test.df} parameters.")
 
@@ -95,7 +95,7 @@ def table_of(rows: Mapping[str, Row], index: str = "term") -> pd.DataFrame:
     return table.astype({"statistic": float, "df": "Int64", "p_value": float})
 
 
-def wald_name(maximum: Maximum) -> str:
+def wald_name(maximum: MLEstimate) -> str:
     """Say what kind of Wald test a fit gives."""
     variance = maximum.variance
     name = "Wald tests" if variance.from_model else f"{variance.name.capitalize()} Wald tests"
@@ -104,7 +104,7 @@ def wald_name(maximum: Maximum) -> str:
     return f"{name} (adjusted F, {degrees_of_freedom(maximum)})"
 
 
-def degrees_of_freedom(maximum: Maximum) -> str:
+def degrees_of_freedom(maximum: MLEstimate) -> str:
     """Say how many degrees of freedom the sampling units give."""
     return f"{'up to ' * maximum.small_sample}{maximum.variance.df:,.0f} degrees of freedom"
 

@@ -9,14 +9,14 @@ import pandas as pd
 from cutpoints.data.groups import By, column_names, group_labels, groups_with_precedence
 from cutpoints.data.predictors import level_places
 from cutpoints.errors import DataError, ModelError, listing, suggestion
-from cutpoints.estimation.spec import Spec
 from cutpoints.likelihood.links import Array
+from cutpoints.model.problem import Problem
 
 _MOST_GROUPS = 300
 
 
 @dataclass(frozen=True)
-class Grouping:
+class ByGroups:
     """A model's respondents sorted by `by=`. Rows without a group have the code -1."""
 
     columns: list[str]
@@ -26,15 +26,15 @@ class Grouping:
 
     @classmethod
     def of(
-        cls, spec: Spec, by: By, rows: Array | None = None, most: int = _MOST_GROUPS
-    ) -> "Grouping":
+        cls, problem: Problem, by: By, rows: Array | None = None, most: int = _MOST_GROUPS
+    ) -> "ByGroups":
         """Group the respondents, or only the given ones, as their expanded counts would be."""
-        sample, columns = spec.sample, column_names(by)
-        people = np.zeros(len(sample))
+        data, columns = problem.data, column_names(by)
+        people = np.zeros(len(data))
         people[slice(None) if rows is None else rows] = 1
-        if sample.is_counts and sample.weights is not None:
-            people *= sample.weights
-        frame = sample.data(columns, spec.request.missing)
+        if data.is_counts and data.weights is not None:
+            people *= data.weights
+        frame = data.table(columns, problem.spec.missing)
         codes, groups, precedence = groups_with_precedence(frame, columns, None, people)
         if not len(groups):
             raise DataError(f"No respondent has a value for {listing(columns)} to group by.")

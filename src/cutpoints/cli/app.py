@@ -6,13 +6,13 @@ from collections.abc import Callable
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from cutpoints import __version__
-from cutpoints.cli.compare import compare
-from cutpoints.cli.demo import demo
-from cutpoints.cli.describe import describe
-from cutpoints.cli.fit import fit
-from cutpoints.cli.plot import plot
-from cutpoints.cli.predict import predict
-from cutpoints.cli.rank import rank
+from cutpoints.cli.commands.compare import compare
+from cutpoints.cli.commands.demo import demo
+from cutpoints.cli.commands.describe import describe
+from cutpoints.cli.commands.fit import fit
+from cutpoints.cli.commands.plot import plot
+from cutpoints.cli.commands.predict import predict
+from cutpoints.cli.commands.rank import rank
 from cutpoints.cli.terminal import UsageError
 from cutpoints.errors import listing
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import cutpoints as cp
-from cutpoints.analysis.loo import Loo
+from cutpoints.analysis.compare.loo import Loo
 
 
 def print_json(content: Mapping[str, Any]) -> None:

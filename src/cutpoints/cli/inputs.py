@@ -16,7 +16,7 @@ from cutpoints.errors import suggestion
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cutpoints.models.ordinal import Model
+    from cutpoints.api.ordinal import Model
 
 _PLAIN_READING = "Fields are separated by commas."
 

@@ -43,7 +43,7 @@ def checked(option: str, name: str, suffixes: Sequence[str], *inputs: str) -> Pa
 
 def write_picture(path: Path, picture: Callable[..., Any], *arguments: Any, **options: Any) -> None:
     """Draw a picture into a file of the kind that its extension names."""
-    from cutpoints.plot import canvas
+    from cutpoints.plot.drawing import canvas
 
     figure = canvas.figure_of(picture, *arguments, **options)
     kind = path.suffix.lower().removeprefix(".")

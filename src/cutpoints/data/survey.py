@@ -5,7 +5,7 @@ import pandas as pd
 
 from cutpoints.data.predictors import is_factor
 from cutpoints.errors import DataError, listing
-from cutpoints.inference.sandwich import SamplingUnits
+from cutpoints.inference.variances.sandwich import SamplingUnits
 from cutpoints.likelihood.links import Array
 
 

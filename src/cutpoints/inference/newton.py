@@ -22,7 +22,7 @@ _LEVEL = 1e-3
 _MOST_RIDGE_STEPS = 100
 
 
-class Peak(NamedTuple):
+class NewtonResult(NamedTuple):
     """Where the search ended."""
 
     theta: Array
@@ -40,7 +40,7 @@ def maximise(
     basis: Array | None = None,
     iterations: int = 60,
     enough: float = 0.0,
-) -> Peak:
+) -> NewtonResult:
     """Maximise a sum of about `terms` log probabilities.
 
     With `basis`, only its columns are added to `start`. The search may end early once the
@@ -51,7 +51,7 @@ def maximise(
     tight, loose = max(enough, 1e-14 * terms), _loose(terms)
     theta, here, previous = start, derivatives(start), np.inf
     if not _is_finite(here):
-        return Peak(theta, -np.inf, here.information, False, False)
+        return NewtonResult(theta, -np.inf, here.information, False, False)
     best = here.value
     for _ in range(iterations):
         step = newton_step(here, basis)
@@ -59,8 +59,10 @@ def maximise(
         length = float(np.abs(step).max(initial=0))
         if decrement < tight or max(decrement, previous) < loose:
             if length > 1e-3 and not enough:
-                return Peak(theta, here.value, here.information, True, True)
-            return Peak(theta + step, here.value + decrement / 2, here.information, True, False)
+                return NewtonResult(theta, here.value, here.information, True, True)
+            return NewtonResult(
+                theta + step, here.value + decrement / 2, here.information, True, False
+            )
         previous = decrement
         floor = best - _NEAR_THE_TOP if decrement < _NEAR_THE_TOP else here.value
         step = step * min(1, max(_LONGEST_STEP, np.abs(theta).max()) / length)
@@ -72,12 +74,15 @@ def maximise(
         else:
             break
         theta, here, best = theta + step, trial, max(best, trial.value)
-    return Peak(theta, here.value, here.information, False, False)
+    return NewtonResult(theta, here.value, here.information, False, False)
 
 
 def follow_ridge(
-    derivatives: Callable[[Array], Derivatives], peak: Peak, terms: float, basis: Array | None
-) -> Peak:
+    derivatives: Callable[[Array], Derivatives],
+    peak: NewtonResult,
+    terms: float,
+    basis: Array | None,
+) -> NewtonResult:
     """Carry on along a ridge that is too curved and too flat for straight steps.
 
     A group that never gives the lowest answer makes one under exponential thresholds: its
@@ -86,7 +91,7 @@ def follow_ridge(
     """
     free = np.eye(len(peak.theta)) if basis is None else basis
 
-    def to_crest(theta: Array, information: Information) -> Peak:
+    def to_crest(theta: Array, information: Information) -> NewtonResult:
         values, vectors = np.linalg.eigh(free.T @ information.dense() @ free)
         steep = free @ vectors[:, np.abs(values) > _STEEP]
         return maximise(derivatives, theta, terms, basis=steep, iterations=12)
@@ -98,7 +103,7 @@ def follow_ridge(
         decrement = here.gradient @ step
         # Where long steps gain next to nothing, the ridge is level and its end is infinity.
         if decrement < 10 * _loose(terms) or (max(decrement, gain) < _LEVEL and reach > 10):
-            return Peak(peak.theta, here.value, here.information, True, True)
+            return NewtonResult(peak.theta, here.value, here.information, True, True)
         step *= min(1, reach / np.abs(step).max())
         for _ in range(12):
             trial = to_crest(peak.theta + step, here.information)

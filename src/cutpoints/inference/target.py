@@ -61,7 +61,7 @@ class Coordinates:
         return phi
 
 
-class Mode(NamedTuple):
+class Laplace(NamedTuple):
     """The top of a density, and a root R of the covariance R R' that its curvature implies."""
 
     centre: Array
@@ -111,7 +111,7 @@ def find_mode(
     start: Array,
     enough: float = 1e-3,
     iterations: int = 60,
-) -> Mode:
+) -> Laplace:
     """Find the mode in unconstrained coordinates, from the parameter vector `start`."""
 
     @np.errstate(all="ignore")
@@ -135,7 +135,7 @@ def find_mode(
             "the offset."
         )
     values, vectors = np.linalg.eigh(peak.information.dense())
-    return Mode(peak.theta, vectors / np.sqrt(np.maximum(np.abs(values), 1e-12)))
+    return Laplace(peak.theta, vectors / np.sqrt(np.maximum(np.abs(values), 1e-12)))
 
 
 def find_modes(
@@ -144,7 +144,7 @@ def find_modes(
     coordinates: Coordinates,
     starts: list[Array],
     enough: float,
-) -> list[Mode]:
+) -> list[Laplace]:
     """Return the different modes that hold any real share of the posterior, the highest first.
 
     A later start that lies on a shoulder, far above the normal approximation at every mode,
@@ -156,16 +156,16 @@ def find_modes(
     def height(u: Array) -> float:
         return likelihood.value_and_gradient(coordinates.theta(u))[0] + float(prior.value(u))
 
-    def log_mass(mode: Mode) -> float:
+    def log_mass(mode: Laplace) -> float:
         return height(mode.centre) + np.linalg.slogdet(mode.root)[1]
 
-    def distance(mode: Mode, other: Mode) -> float:
+    def distance(mode: Laplace, other: Laplace) -> float:
         return np.sum(np.linalg.solve(other.root, mode.centre - other.centre) ** 2)
 
-    def is_new(mode: Mode, other: Mode) -> bool:
+    def is_new(mode: Laplace, other: Laplace) -> bool:
         return distance(mode, other) > 0.25
 
-    def is_shoulder(mode: Mode, other: Mode) -> bool:
+    def is_shoulder(mode: Laplace, other: Laplace) -> bool:
         return height(mode.centre) > height(other.centre) - distance(mode, other) / 2 + _SHOULDER
 
     later = [theta for theta in starts[1:] if np.isfinite(height(coordinates.unconstrained(theta)))]

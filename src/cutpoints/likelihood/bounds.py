@@ -8,7 +8,7 @@ from scipy import sparse
 from cutpoints.likelihood.columns import Columns, Index, Matrix, Runs
 from cutpoints.likelihood.information import Information, Where, add_rows
 from cutpoints.likelihood.links import Array
-from cutpoints.likelihood.thresholds import Part, Rate, is_zero, mix
+from cutpoints.likelihood.thresholds import Part, Rate, is_zero, sum_of_products
 
 MOST_DENSE = 300
 
@@ -34,9 +34,12 @@ class Bounds:
 
         `d_log_scale` is any effect of the scale that does not pass through the bounds.
         """
-        by_lower, by_upper = mix(self.precision, d_lower), mix(self.precision, d_upper)
+        by_lower, by_upper = (
+            sum_of_products(self.precision, d_lower),
+            sum_of_products(self.precision, d_upper),
+        )
         rates = [
-            (part.columns, part.where, mix(part.lower, by_lower, part.upper, by_upper))
+            (part.columns, part.where, sum_of_products(part.lower, by_lower, part.upper, by_upper))
             for part in self.parts
         ]
         if self.log_scale is not None:
@@ -64,15 +67,15 @@ class Bounds:
         dd_lower, dd_mixed, dd_upper = second
         d_lower, d_upper = first or (0.0, 0.0)
         square = self.precision * self.precision
-        by_lower, by_mixed, by_upper = (mix(square, values) for values in second)
+        by_lower, by_mixed, by_upper = (sum_of_products(square, values) for values in second)
         for k, part in enumerate(self.parts):
-            pull_lower = mix(part.lower, by_lower, part.upper, by_mixed)
-            pull_upper = mix(part.lower, by_mixed, part.upper, by_upper)
+            pull_lower = sum_of_products(part.lower, by_lower, part.upper, by_mixed)
+            pull_upper = sum_of_products(part.lower, by_mixed, part.upper, by_upper)
             for other in self.parts[k:]:
-                weights = mix(other.lower, pull_lower, other.upper, pull_upper)
+                weights = sum_of_products(other.lower, pull_lower, other.upper, pull_upper)
                 if other is part and part.curved:
-                    own_bend = mix(part.lower, d_lower, part.upper, d_upper)
-                    weights = mix(1.0, weights, self.precision, own_bend)
+                    own_bend = sum_of_products(part.lower, d_lower, part.upper, d_upper)
+                    weights = sum_of_products(1.0, weights, self.precision, own_bend)
                 _add_product(information, part, weights, other)
         if self.log_scale is None:
             return
@@ -81,7 +84,9 @@ class Bounds:
         pull_upper = dd_mixed * self.lower + dd_upper * self.upper + d_upper
         _add_product(information, scale, pull_lower * self.lower + pull_upper * self.upper, scale)
         for part in self.parts:
-            weights = -self.precision * mix(part.lower, pull_lower, part.upper, pull_upper)
+            weights = -self.precision * sum_of_products(
+                part.lower, pull_lower, part.upper, pull_upper
+            )
             _add_product(information, part, weights, scale)
 
 

@@ -15,7 +15,7 @@ from cutpoints.likelihood.columns import Matrix, summed_by
 from cutpoints.likelihood.information import Information, empty_information
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.observed import Observed, row_keys
-from cutpoints.likelihood.thresholds import mix
+from cutpoints.likelihood.thresholds import sum_of_products
 from cutpoints.parallel import in_order, slices
 
 BLOCK_ROWS = 16_384
@@ -100,7 +100,9 @@ class Likelihood:
                 bounds = block.bounds(theta)
                 log_p, *slopes = block.equation.link.interval_slopes(bounds.lower, bounds.upper)
                 value += float(block.total(log_p))
-                bounds.add_gradient(gradient, *(mix(block.weight, slope) for slope in slopes))
+                bounds.add_gradient(
+                    gradient, *(sum_of_products(block.weight, slope) for slope in slopes)
+                )
             return value, gradient
 
         values, gradients = zip(*self._over_lanes(lane), strict=True)

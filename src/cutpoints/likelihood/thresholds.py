@@ -103,7 +103,10 @@ class VaryingCuts:
         lower, upper = self.base[np.atleast_1d(low)], self.base[np.atleast_1d(high)]
         for k, in_lower, in_upper in self._used(low, high):
             value = self._value(theta, k)
-            lower, upper = mix(1.0, lower, in_lower, value), mix(1.0, upper, in_upper, value)
+            lower, upper = (
+                sum_of_products(1.0, lower, in_lower, value),
+                sum_of_products(1.0, upper, in_upper, value),
+            )
         return lower, upper
 
     def parts(self, theta: Array, low: Edge, high: Edge, length: int) -> list[Part]:
@@ -112,7 +115,10 @@ class VaryingCuts:
         for k, in_lower, in_upper in self._used(low, high):
             if self.curved[k]:
                 value = self._value(theta, k)
-                in_lower, in_upper = mix(in_lower, value), mix(in_upper, value)
+                in_lower, in_upper = (
+                    sum_of_products(in_lower, value),
+                    sum_of_products(in_upper, value),
+                )
             parts.append(Part(*self.indices[k], in_lower, in_upper, self.curved[k]))
         return parts
 
@@ -173,7 +179,7 @@ def is_zero(rate: Rate) -> bool:
     return isinstance(rate, float) and rate == 0
 
 
-def mix(a: Rate, x: Rate, b: Rate = 0.0, y: Rate = 0.0) -> Array:
+def sum_of_products(a: Rate, x: Rate, b: Rate = 0.0, y: Rate = 0.0) -> Array:
     """Return `a * x + b * y`, without the passes over rows that constant 0s and 1s make idle."""
     first, second = _times(a, x), _times(b, y)
     total = second if is_zero(first) else first if is_zero(second) else first + second

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from cutpoints.analysis.classification import Classification
-from cutpoints.analysis.predictive_check import PredictiveCheck
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import INK
-from cutpoints.plot.legends import legend_beside
+from cutpoints.analysis.checks.classification import Classification
+from cutpoints.analysis.checks.predictive_check import PredictiveCheck
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import INK
+from cutpoints.plot.drawing.legends import legend_beside
 
 _MOST_PANELS = 12
 _MOST_WRITTEN = 12

@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cutpoints.errors import ModelError, suggestion
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import group_colours
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import group_colours
 
 _MOST_NAMED = 40
 _MOST_DRAWN = 300

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from cutpoints.analysis.adjusted.rulers import Rulers
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import INK, MUTED, level_colours
-from cutpoints.plot.legends import legend_below
+from cutpoints.analysis.vignettes.adjusted.rulers import Rulers
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import INK, MUTED, level_colours
+from cutpoints.plot.drawing.legends import legend_below
 
 _FIGURE_WIDTH = 7.5
 _BAR_INCHES = 0.32

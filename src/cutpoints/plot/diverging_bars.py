@@ -11,12 +11,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from cutpoints.analysis.shares import AnswerShares, answer_shares
+from cutpoints.analysis.describe.shares import AnswerShares, answer_shares
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import INK, MUTED, level_colours
-from cutpoints.plot.legends import legend_below
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import INK, MUTED, level_colours
+from cutpoints.plot.drawing.legends import legend_below
 
 _MOST_BARS = 300
 _FIGURE_WIDTH = 7.5

@@ -10,9 +10,9 @@ from matplotlib.ticker import MaxNLocator
 from cutpoints.analysis.effects.changes import written
 from cutpoints.analysis.effects.table import AverageTable
 from cutpoints.errors import ModelError
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import MUTED, group_colours
-from cutpoints.plot.legends import legend_below
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import MUTED, group_colours
+from cutpoints.plot.drawing.legends import legend_below
 
 MAX_PANELS = 30
 MAX_SERIES = 12

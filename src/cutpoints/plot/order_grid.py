@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from cutpoints.analysis.ranks import VignetteOrder
+from cutpoints.analysis.vignettes.ranks import VignetteOrder
 from cutpoints.errors import ModelError
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import INK, level_colours
-from cutpoints.plot.legends import legend_below
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import INK, level_colours
+from cutpoints.plot.drawing.legends import legend_below
 
 _CELL_FILL = 0.9
 _CELL_HEIGHT = 0.62

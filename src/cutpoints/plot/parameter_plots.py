@@ -7,15 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from cutpoints.analysis.smoothing import density
+from cutpoints.analysis.checks.smoothing import density
 from cutpoints.data.groups import column_names
 from cutpoints.display import number
-from cutpoints.estimation.draws import Draws
-from cutpoints.estimation.estimate import Estimate, check_level
-from cutpoints.inference.diagnostics import autocorrelation
+from cutpoints.estimates.draws import Draws
+from cutpoints.estimates.estimate import Estimate, check_level
+from cutpoints.inference.mcmc.diagnostics import autocorrelation
 from cutpoints.likelihood.links import Array
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import ACCENT, FAINT, MUTED, group_colours
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import ACCENT, FAINT, MUTED, group_colours
 
 Names = str | Sequence[str] | None
 
@@ -30,21 +30,19 @@ _INFINITE = "#d55e00"
 
 def coefficient_rows(estimate: Estimate, parameters: Names, level: float, ax: Axes | None) -> Axes:
     """Draw a row for each parameter: its estimate, and its interval as a line and in figures."""
-    structure = estimate.structure
+    layout = estimate.layout
     if parameters is not None:
-        chosen = structure.places(column_names(parameters))
+        chosen = layout.places(column_names(parameters))
     else:
         kinds = (("coef", "scale"), ("threshold", "vignette"), ("cutpoint",))
-        chosen = next(
-            rows for each in kinds if len(rows := np.flatnonzero(structure.of_kind(*each)))
-        )
+        chosen = next(rows for each in kinds if len(rows := np.flatnonzero(layout.of_kind(*each))))
     notes = [f"Lines are {100 * level:g}% intervals."]
     if len(chosen) > _MOST_ROWS:
         notes.append(f"The first {_MOST_ROWS} of {len(chosen):,} parameters.")
         chosen = chosen[:_MOST_ROWS]
     value, _, low, high = (part[chosen] for part in estimate.reported(level))
     rows, finite = np.arange(len(chosen)), np.isfinite(value)
-    labels = [lettering.wrap(label, 2.6, lines=2) for label in structure.labels[chosen]]
+    labels = [lettering.wrap(label, 2.6, lines=2) for label in layout.labels[chosen]]
     with canvas.one_panel(ax, (5.4 + max(map(lettering.text_width, labels)), 4)) as ax:
         ax.axvline(0, color=MUTED, linewidth=0.8)
         ax.hlines(rows[finite], low[finite], high[finite], color=ACCENT, linewidth=1.5)
@@ -72,9 +70,9 @@ def coefficient_rows(estimate: Estimate, parameters: Names, level: float, ax: Ax
                 fontsize=canvas.FONT_SIZE - 1,
                 color=MUTED,
             )
-        if structure.of_kind("coef")[chosen].all():
+        if layout.of_kind("coef")[chosen].all():
             ax.set_xlabel("Coefficient (positive: higher answers)")
-        lettering.title(ax, f"Model of '{structure.request.answers[0]}'")
+        lettering.title(ax, f"Model of '{layout.spec.answers[0]}'")
         pitch = 0.32 if len(rows) <= 15 or any("\n" in label for label in labels) else 0.17
         canvas.set_panel_height(ax, 0.4 + pitch * len(rows))
         lettering.caption(ax, *notes, estimate.caution)
@@ -142,11 +140,11 @@ def _by_parameter(
     note: str,
     ax: Any,
 ) -> Any:
-    structure, chains = draws.structure, len(draws.natural)
+    layout, chains = draws.layout, len(draws.natural)
     chosen = (
-        np.arange(len(structure.labels))
+        np.arange(len(layout.labels))
         if parameters is None
-        else structure.places(column_names(parameters))
+        else layout.places(column_names(parameters))
     )
     most = _MOST_PANELS if parameters is None else _MOST_NAMED_PANELS
     if len(chosen) > most:
@@ -160,7 +158,7 @@ def _by_parameter(
     with canvas.panels(ax, len(chosen), columns=columns, size=size) as axes:
         for panel, place in zip(axes, chosen, strict=True):
             draw(panel, draws.natural[..., place], colours)
-            lettering.title(panel, structure.labels[place], size[0] - 0.6)
+            lettering.title(panel, layout.labels[place], size[0] - 0.6)
         for panel in axes[-columns:]:
             panel.set_xlabel(along)
         lettering.caption(axes, f"{key}.", note, draws.caution)

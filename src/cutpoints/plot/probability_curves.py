@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from cutpoints.analysis.effect_grid import EffectGrid
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import ordered_colours
-from cutpoints.plot.legends import legend_beside
+from cutpoints.analysis.predict.effect_grid import EffectGrid
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import ordered_colours
+from cutpoints.plot.drawing.legends import legend_beside
 
 
 def probability_curves(grid: EffectGrid, level: float, caution: str | None, ax: Any) -> Any:

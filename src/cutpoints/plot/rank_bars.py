@@ -5,11 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.container import BarContainer
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from cutpoints.analysis.ranks import RankDistribution
+from cutpoints.analysis.vignettes.ranks import RankDistribution
 from cutpoints.errors import ModelError
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import group_colours, ordered_colours
-from cutpoints.plot.legends import legend, legend_below
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import group_colours, ordered_colours
+from cutpoints.plot.drawing.legends import legend, legend_below
 
 _MOST_SIDE_BY_SIDE = 4
 _MOST_GROUPS = 300

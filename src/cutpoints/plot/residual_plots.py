@@ -6,16 +6,16 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy import special
 
-from cutpoints.analysis.residuals import Residuals
-from cutpoints.analysis.smoothing import Trend, class_means, local_line
+from cutpoints.analysis.checks.residuals import Residuals
+from cutpoints.analysis.checks.smoothing import Trend, class_means, local_line
 from cutpoints.data.frames import column_name
 from cutpoints.data.predictors import is_factor, read_predictor, shown_order
 from cutpoints.errors import DataError, ModelError
-from cutpoints.estimation.estimate import Estimate
-from cutpoints.inference.diagnostics import autocorrelation
+from cutpoints.estimates.estimate import Estimate
+from cutpoints.inference.mcmc.diagnostics import autocorrelation
 from cutpoints.likelihood.links import Array
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import ACCENT, FAINT, INK
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import ACCENT, FAINT, INK
 
 _MOST_PEOPLE = 2_000_000  # of those behind counts
 _MOST_POINTS = 1_200
@@ -54,13 +54,13 @@ def residual_scatter(
         x, values, weights = x[known], values[known], None if weights is None else weights[known]
         cause = "a missing value" if against else "an infinite latent mean"
         notes.append(f"Not shown: {(~known).sum():,} with {cause}.")
-    if np.isinf(estimate.structure.link.variance):
+    if np.isinf(estimate.layout.link.variance):
         values = np.clip(values, -_CAUCHY_CAP, _CAUCHY_CAP)
         notes.append(f"Cauchy errors have no mean, so residuals are capped at ±{_CAUCHY_CAP:g}.")
     shown = rng.choice(len(values), min(len(values), _MOST_POINTS), replace=False)
     if len(shown) < len(values):
         notes.append(f"The points are {len(shown):,} of {len(values):,} people; the mean uses all.")
-    banded = not estimate.spec.request.is_survey
+    banded = not estimate.problem.spec.is_survey
     with canvas.one_panel(ax) as ax:
         positions, trend, is_curve = _trend(x, values, weights, shown, rng)
         ax.plot(positions, values[shown], "o", color=_POINT, markersize=2.6, alpha=0.4, mew=0)
@@ -93,7 +93,7 @@ def residual_quantiles(
     estimate: Estimate, question: str | None, rng: np.random.Generator, ax: Axes | None
 ) -> Axes:
     """Draw the residuals' quantiles against those of the link's distribution."""
-    found, link = _residuals(estimate, question, rng), estimate.structure.link
+    found, link = _residuals(estimate, question, rng), estimate.layout.link
     count, weights = len(found.values), found.people.weights
     # Every extreme value, and ranks that thin out towards the middle.
     from_end = np.r_[
@@ -110,7 +110,7 @@ def residual_quantiles(
     expected = link.quantile(shares) - link.centre
     note = "Points follow the line if the link is right."
     with canvas.one_panel(ax, (4.8, 4.5)) as ax:
-        if not estimate.spec.request.is_survey:
+        if not estimate.problem.spec.is_survey:
             ends = special.betaincinv(ranks, count + 1 - ranks, np.array([[0.025], [0.975]]))
             low, high = link.quantile(ends) - link.centre
             ax.fill_between(expected, low, high, color=FAINT, linewidth=0)
@@ -130,12 +130,12 @@ def residual_autocorrelation(
     estimate: Estimate, lags: int, question: str | None, rng: np.random.Generator, ax: Axes | None
 ) -> Axes:
     """Draw the residuals' correlation with those of earlier rows."""
-    if estimate.spec.sample.is_counts:
+    if estimate.problem.data.is_counts:
         raise ModelError(
             "Autocorrelation follows people in the order of the rows, and a table of counts has "
             "lost that order. Use data with a row for each person."
         )
-    found, link = _residuals(estimate, question, rng), estimate.structure.link
+    found, link = _residuals(estimate, question, rng), estimate.layout.link
     values = link.cdf(found.values) if np.isinf(link.variance) else found.values
     correlations, bound = autocorrelation(values, lags)[1:], _Z / np.sqrt(len(values))
     with canvas.one_panel(ax, (6.4, 3.2)) as ax:
@@ -160,9 +160,9 @@ def _residuals(estimate: Estimate, question: str | None, rng: np.random.Generato
 
 
 def _column(estimate: Estimate, name: str) -> pd.Series:
-    spec = estimate.spec
-    name = column_name(spec.sample.source, name) or name
-    x = read_predictor(spec.sample.data([name], spec.request.missing), name, None, factor=False)
+    problem = estimate.problem
+    name = column_name(problem.data.source, name) or name
+    x = read_predictor(problem.data.table([name], problem.spec.missing), name, None, factor=False)
     return x.cat.reorder_categories(x.cat.categories[shown_order(x.dtype)]) if is_factor(x) else x
 
 

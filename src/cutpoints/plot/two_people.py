@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from cutpoints.analysis.effect_grid import pooled_probabilities
-from cutpoints.analysis.smoothing import density
-from cutpoints.analysis.versus import Pair, Versus, versus
+from cutpoints.analysis.checks.smoothing import density
+from cutpoints.analysis.predict.effect_grid import pooled_probabilities
+from cutpoints.analysis.predict.versus import Pair, Versus, versus
 from cutpoints.display import percent
-from cutpoints.plot import canvas, lettering
-from cutpoints.plot.colours import INK, MUTED, group_colours
-from cutpoints.plot.legends import legend_beside
+from cutpoints.plot.drawing import canvas, lettering
+from cutpoints.plot.drawing.colours import INK, MUTED, group_colours
+from cutpoints.plot.drawing.legends import legend_beside
 
 _WIDTH = 3.2
 _MOST_CUTS = 10
@@ -73,7 +73,7 @@ def _values(ax: Axes, pair: Pair, result: Versus) -> None:
     cuts = equation.cuts(theta)
     start, stop = (means + left * scales - 2 * sds).min(), (means + right * scales + 2 * sds).max()
     x = np.linspace(start, stop, 160)
-    shown = estimate.structure.latent(theta, x)
+    shown = estimate.layout.latent(theta, x)
     shared = np.array_equal(cuts[:, 0], cuts[:, 1])
     for person, colour in enumerate(_COLOURS):
         z, ratio = (x - means[person]) / scales[person], sds[person] / scales[person]
@@ -84,7 +84,7 @@ def _values(ax: Axes, pair: Pair, result: Versus) -> None:
         ax.fill_between(shown, height, color=colour, alpha=0.15, linewidth=0)
         ax.plot(shown, height, color=colour, linewidth=1.6, linestyle=("-", "--")[person])
         if len(cuts) <= _MOST_CUTS and not (shared and person):
-            for cut in estimate.structure.latent(theta, cuts[:, person]):
+            for cut in estimate.layout.latent(theta, cuts[:, person]):
                 ax.axvline(cut, color=MUTED if shared else colour, lw=0.8, linestyle=":")
     ax.set_xlim(shown[0], shown[-1])
     ax.set_xlabel("Latent value" + " (dotted: cut points)" * (len(cuts) <= _MOST_CUTS))

@@ -2,9 +2,9 @@
 
 from matplotlib.axes import Axes
 
-from cutpoints.analysis.adjusted.tables import ExplainedShares
-from cutpoints.plot import canvas, lettering
+from cutpoints.analysis.vignettes.adjusted.tables import ExplainedShares
 from cutpoints.plot.diverging_bars import draw_bars
+from cutpoints.plot.drawing import canvas, lettering
 
 
 def explained_bars(table: ExplainedShares, ax: Axes | None = None) -> Axes:

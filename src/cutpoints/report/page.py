@@ -8,10 +8,10 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from cutpoints.api import summary
 from cutpoints.errors import CutpointsWarning
-from cutpoints.estimation.draws import Draws
+from cutpoints.estimates.draws import Draws
 from cutpoints.progress import progress
-from cutpoints.report import summary
 from cutpoints.report.parts import Section, block_html
 from cutpoints.report.sections.checks import checks_section
 from cutpoints.report.sections.data import data_cautions, data_section
@@ -56,8 +56,8 @@ def page(
     return _template().render(
         title=title or f"Analysis of “{subject.question}”",
         about=about,
-        model=summary.model_name(subject.spec),
-        formula=subject.spec.request.formula,
+        model=summary.model_name(subject.problem),
+        formula=subject.problem.spec.formula,
         cautions=list(dict.fromkeys(filter(None, cautions))),
         overview=data.findings,
         findings=[*reporting.findings, *effects.findings, *checks.findings, *groups.findings],
@@ -74,7 +74,7 @@ def _guide(subject: Subject, comparisons: int) -> list[str]:
     first = "These are associations: they do not show that one thing causes another."
     if len(subject.predictors) > 1:
         first += " Each difference in percentage points holds the other predictors equal."
-    if subject.spec.designs.thresholds.width:
+    if subject.problem.designs.thresholds.width:
         first += " Percentage points describe answers as given, reporting style included."
     second = (
         "A 95% interval holds the true value with 95% probability, if the model and its priors "

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from cutpoints.display import Block, Heading, as_html
 from cutpoints.errors import CutpointsError
-from cutpoints.plot import canvas
+from cutpoints.plot.drawing import canvas
 
 _TAG = re.compile(r"<[^>]+>")
 _REFERENCE = re.compile(r'(href="#|url\(#)([\w-]+)')

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.effect_grid import level_totals, typical_value, weighted_quantiles
+from cutpoints.analysis.predict.effect_grid import level_totals, typical_value, weighted_quantiles
 from cutpoints.data.formula import variables
 from cutpoints.data.frames import question_text
 from cutpoints.data.predictors import is_factor, shown_levels
 from cutpoints.errors import ModelError
-from cutpoints.estimation import fitting
-from cutpoints.estimation.estimate import Estimate
-from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.spec import Spec
+from cutpoints.estimates.estimate import Estimate
+from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.fitting import maximum_likelihood
+from cutpoints.model.problem import Problem
 
 MOST_GROUPS = 12
 MOST_ANSWERS = 25
@@ -36,24 +36,24 @@ class Subject:
     seed: int
 
     @property
-    def spec(self) -> Spec:
+    def problem(self) -> Problem:
         """The model and its data."""
-        return self.estimate.spec
+        return self.estimate.problem
 
     @property
     def answer(self) -> str:
         """The column of the first self-assessment."""
-        return self.spec.request.answers[0]
+        return self.problem.spec.answers[0]
 
     @property
     def question(self) -> str:
         """Its wording, where the file gave one."""
-        return question_text(self.spec.sample.source, self.answer)
+        return question_text(self.problem.data.source, self.answer)
 
     @property
     def is_short_scale(self) -> bool:
         """Whether there are few enough answers to show each."""
-        return len(self.spec.sample.levels[self.answer]) <= MOST_ANSWERS
+        return len(self.problem.data.levels[self.answer]) <= MOST_ANSWERS
 
     @cached_property
     def predictors(self) -> list[str]:
@@ -72,7 +72,7 @@ class Subject:
         with np.errstate(all="ignore"):
             ratios = np.nan_to_num(np.abs(point.estimate / point.se))
         for parameter, names, ratio in zip(
-            self.estimate.structure.parameters, self._columns, ratios, strict=True
+            self.estimate.layout.parameters, self._columns, ratios, strict=True
         ):
             for name in names if parameter.kind in kinds else ():
                 sizes[name] = max(sizes.get(name, 0), ratio)
@@ -80,7 +80,7 @@ class Subject:
 
     def column(self, name: str) -> pd.Series:
         """Return a predictor's values."""
-        return self.spec.sample.frame[name]
+        return self.problem.data.frame[name]
 
     def is_crowded(self, name: str) -> bool:
         """Say whether a column is a factor with too many levels to show each."""
@@ -100,7 +100,7 @@ class Subject:
 
         They are a factor's commonest levels with the reference first, or the quartiles of a number.
         """
-        column, weights = self.column(name), self.spec.sample.weights
+        column, weights = self.column(name), self.problem.data.weights
         if is_factor(column):
             commonest = np.argsort(-level_totals(column, weights), kind="stable")[:_MOST_COMPARED]
             first, *others = np.sort(commonest)
@@ -114,16 +114,16 @@ class Subject:
     @cached_property
     def typical(self) -> dict[str, Any]:
         """An imaginary person with the median or commonest value of every predictor."""
-        weights = self.spec.sample.weights
+        weights = self.problem.data.weights
         return {n: typical_value(self.column(n), weights) for n in self.estimate.predictor_names()}
 
     def affords(self, fits: float, widened: float = 1) -> bool:
         """Say whether so many further fits, of a model `widened` times as large, are quick."""
-        spec = self.spec
-        mean, thresholds, scale = (design.width for design in spec.designs)
-        width = widened * (mean + scale + thresholds * spec.structure.layout().count)
-        rows = len(spec.sample) * len(spec.request.questions) + _ROWS_OF_OVERHEAD
-        effects = sum(group.width for group in spec.structure.groups)
+        problem = self.problem
+        mean, thresholds, scale = (design.width for design in problem.designs)
+        width = widened * (mean + scale + thresholds * problem.layout.cut_layout().count)
+        rows = len(problem.data) * len(problem.spec.questions) + _ROWS_OF_OVERHEAD
+        effects = sum(group.width for group in problem.layout.groups)
         slower = (3 if thresholds or scale else 1) * (1, 10, 40)[min(effects, 2)]
         return fits * slower * rows * (100 + width**2 / 4) <= _ALLOWANCE
 
@@ -134,29 +134,29 @@ class Subject:
 
     def afford_draws(self, call: str) -> None:
         """Refuse an analysis that visits every row for every draw, if that is slow."""
-        spec = self.spec
-        cells = len(spec.sample) * len(spec.request.questions) * self.estimate.evaluations
-        if cells * (10 if spec.request.multilevel else 1) > _ALLOWANCE / 2:
+        problem = self.problem
+        cells = len(problem.data) * len(problem.spec.questions) * self.estimate.evaluations
+        if cells * (10 if problem.spec.multilevel else 1) > _ALLOWANCE / 2:
             raise too_slow(call)
 
     @cached_property
-    def maximum(self) -> Maximum:
+    def maximum(self) -> MLEstimate:
         """The fit on which tests rest: for a posterior, one of the same model."""
-        if isinstance(self.estimate, Maximum):
+        if isinstance(self.estimate, MLEstimate):
             return self.estimate
         self.afford("model.fit() and its tests", 1)
-        return fitting.fit(replace(self.spec, all_levels=False))
+        return maximum_likelihood.fit(replace(self.problem, all_levels=False))
 
     @cached_property
     def _columns(self) -> list[list[str]]:
         """The data's columns behind each parameter."""
-        known = self.spec.sample.frame.columns
+        known = self.problem.data.frame.columns
         of_term = {
             str(term): list(variables((term,), known))
-            for design in self.spec.designs
+            for design in self.problem.designs
             for term in design.terms
         }
-        return [of_term.get(each.term or "", []) for each in self.estimate.structure.parameters]
+        return [of_term.get(each.term or "", []) for each in self.estimate.layout.parameters]
 
 
 def too_slow(call: str) -> ModelError:

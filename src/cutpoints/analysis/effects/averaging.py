@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.answered import observed_shares
-from cutpoints.analysis.averages import Average, summarise_averages
+from cutpoints.analysis.checks.answered import observed_shares
+from cutpoints.analysis.effects.averages import Average, summarise_averages
 from cutpoints.analysis.effects.changes import (
     Change,
     Differences,
@@ -23,15 +23,15 @@ from cutpoints.analysis.effects.changes import (
 )
 from cutpoints.analysis.effects.steps import NoDerivative
 from cutpoints.analysis.effects.table import NUMBERS, AverageTable
-from cutpoints.analysis.grouping import Grouping
-from cutpoints.analysis.predictions import with_unused
+from cutpoints.analysis.grouping import ByGroups
+from cutpoints.analysis.predict.predictions import with_unused
 from cutpoints.data.frames import column_name
 from cutpoints.data.groups import By, column_names
 from cutpoints.errors import ModelError, listing, warn
-from cutpoints.estimation.conditional import GroupTreatment
-from cutpoints.estimation.estimate import Estimate, Range, Summary, check_level
-from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.predictive import Predictive
+from cutpoints.estimates.conditional import GroupTreatment
+from cutpoints.estimates.estimate import Estimate, Range, Summary, check_level
+from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.links import Array
 
 MAX_ANSWERS = 300
@@ -102,7 +102,7 @@ def average_probabilities(
     meaning = "Each is a predicted probability, averaged over the respondents."
     if averager.outside and not at:
         members = list(averager.members.values())
-        table["observed"] = observed_shares(estimate.spec, averager.question, members)[0].ravel()
+        table["observed"] = observed_shares(estimate.problem, averager.question, members)[0].ravel()
         meaning += " The observed shares are beside them."
     return averager.result("Average probabilities of", table.drop(columns="term"), meaning)
 
@@ -121,17 +121,17 @@ class _Averager:
     ) -> None:
         check_level(level)
         self.estimate, self.level = estimate, level
-        self.question = estimate.spec.request.answers[0] if question is None else question
+        self.question = estimate.problem.spec.answers[0] if question is None else question
         self.variables = Variables(estimate, self.question)
         self.warnings: list[str] = []
         self.members = self._members(by)
         self.treatment, self.outside = self._treatment(by, groups)
-        self.layout = estimate.structure.layout(self.question)
-        if self.layout.count >= MAX_ANSWERS:
+        self.cut_layout = estimate.layout.cut_layout(self.question)
+        if self.cut_layout.count >= MAX_ANSWERS:
             raise ModelError(
-                f"'{self.question}' has {self.layout.count + 1:,} different answers, and averages "
-                f"for each answer allow {MAX_ANSWERS}. Use predict_mean(), predict_quantile() or "
-                "predict_exceedance(), or round the answers."
+                f"'{self.question}' has {self.cut_layout.count + 1:,} different answers, "
+                f"and averages for each answer allow {MAX_ANSWERS}. Use predict_mean(), "
+                "predict_quantile() or predict_exceedance(), or round the answers."
             )
         self.settings = self._settings({} if at is None else at)
 
@@ -159,13 +159,13 @@ class _Averager:
                 "form='exponential' cannot cross."
             )
         labels = self._labels([term for place in found for term in changes[place].terms])
-        return labels.join(Summary(*with_unused(self.layout, numbers, axis=-1)).frame())
+        return labels.join(Summary(*with_unused(self.cut_layout, numbers, axis=-1)).frame())
 
     def result(self, title: str, table: pd.DataFrame, meaning: str) -> AverageTable:
         """Issue the warnings, and wrap a table with all that its reader needs."""
         for warning in self.warnings:
             warn(warning)
-        if self.estimate.spec.request.weights:
+        if self.estimate.problem.spec.weights:
             meaning += " Averages use the sampling weights."
         remarks = [meaning]
         if self.outside:
@@ -174,7 +174,7 @@ class _Averager:
                 "differ between them only as far as the model's own variables do, and can miss or "
                 "reverse a real gap. To compare these groups, add them to the formula."
             )
-        if self.question in self.estimate.spec.request.answers:
+        if self.question in self.estimate.problem.spec.answers:
             remarks.append(self.treatment.description)
         if (table["se"].isna() & table["estimate"].notna()).any():
             remarks.append(
@@ -186,28 +186,28 @@ class _Averager:
 
     def _members(self, by: By | None) -> dict[str | None, Array]:
         """Return the respondents that have a prediction, by group."""
-        estimate, spec = self.estimate, self.estimate.spec
+        estimate, problem = self.estimate, self.estimate.problem
         predictive = Predictive.of(estimate, None, self.question)
         if crossed := int(predictive.equation.crossed(estimate.theta).sum()):
             self.warnings.append(f"The averages leave out {crossed:,} rows whose thresholds cross.")
         rows = np.flatnonzero(predictive.defined)
         if by is None:
             return {None: rows}
-        grouping = Grouping.of(spec, by, rows, MAX_EFFECTS)
+        grouping = ByGroups.of(problem, by, rows, MAX_EFFECTS)
         members = pd.Series(grouping.codes).groupby(grouping.codes).indices
         return {label: members[place] for place, label in enumerate(grouping.labels)}
 
     def _treatment(self, by: By | None, groups: str | None) -> tuple[GroupTreatment, list[str]]:
         """Return how group effects are treated, and the columns of `by` that play no part."""
-        spec = self.estimate.spec
+        problem = self.estimate.problem
         asked = [] if by is None else column_names(by)
-        names = [column_name(spec.sample.frame, name) or name for name in asked]
-        factors = {name for term in spec.request.groups for name in term.factors}
+        names = [column_name(problem.data.frame, name) or name for name in asked]
+        factors = {name for term in problem.spec.groups for name in term.factors}
         used = set(self.variables.names)
         if groups is None:
             # Of a column that is no predictor, the model knows only through the groups' effects.
             groups = "population" if set(names) <= used - factors else "known"
-        if groups == "known" and self.question in spec.request.answers:
+        if groups == "known" and self.question in problem.spec.answers:
             used |= factors
         # The rows are changed before they are averaged, so they are no longer known respondents.
         treatment = GroupTreatment.of(self.estimate, None if groups == "known" else groups)
@@ -228,9 +228,9 @@ class _Averager:
         return [dict(zip(at, values, strict=True)) for values in itertools.product(*coded)]
 
     def _rows(self) -> Iterator[tuple[pd.DataFrame, Array]]:
-        spec = self.estimate.spec
+        problem = self.estimate.problem
         for rows in self.members.values():
-            frame, weights = spec.filled_frame, spec.sample.weights
+            frame, weights = problem.filled_frame, problem.data.weights
             if len(rows) < len(frame):
                 frame = frame.take(rows).reset_index(drop=True)
             for setting in self.settings:
@@ -243,7 +243,7 @@ class _Averager:
         scenarios, matrix = change.scenarios(frame, weights)
         averages = [partial(self._average, frame, scenario) for scenario in scenarios]
         fit, parameters = self.estimate, self.treatment.parameters
-        skewed = within == "real" and isinstance(fit, Maximum) and fit.small_sample
+        skewed = within == "real" and isinstance(fit, MLEstimate) and fit.small_sample
         return np.array(
             summarise_averages(parameters, averages, matrix, self.level, within, skewed=skewed)
         )
@@ -259,7 +259,7 @@ class _Averager:
         rows = [
             (term, group, *setting.values(), answer)
             for term, group, setting, answer in itertools.product(
-                terms, self.members, self.settings, self.layout.levels
+                terms, self.members, self.settings, self.cut_layout.levels
             )
         ]
         labels = pd.DataFrame(rows, columns=["term", "group", *names, "answer"])

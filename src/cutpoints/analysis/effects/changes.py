@@ -12,7 +12,7 @@ from cutpoints.data.design import Design
 from cutpoints.data.formula import variables
 from cutpoints.data.predictors import is_factor, shown_order
 from cutpoints.errors import DataError, ModelError, listing, suggestion
-from cutpoints.estimation.estimate import Estimate
+from cutpoints.estimates.estimate import Estimate
 from cutpoints.likelihood.links import Array
 
 Setting = dict[str, Any]
@@ -91,10 +91,10 @@ class Variables:
     @property
     def designs(self) -> tuple[Design, ...]:
         """Every design that the question uses."""
-        structure = self.estimate.structure
-        if self.question in structure.request.vignettes:
-            return (structure.designs.thresholds,)
-        return (*structure.designs, *(group.design for group in structure.groups))
+        layout = self.estimate.layout
+        if self.question in layout.spec.vignettes:
+            return (layout.designs.thresholds,)
+        return (*layout.designs, *(group.design for group in layout.groups))
 
     def check(self, name: object) -> str:
         """Refuse anything but the name of a predictor."""
@@ -107,12 +107,12 @@ class Variables:
         """Return the user's values as the fitted columns hold them."""
         if not isinstance(given, Mapping | pd.Series):
             raise ModelError(f"A setting is a dict like {{'age': 30}}, not {given!r}.")
-        spec, setting = self.estimate.spec, {}
+        problem, setting = self.estimate.problem, {}
         for name, value in given.items():
             self.check(name)
             if np.ndim(value):
                 raise ModelError(f"Give '{name}' one value in each setting, not {value!r}.")
-            coded = spec.schema.column(pd.DataFrame({name: [value]}), name)
+            coded = problem.schema.column(pd.DataFrame({name: [value]}), name)
             if coded.isna().any():
                 raise DataError(f"'{name}' cannot be set to {value!r}, which means missing.")
             setting[name] = coded.iloc[0]
@@ -143,7 +143,7 @@ class Variables:
 
     def _terms(self, name: str) -> set[str]:
         """Return the terms that use a variable and kept any of their columns."""
-        columns = self.estimate.spec.sample.frame.columns
+        columns = self.estimate.problem.data.frame.columns
         return {
             str(term)
             for design in self.designs
@@ -161,13 +161,13 @@ class Variables:
         ]
 
     def _effect(self, name: str, notes: list[str]) -> Change:
-        spec, terms = self.estimate.spec, self._terms(name)
-        if not terms and name != spec.request.offset:
+        problem, terms = self.estimate.problem, self._terms(name)
+        if not terms and name != problem.spec.offset:
             raise ModelError(
                 f"'{name}' was dropped from the model as constant or collinear, so the data say "
                 "nothing of its own effect."
             )
-        column = spec.filled_frame[name]
+        column = problem.filled_frame[name]
         if is_factor(column):
             if dropped := self._dropped(terms):
                 notes.append(
@@ -178,7 +178,7 @@ class Variables:
         low, high = column.min(), column.max()
         if low < high and ((column == low) | (column == high)).all():
             return Differences([name], {name: low}, [{name: high}])
-        stepper = Stepper(name, self.designs, spec.filled_frame)
+        stepper = Stepper(name, self.designs, problem.filled_frame)
         if steps := stepper.step_terms():
             advice = "Compare two of its values with contrast()."
             if terms <= set(steps):

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from cutpoints.analysis.brant import OVERALL, brant_test
+from cutpoints.analysis.checks.goodness import goodness_of_fit
 from cutpoints.analysis.findings import SIZE, Findings, holm
-from cutpoints.analysis.goodness import goodness_of_fit
-from cutpoints.analysis.parallel_slopes import parallel_tests, scale_tests
-from cutpoints.analysis.terms import fitted_terms, term_tests
+from cutpoints.analysis.hypotheses.brant import OVERALL, brant_test
+from cutpoints.analysis.hypotheses.parallel_slopes import parallel_tests, scale_tests
+from cutpoints.analysis.hypotheses.terms import fitted_terms, term_tests
 from cutpoints.data.formula import Terms
 from cutpoints.display import Heading, percent
-from cutpoints.estimation.draws import Draws
+from cutpoints.estimates.draws import Draws
 from cutpoints.plot.answer_checks import classification_grid, share_bars
 from cutpoints.report.parts import Omitted, Part, Section, Verdict, picture, untitled
 from cutpoints.report.sentences import Span, series
@@ -141,7 +141,7 @@ def _residuals(subject: Subject, section: Section) -> None:
 
 
 def _term_count(subject: Subject) -> int:
-    return len({term for design in subject.spec.designs for term in fitted_terms(design)})
+    return len({term for design in subject.problem.designs for term in fitted_terms(design)})
 
 
 def _with_verdict(test: Findings, verdict: Verdict) -> Iterator[Part]:
@@ -149,12 +149,12 @@ def _with_verdict(test: Findings, verdict: Verdict) -> Iterator[Part]:
 
 
 def _parallel(subject: Subject, question: str) -> Iterator[Part]:
-    spec, cuts = subject.spec, subject.estimate.structure.layout().count
-    terms = set(fitted_terms(spec.designs.mean))
-    if cuts < 2 or terms <= set(spec.request.thresholds):
+    problem, cuts = subject.problem, subject.estimate.layout.cut_layout().count
+    terms = set(fitted_terms(problem.designs.mean))
+    if cuts < 2 or terms <= set(problem.spec.thresholds):
         return  # The model makes no such assumption.
     fits, widened = 3 * len(terms), min(cuts, MOST_ANSWERS)
-    is_plain = not (spec.request.multilevel or spec.request.thresholds or spec.request.scale)
+    is_plain = not (problem.spec.multilevel or problem.spec.thresholds or problem.spec.scale)
     if is_plain and not subject.affords(fits, widened):
         subject.afford("brant()", widened / 2, widened / 3)
         test: Findings = brant_test(subject.maximum)
@@ -165,7 +165,7 @@ def _parallel(subject: Subject, question: str) -> Iterator[Part]:
         "The association with {} is stronger on some parts of the answer scale than on others. "
         "The model averages over that, so its chances for single answers are approximate."
     )
-    yield from _with_verdict(test, _by_term(question, test, spec.request.thresholds, worry))
+    yield from _with_verdict(test, _by_term(question, test, problem.spec.thresholds, worry))
 
 
 def _scale(subject: Subject, question: str) -> Iterator[Part]:
@@ -175,7 +175,7 @@ def _scale(subject: Subject, question: str) -> Iterator[Part]:
         "How widely people differ from each other changes with {}. The model does not allow for "
         "that, so its chances for the highest and lowest answers are approximate."
     )
-    yield from _with_verdict(test, _by_term(question, test, subject.spec.request.scale, worry))
+    yield from _with_verdict(test, _by_term(question, test, subject.problem.spec.scale, worry))
 
 
 def _by_term(question: str, test: Findings, free: Terms, worry: str) -> Verdict:
@@ -199,7 +199,7 @@ def _goodness(subject: Subject, question: str) -> Iterator[Part]:
 
 
 def _terms(subject: Subject) -> Iterator[Part]:
-    count = sum(len(fitted_terms(design)) for design in subject.spec.designs)
+    count = sum(len(fitted_terms(design)) for design in subject.problem.designs)
     yield from term_tests(subject.maximum, None if subject.affords(count) else "wald").blocks()
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from cutpoints.api import summary
 from cutpoints.display import percent
 from cutpoints.plot.diverging_bars import likert
-from cutpoints.report import summary
 from cutpoints.report.parts import Omitted, Section, narrow
 from cutpoints.report.sentences import value
 from cutpoints.report.subject import Subject
@@ -15,14 +15,14 @@ _MANY_DROPPED = 0.1
 
 def data_section(subject: Subject) -> Section:
     """Show the answers by group, and account for every row."""
-    section, request = Section("The data"), subject.spec.request
-    *counts, account = summary.data_blocks(subject.spec)
+    section, spec = Section("The data"), subject.problem.spec
+    *counts, account = summary.data_blocks(subject.problem)
     section.parts.append(account)
-    if subject.spec.sample.missing:
+    if subject.problem.data.missing:
         section.parts.append(
             "A missing answer leaves out only that answer, so a person who skipped a question "
             "still counts for the others."
-            if request.vignettes
+            if spec.vignettes
             else "A row is dropped if it lacks anything that the model needs, and may lack several."
         )
     if subject.is_short_scale:
@@ -30,7 +30,7 @@ def data_section(subject: Subject) -> Section:
             "Each bar is a group of people. Low answers run to the left and high ones to the "
             "right. These are the answers as given, with nothing else held equal."
         )
-        caption += " A range counts at its lower end." * bool(request.highest)
+        caption += " A range counts at its lower end." * bool(spec.highest)
         section.draw("The answers", caption, _bars, subject)
     else:
         section.parts.append(Omitted("There are too many different answers for a bar chart."))
@@ -41,9 +41,9 @@ def data_section(subject: Subject) -> Section:
 
 def data_cautions(subject: Subject) -> list[str]:
     """Warn if the people analysed may differ much from those surveyed."""
-    sample = subject.spec.sample
-    used = int((sample.answers[subject.answer] >= 0).sum())
-    total = len(sample.source) - sample.unweighted
+    data = subject.problem.data
+    used = int((data.answers[subject.answer] >= 0).sum())
+    total = len(data.source) - data.unweighted
     if total - used < _MANY_DROPPED * total:
         return []
     return [
@@ -51,43 +51,43 @@ def data_cautions(subject: Subject) -> list[str]:
         "something else that the model needs. If those people differ from the rest, the findings "
         "may not hold for them."
         + " Those who rated vignettes still help to place the cut points."
-        * (len(sample) > used)
+        * (len(data) > used)
     ]
 
 
 def answer_totals(subject: Subject) -> np.ndarray:
     """Return the people, or their weight, at each level of the answer."""
-    sample = subject.spec.sample
-    levels = len(sample.levels[subject.answer])
-    return np.bincount(sample.answers[subject.answer] + 1, sample.weights, levels + 1)[1:]
+    data = subject.problem.data
+    levels = len(data.levels[subject.answer])
+    return np.bincount(data.answers[subject.answer] + 1, data.weights, levels + 1)[1:]
 
 
 def _overview(subject: Subject) -> str:
-    sample, request = subject.spec.sample, subject.spec.request
-    levels, totals = sample.levels[subject.answer], answer_totals(subject)
-    count = int(sample.answer_counts(subject.answer).sum())
+    data, spec = subject.problem.data, subject.problem.spec
+    levels, totals = data.levels[subject.answer], answer_totals(subject)
+    count = int(data.answer_counts(subject.answer).sum())
     text = (
         f"The analysis covers {count:,} answers to “{subject.question}”, on a scale from "
         f"{value(levels[0])} (lowest) to {value(levels[-1])} (highest)."
     )
-    if subject.is_short_scale and not request.highest:
+    if subject.is_short_scale and not spec.highest:
         commonest = np.flatnonzero(totals == totals.max())
-        share = percent(totals.max() / totals.sum()) + ", weighted" * bool(request.weights)
+        share = percent(totals.max() / totals.sum()) + ", weighted" * bool(spec.weights)
         if len(commonest) == 1:
             text += f" The commonest is {value(levels[commonest[0]])} ({share})."
     return text
 
 
 def _bars(subject: Subject) -> object:
-    sample, request = subject.spec.sample, subject.spec.request
-    levels, by = list(sample.levels[subject.answer]), subject.grouping(subject.predictors)
-    answers = pd.Categorical.from_codes(sample.answers[subject.answer], levels, ordered=True)
+    data, spec = subject.problem.data, subject.problem.spec
+    levels, by = list(data.levels[subject.answer]), subject.grouping(subject.predictors)
+    answers = pd.Categorical.from_codes(data.answers[subject.answer], levels, ordered=True)
     frame = pd.DataFrame({subject.answer: answers})
     if by is not None:
         frame[by] = subject.column(by)
-    if mass := request.counts or request.weights:
-        frame[mass] = sample.weights
+    if mass := spec.counts or spec.weights:
+        frame[mass] = data.weights
     frame.attrs["labels"] = {subject.answer: subject.question}
     return narrow(likert)(
-        frame, subject.answer, by=by, levels=levels, counts=request.counts, weights=request.weights
+        frame, subject.answer, by=by, levels=levels, counts=spec.counts, weights=spec.weights
     )

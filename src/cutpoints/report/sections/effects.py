@@ -8,7 +8,7 @@ import pandas as pd
 
 from cutpoints.analysis.effects.changes import written
 from cutpoints.analysis.effects.table import AverageTable
-from cutpoints.analysis.outcomes import exceedance_gain
+from cutpoints.analysis.predict.outcomes import exceedance_gain
 from cutpoints.data.frames import column
 from cutpoints.data.predictors import as_rows, is_factor
 from cutpoints.errors import ModelError
@@ -36,14 +36,14 @@ def effects_section(subject: Subject, pair: tuple[Person, Person] | None) -> Sec
         "How the chance of each answer differs with a predictor, in percentage points, when the "
         "other predictors stay as they are. Going from 20% to 25% is 5 percentage points.",
     )
-    if subject.spec.designs.thresholds.width:
+    if subject.problem.designs.thresholds.width:
         section.parts.append(
             "These are differences in the answers as given, so they include any difference in "
             "how people use the scale."
         )
     for name in subject.featured:
         section.add(f"The finding for {name}", _findings, subject, name, section.findings)
-    if section.findings and (groups := subject.estimate.structure.groups):
+    if section.findings and (groups := subject.estimate.layout.groups):
         names = series(list(dict.fromkeys(group.name for group in groups)))
         section.findings[-1] += f" These differences are averaged over all groups of {names}."
     if rest := subject.predictors[len(subject.featured) :]:
@@ -77,7 +77,7 @@ def chosen_pair(subject: Subject, given: Any) -> tuple[Person, Person] | None:
 
 
 def _groups(subject: Subject) -> str | None:
-    return "population" if subject.spec.request.multilevel else None
+    return "population" if subject.problem.spec.multilevel else None
 
 
 def _findings(subject: Subject, name: str, findings: list[str]) -> list[Part]:
@@ -88,7 +88,7 @@ def _findings(subject: Subject, name: str, findings: list[str]) -> list[Part]:
         # Without an error the estimate is separation's limit, which makes no headline.
         span = Span.of(row) if np.isfinite(row["se"]) else Span(np.nan, np.nan, np.nan)
         findings.append(comparison(name, start, end, event, span))
-        if subject.spec.request.vignettes and span.is_known:
+        if subject.problem.spec.vignettes and span.is_known:
             findings[-1] += _true_level(subject, name, start, end)
     if is_factor(values := subject.column(name)) and values.nunique() > len(ends) + 1:
         findings[-1] += (
@@ -106,7 +106,7 @@ def _true_level(subject: Subject, name: str, start: Any, end: Any) -> str:
         return " The model puts any such difference down to how they use the scale."
     span = Span.of(versus.tidy().loc["mean_difference"])
     side = ("lower", "higher")[span.estimate > 0] if span.is_clear else "not clearly different"
-    interacts = any(len(term.factors) > 1 for term in subject.spec.request.mean)
+    interacts = any(len(term.factors) > 1 for term in subject.problem.spec.mean)
     whose = " if they are otherwise typical" * interacts
     return f" Adjusted for how they use the scale, their underlying level is {side}{whose}."
 
@@ -116,7 +116,7 @@ def _end_of_scale(subject: Subject, name: str, start: Any, end: Any) -> tuple[st
     totals = answer_totals(subject)
     lowest, highest = np.flatnonzero(totals)[[0, -1]]
     place = highest if 3 * totals[highest] >= totals[lowest] else lowest
-    levels = subject.spec.sample.levels[subject.answer]
+    levels = subject.problem.data.levels[subject.answer]
     side = {0: " (the lowest)", len(levels) - 1: " (the highest)"}.get(place, "")
     row = subject.result.contrast(name, start, end).tidy().iloc[place]
     return f"answering {value(levels[place])}{side}", row
@@ -125,12 +125,12 @@ def _end_of_scale(subject: Subject, name: str, start: Any, end: Any) -> tuple[st
 def _above_middle(subject: Subject, name: str, start: Any, end: Any) -> tuple[str, pd.Series]:
     """On a long scale no one answer matters, so measure the upper half for a typical person."""
     estimate = subject.estimate
-    layout = estimate.structure.layout()
-    below = np.cumsum(answer_totals(subject)[layout.kept])
+    cut_layout = estimate.layout.cut_layout()
+    below = np.cumsum(answer_totals(subject)[cut_layout.kept])
     middle = min(int(np.searchsorted(below, below[-1] / 2)), len(below) - 2)
     people = pd.DataFrame([subject.typical | {name: each} for each in (start, end)])
     row = exceedance_gain(estimate, people, middle + 1).frame().iloc[0]
-    level = value(layout.kept_levels[middle])
+    level = value(cut_layout.kept_levels[middle])
     return f"answering above {level} (if they are otherwise typical)", row
 
 

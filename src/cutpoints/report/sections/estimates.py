@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.group_effects import variance_tests
+from cutpoints.analysis.effects.group_effects import variance_tests
+from cutpoints.api import summary
 from cutpoints.display import Heading, percent
-from cutpoints.estimation.draws import Draws
-from cutpoints.estimation.maximum import Maximum
+from cutpoints.estimates.draws import Draws
+from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.plot.caterpillar import caterpillar
-from cutpoints.report import summary
 from cutpoints.report.parts import Omitted, Part, Section, picture
 from cutpoints.report.sentences import Span
 from cutpoints.report.subject import Subject
@@ -27,7 +27,7 @@ def estimates_section(subject: Subject) -> Section:
         "scale, and that cut points divide it into the answers. A coefficient says how far a "
         "predictor moves people along it. Read the signs here, and the sizes under Effects."
     )
-    labels = estimate.structure.labels[estimate.structure.of_kind("coef", "scale")]
+    labels = estimate.layout.labels[estimate.layout.of_kind("coef", "scale")]
     if any("[T." in label for label in labels):
         section.parts.append(
             "A label such as region[T.north] compares north with one reference region."
@@ -36,19 +36,19 @@ def estimates_section(subject: Subject) -> Section:
         caption = "A line that crosses zero leaves the direction in doubt."
         if len(labels) > _MOST_COEFFICIENTS:
             caption += f" These {_MOST_COEFFICIENTS} of {len(labels):,} are the most precise."
-            places = estimate.structure.labels.get_indexer(labels)
+            places = estimate.layout.labels.get_indexer(labels)
             labels = labels[np.sort(np.argsort(estimate.point.se[places])[:_MOST_COEFFICIENTS])]
         section.draw("Coefficients", caption, subject.result.plot.coefficients, list(labels))
     if isinstance(estimate, Draws):
-        section.parts += summary.model_blocks(subject.spec, "Bayesian sampling")
+        section.parts += summary.model_blocks(subject.problem, "Bayesian sampling")
         section.parts += summary.posterior_estimate_blocks(estimate)
         key = (
             "Mean is the estimate and sd its uncertainty. R-hat near 1 and an ESS in the hundreds "
             "or more show that the sampler did its job."
         )
     else:
-        assert isinstance(estimate, Maximum)
-        section.parts += summary.model_blocks(subject.spec, estimate.method)
+        assert isinstance(estimate, MLEstimate)
+        section.parts += summary.model_blocks(subject.problem, estimate.method)
         section.parts += summary.fit_estimate_blocks(estimate)
         key = (
             "The se is the standard error. A small p means that an estimate this far from zero "
@@ -60,7 +60,7 @@ def estimates_section(subject: Subject) -> Section:
 
 def groups_section(subject: Subject) -> Section:
     """Show how much the groups differ. They may be people, so none is named."""
-    section, groups = Section("Groups"), subject.estimate.structure.groups
+    section, groups = Section("Groups"), subject.estimate.layout.groups
     if not groups:
         return section
     section.parts.append(
@@ -73,14 +73,14 @@ def groups_section(subject: Subject) -> Section:
         section.add(f"Effects of {name}", _ranked, subject, name, effect)
     if rest := effects[_MOST_GROUP_PICTURES:]:
         section.parts.append(Omitted(f"{len(rest)} more effects: plot.groups() draws them."))
-    if isinstance(subject.estimate, Maximum):
+    if isinstance(subject.estimate, MLEstimate):
         section.add("Tests of group variances", _tests, subject)
     return section
 
 
 def _shares(subject: Subject, findings: list[str]) -> Iterator[Part]:
-    table, spec = subject.result.icc(), subject.spec
-    varies = spec.request.scale or any(group.slopes for group in spec.request.groups)
+    table, problem = subject.result.icc(), subject.problem
+    varies = problem.spec.scale or any(group.slopes for group in problem.spec.groups)
     where = " This holds for a respondent with average predictors."
     yield Heading("The share that lies between groups (intraclass correlation)")
     yield table
@@ -107,5 +107,5 @@ def _ranked(subject: Subject, name: str, effect: str) -> Iterator[Part]:
 
 
 def _tests(subject: Subject) -> Iterator[Part]:
-    subject.afford("test_variances()", sum(g.width for g in subject.estimate.structure.groups))
+    subject.afford("test_variances()", sum(g.width for g in subject.estimate.layout.groups))
     yield from variance_tests(subject.maximum).blocks()

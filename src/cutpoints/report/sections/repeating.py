@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from cutpoints.data.formula import written
-from cutpoints.estimation.draws import Draws
-from cutpoints.estimation.estimate import Estimate
-from cutpoints.estimation.maximum import Maximum
-from cutpoints.estimation.request import Request
+from cutpoints.estimates.draws import Draws
+from cutpoints.estimates.estimate import Estimate
+from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.inference.priors import NormalPrior
+from cutpoints.model.spec import ModelSpec
 from cutpoints.report.parts import Code, Section
 from cutpoints.report.subject import Subject
 
@@ -29,7 +29,7 @@ _LINE = 72
 def repeating_section(subject: Subject, command: str | None, options: dict[str, Any]) -> Section:
     """Give the command, or else the Python call with the report's own `options`."""
     section, estimate = Section("How to repeat this"), subject.estimate
-    rows = f"{len(subject.spec.sample.source):,} rows"
+    rows = f"{len(subject.problem.data.source):,} rows"
     if command is None:
         section.parts.append(f"In Python, with the same table of {rows} as data:")
         command = python_call(estimate, options | {"seed": subject.seed})
@@ -47,9 +47,9 @@ def repeating_section(subject: Subject, command: str | None, options: dict[str, 
 
 def python_call(estimate: Estimate, report_options: dict[str, Any]) -> str:
     """Write the code that turns `data` into this result and its report."""
-    request = estimate.spec.request
-    front = "cp.Chopit" if request.vignettes else "cp.Ordinal"
-    model = _call(f"model = {front}", [repr(request.formula), "data"], _model_options(request))
+    spec = estimate.problem.spec
+    front = "cp.Chopit" if spec.vignettes else "cp.Ordinal"
+    model = _call(f"model = {front}", [repr(spec.formula), "data"], _model_options(spec))
     if isinstance(estimate, Draws):
         chains, draws = estimate.chains.draws.shape[:2]
         given = [f"draws={draws}", f"chains={chains}"]
@@ -58,7 +58,7 @@ def python_call(estimate: Estimate, report_options: dict[str, Any]) -> str:
         method = None if estimate.requested_method == "auto" else estimate.requested_method
         result = _call("result = model.sample", given, {"seed": estimate.seed, "method": method})
     else:
-        assert isinstance(estimate, Maximum)
+        assert isinstance(estimate, MLEstimate)
         options = {
             "robust": estimate.robust or None,
             "small_sample": None if estimate.small_sample else False,
@@ -70,17 +70,17 @@ def python_call(estimate: Estimate, report_options: dict[str, Any]) -> str:
     return "\n".join(["import cutpoints as cp", "", model, result, report])
 
 
-def _model_options(request: Request) -> dict[str, Any]:
-    defaults: dict[str, Any] = {each.name: each.default for each in fields(Request)}
+def _model_options(spec: ModelSpec) -> dict[str, Any]:
+    defaults: dict[str, Any] = {each.name: each.default for each in fields(ModelSpec)}
     options: dict[str, Any] = {}
-    if request.vignettes:
-        options["vignettes"], defaults["link"] = list(request.vignettes), "probit"
-    if request.thresholds != (request.mean if request.vignettes else ()):
-        options["thresholds"] = written(request.thresholds)
-    if request.scale:
-        options["scale"] = written(request.scale)
+    if spec.vignettes:
+        options["vignettes"], defaults["link"] = list(spec.vignettes), "probit"
+    if spec.thresholds != (spec.mean if spec.vignettes else ()):
+        options["thresholds"] = written(spec.thresholds)
+    if spec.scale:
+        options["scale"] = written(spec.scale)
     for name in _PLAIN_OPTIONS:
-        given = getattr(request, name)
+        given = getattr(spec, name)
         if isinstance(given, Mapping):
             given = {key: each for key, each in given.items() if each is not None}
         if not isinstance(given, str) or given != defaults[name]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from cutpoints.analysis.assumptions.assumptions import assess_assumptions
-from cutpoints.analysis.assumptions.reporting import reporting_tests
-from cutpoints.analysis.assumptions.score_tests import Options
-from cutpoints.analysis.assumptions.subsets import compare_subsets
+from cutpoints.analysis.vignettes.assumptions.assumptions import assess_assumptions
+from cutpoints.analysis.vignettes.assumptions.reporting import reporting_tests
+from cutpoints.analysis.vignettes.assumptions.score_tests import Options
+from cutpoints.analysis.vignettes.assumptions.subsets import compare_subsets
 from cutpoints.display import Heading
-from cutpoints.estimation.draws import Draws
+from cutpoints.estimates.draws import Draws
 from cutpoints.report.parts import Omitted, Part, Section, narrow, picture, untitled
 from cutpoints.report.sections.checks import BY_LIKELIHOOD, judged
 from cutpoints.report.sentences import Span, difference
@@ -19,7 +19,7 @@ _MOST_GAPS = 2
 def vignettes_section(subject: Subject) -> Section:
     """Show what the answers to the vignettes say before any model is fitted to them."""
     section, result = Section("Vignettes"), subject.result
-    if not (vignettes := subject.spec.request.vignettes):
+    if not (vignettes := subject.problem.spec.vignettes):
         return section
     by = subject.grouping(subject.ranked("threshold"))
     section.parts.append(
@@ -38,9 +38,9 @@ def vignettes_section(subject: Subject) -> Section:
 def reporting_section(subject: Subject) -> Section:
     """Show how cut points differ, what adjusting for them changes, and whether that is sound."""
     section, plot = Section("Reporting style"), subject.result.plot
-    if not subject.spec.designs.thresholds.width:
+    if not subject.problem.designs.thresholds.width:
         return section
-    request, by = subject.spec.request, subject.grouping(subject.ranked("threshold"))
+    spec, by = subject.problem.spec, subject.grouping(subject.ranked("threshold"))
     section.parts.append(
         "Two people at the same level can give different answers, because they draw the lines "
         "between the answers, the cut points, in different places. That is their reporting style."
@@ -55,13 +55,13 @@ def reporting_section(subject: Subject) -> Section:
         caption = "The lower bars show what each group would answer if all used the scale alike."
         section.draw("Raw against adjusted answers", caption, narrow(plot.adjusted), by)
         section.add("The split of the gap", _gap, subject, by, section.findings)
-    if subject.spec.designs.mean.width:
+    if subject.problem.designs.mean.width:
         section.add("Naive against adjusted coefficients", _naive, subject)
     section.add("Tests of reporting style", _reporting, subject)
-    if request.vignettes:
+    if spec.vignettes:
         question = "Do the vignettes work as the adjustment assumes?"
         section.check("Tests of the vignettes' assumptions", question, _assumptions, subject)
-    if len(request.vignettes) > 1 and not request.multilevel:
+    if len(spec.vignettes) > 1 and not spec.multilevel:
         section.add("Choosing vignettes", _choice, subject)
     return section
 
@@ -85,7 +85,7 @@ def _gap(subject: Subject, by: str, findings: list[str]) -> Iterator[Part]:
     split = subject.result.split_gap(by)
     yield from split.blocks()
     # Without vignettes the split rests on an assumption that nothing checks: no headline.
-    if not subject.spec.request.vignettes:
+    if not subject.problem.spec.vignettes:
         return
     spans = [Span.of(row) for _, row in split.mean.iterrows()]
     # Without an error a part is separation's limit, which makes no headline.
@@ -157,7 +157,7 @@ def _assumptions(subject: Subject, question: str) -> Iterator[Part]:
 
 
 def _choice(subject: Subject) -> Iterator[Part]:
-    subsets = 2 ** len(subject.spec.request.vignettes) - 1
+    subsets = 2 ** len(subject.problem.spec.vignettes) - 1
     subject.afford("choose_vignettes()", 1.5 * subsets)
     yield from compare_subsets(subject.maximum, _options(subject), "own_model", None).blocks()
     yield from _source(subject)

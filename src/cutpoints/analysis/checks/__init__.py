@@ -1,0 +1,1 @@
+"""A model set against its own data."""

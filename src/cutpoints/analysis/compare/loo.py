@@ -1,0 +1,182 @@
+"""How well a posterior predicts each respondent when that respondent is left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.checks.answered import Answered
+from cutpoints.display import Block, Heading, Printable
+from cutpoints.errors import ModelError, listing
+from cutpoints.estimates.conditional import GroupTreatment
+from cutpoints.estimates.draws import Draws, Sampled
+from cutpoints.estimates.predictive import normal_nodes
+from cutpoints.inference.mcmc.psis import FEWEST_DRAWS, highest_reliable_k, leave_one_out
+from cutpoints.likelihood.columns import Rows
+from cutpoints.likelihood.links import Array
+from cutpoints.parallel import in_order, slices
+
+_CELLS_HELD = 1_000_000
+_CELLS_IN_CACHE = 50_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Loo(Printable):
+    """Leave-one-out cross-validation by Pareto-smoothed importance sampling.
+
+    Attributes
+    ----------
+    elpd, se
+        The expected log predictive density of all respondents, and its standard error.
+    p
+        The effective number of parameters.
+    pointwise, pareto_k
+        For one person of each row: the term of `elpd`, and how heavy its weights' tail is.
+    counts
+        How many people each row stands for, or None.
+    k_limit
+        The Pareto k above which a term is unreliable.
+    """
+
+    elpd: float
+    se: float
+    p: float
+    pointwise: pd.Series
+    pareto_k: pd.Series
+    counts: pd.Series | None
+    k_limit: float
+    multilevel: bool = False
+    caution: str | None = None
+
+    @property
+    def unreliable(self) -> pd.Index:
+        """The rows whose Pareto k is too high."""
+        return self.pareto_k.index[self.pareto_k > self.k_limit]
+
+    def tidy(self) -> pd.DataFrame:
+        """Return each row's `elpd` and `pareto_k`, and its `count` if there are counts."""
+        table = pd.DataFrame({"elpd": self.pointwise.array, "pareto_k": self.pareto_k.array})
+        if self.counts is not None:
+            table["count"] = self.counts.array
+        return table.set_axis(self.pointwise.index)
+
+    def blocks(self) -> Sequence[Block]:
+        people = len(self.pointwise) if self.counts is None else int(self.counts.sum())
+        table = pd.DataFrame(
+            {"estimate": [self.elpd, self.p], "se": [self.se, np.nan]},
+            ["elpd", "effective parameters"],
+        )
+        meaning = "A higher elpd means better predictions of a new respondent"
+        meaning += " from the groups already seen." if self.multilevel else "."
+        if len(rows := self.unreliable):
+            verdict = (
+                f"Do not rely on this estimate: Pareto k is above {self.k_limit:.2g} for "
+                f"{len(rows):,} of the rows ({listing(rows, 5)}). Each of them alone moves the "
+                "posterior too far. Look at those rows, or simplify the model."
+            )
+        else:
+            verdict = (
+                f"The estimate is reliable: the highest Pareto k is {self.pareto_k.max():.2f}, "
+                f"and the limit is {self.k_limit:.2g}."
+            )
+        heading = Heading(f"Leave-one-out cross-validation of {people:,} respondents")
+        return [heading, table, f"{meaning} {verdict}", *filter(None, [self.caution])]
+
+
+class RespondentTerms:
+    """The log-likelihood of each respondent's answers to all questions, for every draw."""
+
+    def __init__(self, draws: Draws) -> None:
+        known = GroupTreatment.of(draws, None)
+        self._theta, self._length = cast(Sampled, known.parameters).flat, len(draws.problem.data)
+        self._questions = [Answered.of(draws, name, known) for name in draws.problem.spec.questions]
+
+    @property
+    def draws(self) -> int:
+        """The number of draws; with very many groups, only some have their effects drawn."""
+        return len(self._theta)
+
+    def __call__(self, respondents: Array) -> Array:
+        """Return (respondent, draw)."""
+        parts: list[tuple[Rows, Answered]] = []
+        for answered in self._questions:
+            places = np.searchsorted(answered.respondents[:-1], respondents)
+            present = answered.respondents[places] == respondents
+            if present.any():
+                parts.append(
+                    (slice(None) if present.all() else present, answered.take(places[present]))
+                )
+        shared = [(rows, part) for rows, part in parts if part.predictive.unknown]
+        terms = np.zeros((len(respondents), len(self._theta)))
+        for draws in slices(len(self._theta), _CELLS_IN_CACHE // len(respondents)):
+            theta = self._theta[draws]
+            for rows, part in parts:
+                if not part.predictive.unknown:
+                    terms[rows, draws] += part.log_probability(theta).T
+            if shared:
+                terms[:, draws] += _over_own_effect(shared, theta, len(respondents)).T
+        return terms
+
+    def chunks(self, respondents: Array) -> list[Array]:
+        """Cut respondents into pieces whose terms take little memory."""
+        step = _CELLS_HELD // len(self._theta)
+        return [respondents[rows] for rows in slices(len(respondents), step)]
+
+    def distinct(self) -> tuple[Array, Array]:
+        """Return one respondent of each kind, in order of their answers, and everyone's kind."""
+        kinds = np.zeros(self._length, np.int64)
+        for answered in self._questions:
+            for part in (answered.low, answered.high, answered.predictive.distinct()[1]):
+                codes = np.zeros(self._length, np.int64)
+                codes[answered.respondents] = part.astype(np.int64) + 1
+                kinds = pd.factorize(kinds * (codes.max() + 1) + codes, sort=True)[0]
+        examples = np.empty(kinds.max() + 1, np.int64)
+        examples[kinds] = np.arange(self._length)
+        return examples, kinds
+
+
+def _over_own_effect(parts: list[tuple[Rows, Answered]], theta: Array, length: int) -> Array:
+    """Average over the effect that one person's self-assessments share, as it leaves with them."""
+    bounds = []
+    for rows, part in parts:
+        equation = part.predictive.equation
+        ratio = part.predictive.group_sd(theta) * equation.precision(theta)
+        bounds.append((rows, *equation.limits(theta, part.low, part.high), ratio))
+    link, total = parts[0][1].predictive.link, np.full((len(theta), length), -np.inf)
+    # Each further answer narrows the integrand.
+    sharpness = max(np.max(ratio) for *_, ratio in bounds) * np.sqrt(len(parts)) / 2
+    for node, weight in normal_nodes(sharpness):
+        joint = np.full_like(total, np.log(weight))
+        for rows, lower, upper, ratio in bounds:
+            joint[:, rows] += link.log_interval(lower - node * ratio, upper - node * ratio)
+        np.logaddexp(total, joint, out=total)
+    return total
+
+
+def loo(draws: Draws) -> Loo:
+    """Cross-validate a posterior, leaving out all of one respondent's answers at a time."""
+    terms, data = RespondentTerms(draws), draws.problem.data
+    if terms.draws < FEWEST_DRAWS:
+        raise ModelError(
+            f"Cross-validation needs at least {FEWEST_DRAWS} draws, and this posterior has "
+            f"{terms.draws}. Sample again with more."
+        )
+    examples, kinds = terms.distinct()
+    pieces = in_order(lambda rows: np.array(leave_one_out(terms(rows))), terms.chunks(examples))
+    elpd, lpd, pareto_k = np.concatenate(list(pieces), axis=1)[:, kinds]
+    counts = np.ones(len(data)) if data.weights is None else data.weights
+    people, total = counts.sum(), counts @ elpd
+    variance = counts @ (elpd - total / people) ** 2 / (people - 1)
+    return Loo(
+        float(total),
+        float(np.sqrt(people * variance)),
+        float(counts @ (lpd - elpd)),
+        pd.Series(elpd, data.index, name="elpd"),
+        pd.Series(pareto_k, data.index, name="pareto_k"),
+        None if data.weights is None else pd.Series(counts.astype(int), data.index, name="count"),
+        highest_reliable_k(terms.draws),
+        bool(draws.problem.spec.groups),
+        draws.caution,
+    )

@@ -1,0 +1,168 @@
+"""Whether one model is a special case of another, judged from their columns and not their names."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg
+
+from cutpoints.data.design import cross_products
+from cutpoints.likelihood.columns import Columns, Dense
+from cutpoints.likelihood.links import Array
+from cutpoints.model.problem import Problem
+
+_SPACINGS = ("equidistant", "symmetric", "flexible")
+_VIGNETTE_SCALES = ("fixed", "common", "each")
+_UNEXPLAINED = 1e-9
+
+
+class NotNested(Exception):
+    """The smaller model can do something that the larger cannot."""
+
+
+@dataclass(frozen=True)
+class Nesting:
+    """How a smaller model sits in a larger one.
+
+    Attributes
+    ----------
+    restrictions, null
+        The larger becomes the smaller where `restrictions @ (theta - null)` is zero. None
+        if they differ in a way that no linear restriction describes.
+    variances
+        How many group effects only the larger has.
+    """
+
+    restrictions: Array | None
+    null: Array
+    variances: int
+
+
+def nesting(small: Problem, large: Problem) -> Nesting | None:
+    """Return how `small` sits in `large`, or None if it does not. They share their rows."""
+    try:
+        _check_options(small, large)
+        variances = _extra_variances(small, large)
+        directions, null = _embedding(small, large)
+    except NotNested:
+        return None
+    layout = large.layout
+    groups = [sum(group.size for group in problem.layout.groups) for problem in (small, large)]
+    # The scale multiplies the coefficient that an offset fixes.
+    if groups[0] != groups[1] or (null.any() and layout.designs.scale.width):
+        return Nesting(None, null, variances)
+    first = layout.size - len(directions)
+    allowed = np.eye(len(directions)) if layout.basis is None else linalg.orth(layout.basis)
+    if directions.shape[1]:
+        allowed = allowed @ linalg.null_space(directions.T @ allowed, rcond=1e-9)
+    return Nesting(np.pad(allowed.T, ((0, 0), (first, 0))), null, variances)
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise NotNested
+
+
+def _check_options(small: Problem, large: Problem) -> None:
+    one, other = small.spec, large.spec
+    _require(one.link == other.link and one.vignettes == other.vignettes)
+    _require(_SPACINGS.index(one.spacing) <= _SPACINGS.index(other.spacing))
+    _require(
+        _VIGNETTE_SCALES.index(one.vignette_scale) <= _VIGNETTE_SCALES.index(other.vignette_scale)
+    )
+    for few, many in zip(small.layout.cuts.values(), large.layout.cuts.values(), strict=True):
+        _require(few.count == many.count and (few.form == many.form or not few.design.width))
+
+
+def _columns(problem: Problem, part: int, *, centred: bool = True) -> Columns:
+    design, rows = problem.designs[part], len(problem.data)
+    return design.columns(design.coding.columns(problem.filled_frame), rows, centred=centred)
+
+
+def _within(columns: Columns, span: list[Columns], rows: Array | None = None) -> Array:
+    """Return the coefficients that give `columns` from those of `span`, which must do so."""
+    pieces = [piece if rows is None else piece.take(rows) for piece in (*span, columns)]
+    gram = cross_products(pieces, pieces[0].length)
+    known = len(gram) - len(columns.take(slice(0, 1)).dense())
+    coefficients = np.linalg.lstsq(gram[:known, :known], gram[:known, known:], rcond=1e-13)[0]
+    sizes = gram.diagonal()[known:]
+    left = sizes - (coefficients * gram[:known, known:]).sum(axis=0)
+    _require((left <= _UNEXPLAINED * sizes).all())
+    return coefficients
+
+
+def _embedding(small: Problem, large: Problem) -> tuple[Array, Array]:
+    """Return the directions that `small` spans among the larger's parameters, and its origin.
+
+    The rows of cut points that are free in both are left out, since they may be thousands.
+    """
+    layout, where, cut_layout = large.layout, large.layout.where, large.layout.cut_layout()
+    ones = Dense(np.ones((1, len(large.data))))
+    complete = None if large.data.complete.all() else np.flatnonzero(large.data.complete)
+    free_cuts = not cut_layout.design.width and small.spec.spacing == "flexible"
+    first = where["coef"].start if free_cuts else 0
+    blocks: list[Array] = []
+
+    def add(part: slice, block: Array) -> None:
+        blocks.append(np.zeros((layout.size, block.shape[1])))
+        blocks[-1][part] = block
+
+    of_cuts = _columns(large, 1)
+    slopes = _within(_columns(small, 1), [ones, of_cuts])[1:]
+    if cut_layout.form == "amended":
+        _within(_columns(small, 1, centred=False), [_columns(large, 1, centred=False)])
+    for cuts in () if free_cuts else layout.cuts.values():
+        width = 1 + cuts.design.width
+        by_row = replace(cuts, spacing=small.spec.spacing).basis()[0][::width, ::width]
+        add(cuts.where, np.kron(by_row, linalg.block_diag(1, slopes)))
+
+    # Without vignettes, moving every cut point down is the same as moving the mean up.
+    span = [ones, _columns(large, 0)]
+    shifts = not large.spec.vignettes and cut_layout.form != "amended"
+    span += [of_cuts] if shifts else []
+
+    def in_mean(columns: Columns) -> Array:
+        found, width = _within(columns, span, complete)[1:], large.designs.mean.width
+        block = np.zeros((layout.size, found.shape[1]))
+        block[where["coef"]] = found[:width]
+        if shifts:
+            block[cut_layout.table[: cut_layout.latent_rows, 1:]] = -found[width:]
+        return block
+
+    blocks.append(in_mean(_columns(small, 0)))
+    null, moved = np.zeros(layout.size), _offset(small) - _offset(large)
+    if np.ptp(moved) > 1e-12:
+        null = in_mean(Dense((moved - moved.mean())[None]))[:, 0]
+
+    add(where["scale"], _within(_columns(small, 2), [ones, _columns(large, 2)])[1:])
+    if not layout.centres_scale:  # The scale is then fixed at one where its columns are zero.
+        _within(_columns(small, 2, centred=False), [_columns(large, 2, centred=False)])
+    for name in ("vignette", "groups"):
+        add(where[name], np.eye(len(np.r_[where[name]])))
+    scales = len(np.r_[where["vignette_scale"]])
+    if small.spec.vignette_scale != "fixed" and scales:
+        each = small.spec.vignette_scale == "each"
+        add(where["vignette_scale"], np.eye(scales) if each else np.ones((scales, 1)))
+    return np.hstack(blocks)[first:], null
+
+
+def _offset(problem: Problem) -> Array:
+    name = problem.spec.offset
+    return np.zeros(len(problem.data)) if name is None else problem.filled_frame[name].to_numpy()
+
+
+def _extra_variances(small: Problem, large: Problem) -> int:
+    """Each grouping of `small` needs one in `large` with the same groups and all its effects."""
+    for few, members in zip(small.layout.groups, small.members, strict=True):
+        effects, found = Dense(few.effects(small.filled_frame)), False
+        for many, others in zip(large.layout.groups, large.members, strict=True):
+            pairs = len(np.unique(members.astype(np.int64) * (others.max() + 2) + others))
+            if pairs == len(np.unique(members)) == len(np.unique(others)):
+                with suppress(NotNested):
+                    _within(effects, [Dense(many.effects(large.filled_frame))])
+                    found = True
+        _require(found)
+    few_effects, effects_in_all = (
+        sum(group.width for group in problem.layout.groups) for problem in (small, large)
+    )
+    return effects_in_all - few_effects

@@ -1,0 +1,1 @@
+"""The answers as they were given, without a model."""

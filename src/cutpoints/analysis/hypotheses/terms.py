@@ -1,0 +1,109 @@
+"""Tests that a term of the mean, the thresholds or the scale has no effect."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from cutpoints.analysis.findings import (
+    NO_VERDICT,
+    SIZE,
+    Findings,
+    Row,
+    attempt,
+    ratio_row,
+    table_of,
+    untested,
+    wald_name,
+    wald_row,
+)
+from cutpoints.analysis.hypotheses.ratio import check_ratio, ratio_test, why_no_ratio
+from cutpoints.analysis.hypotheses.wald import wald_test
+from cutpoints.data.design import Design
+from cutpoints.data.formula import Term, contains
+from cutpoints.errors import ModelError, check_choice, listing
+from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.fitting.maximum_likelihood import refit
+from cutpoints.fitting.partitions.partitioned import PartitionedProblem
+from cutpoints.model.layout import Parameter
+from cutpoints.model.problem import Problem
+
+_KIND = {"mean": "coef", "thresholds": "threshold", "scale": "scale"}
+
+
+def term_tests(maximum: MLEstimate, method: str | None = None) -> Findings:
+    """Test each term that no interaction in the same formula contains."""
+    if method is None:
+        can_refit = not isinstance(maximum.problem, PartitionedProblem)
+        method = "lr" if can_refit and not why_no_ratio(maximum) else "wald"
+    check_choice("method", method, ("wald", "lr"))
+    if method == "lr":
+        check_ratio(maximum, "A likelihood-ratio test", "Use method='wald'.")
+    rows, contained = {}, []
+    for part, design in maximum.problem.designs._asdict().items():
+        terms = fitted_terms(design)
+        for term in terms:
+            name = str(term) if part == "mean" else f"{_KIND[part]}:{term}"
+            if any(contains(other, term) for other in terms if other != term):
+                contained.append(name)
+            else:
+                rows[name] = attempt(drop_test, maximum, part, [str(term)], method)
+    if not rows:
+        raise ModelError("The model has no predictors, so there is no term to test.")
+    about = "Likelihood-ratio tests" if method == "lr" else wald_name(maximum)
+    about += " that a term has no effect, given all the others."
+    if contained:
+        about += f" Left out because an interaction contains them: {listing(contained)}."
+    table = table_of(rows)
+    clear = table.index[table["p_value"] < SIZE]
+    verdict = f"Evidence of an effect at the 5% level: {listing(clear, most=20)}."
+    if not len(clear):
+        verdict = "No term tested shows an effect at the 5% level."
+    verdict = verdict + untested(table) if table["p_value"].notna().any() else NO_VERDICT
+    return Findings("Tests of terms", about, table, verdict)
+
+
+def drop_test(maximum: MLEstimate, part: str, terms: Collection[str], method: str) -> Row:
+    """Test that some terms of one formula are all zero."""
+    if method == "lr":
+        problem = maximum.problem
+        smaller = replace(
+            problem, designs=problem.designs._replace(**{part: without(problem, part, terms)})
+        )
+        return _ratio(maximum, refit(maximum, smaller), part, terms)
+    labels = [parameter.label for parameter in _parameters(maximum, part, terms)]
+    return wald_row(wald_test(maximum, labels), maximum)
+
+
+def addition_test(maximum: MLEstimate, larger: Problem, part: str, terms: Collection[str]) -> Row:
+    """Test the terms that a larger model adds: by likelihood ratio where that is valid."""
+    full = refit(maximum, larger)
+    if why_no_ratio(maximum):
+        return drop_test(full, part, terms, "wald")
+    return _ratio(full, maximum, part, terms)
+
+
+def _parameters(maximum: MLEstimate, part: str, terms: Collection[str]) -> list[Parameter]:
+    parameters = maximum.layout.parameters
+    return [each for each in parameters if each.kind == _KIND[part] and each.term in terms]
+
+
+def _ratio(full: MLEstimate, reduced: MLEstimate, part: str, terms: Collection[str]) -> Row:
+    positions = np.array([parameter.position for parameter in _parameters(full, part, terms)])
+    restrictions = 1.0 * (positions[:, None] == np.arange(full.layout.size))
+    return ratio_row(ratio_test(full, reduced, restrictions))
+
+
+def without(problem: Problem, part: str, terms: Collection[str]) -> Design:
+    """Return a design less some terms' columns. Coding the rest afresh could bring them back."""
+    design: Design = getattr(problem.designs, part)
+    stay = np.array([term not in terms for term in design.term_of], bool)
+    return replace(
+        design, kept=design.kept[stay], centre=design.centre[stay], spread=design.spread[stay]
+    )
+
+
+def fitted_terms(design: Design) -> list[Term]:
+    """Return the terms that have a column in the model."""
+    present = set(design.term_of)
+    return [term for term in design.terms if str(term) in present]

@@ -1,0 +1,260 @@
+"""Two people compared: their latent means, their latent values and their answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.predict.predictions import with_unused
+from cutpoints.data.frames import column, column_name
+from cutpoints.data.predictors import as_rows
+from cutpoints.display import Block, Heading, Printable, percent
+from cutpoints.errors import DataError, ModelError, listing
+from cutpoints.estimates.estimate import Estimate, Jacobian, Quantity, Range, Summary
+from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.estimates.predictive import Predictive
+from cutpoints.inference.covariance import difference_jacobian
+from cutpoints.likelihood.links import CAUCHIT, Array, Link
+
+_CHANCES = ("latent_higher", "answer_at_least", "answer_higher", "answer_equal")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Versus(Printable):
+    """The probabilities that person A is above person B, in five different senses.
+
+    Attributes
+    ----------
+    mean_higher
+        People like A have a higher latent mean than people like B.
+    latent_higher
+        One person like A has a higher latent value than one like B.
+    answer_at_least, answer_higher, answer_equal
+        A's answer is at least as high as B's, higher, or the same.
+    probabilities
+        Each answer's probability, in a column for each person.
+    """
+
+    mean_higher: float
+    latent_higher: float
+    answer_at_least: float
+    answer_higher: float
+    answer_equal: float
+    probabilities: pd.DataFrame
+    question: str
+    people: tuple[str, str]
+    level: float
+    approximate: bool
+    _draws: int
+    caution: str | None
+    _table: pd.DataFrame
+
+    def tidy(self) -> pd.DataFrame:
+        """Return the probabilities and the difference in latent means, with intervals.
+
+        `mean_higher` is itself a statement of uncertainty, so it has no interval.
+        """
+        return self._table.copy()
+
+    @property
+    def same_mean(self) -> bool:
+        """Whether the two have the same latent mean whatever the parameters."""
+        return not self._table.loc["mean_difference"].any(skipna=False)
+
+    @property
+    def mean_higher_text(self) -> str:
+        """`mean_higher` in percent. Neither draws nor rounding can show it to be 0% or 100%."""
+        if self.mean_higher not in (0, 1):
+            return percent(self.mean_higher)
+        least = 0.001 if self.approximate else max(0.001, 1 / self._draws)
+        return f"over {percent(1 - least)}" if self.mean_higher else f"under {percent(least)}"
+
+    def blocks(self) -> Sequence[Block]:
+        def chance(name: str) -> str:
+            value, _, low, high = self._table.loc[name]
+            if np.isnan(low):
+                return f"{percent(value)} (separation leaves it without an interval)"
+            ends = percent(low), percent(high)
+            return percent(value) + f" ({' to '.join(ends)})" * (ends[0] != ends[1])
+
+        if self.same_mean:
+            mean = "the model gives both the same latent mean."
+        elif np.isnan(self.mean_higher):
+            mean = "separation makes the difference infinite, so it has no probability."
+        else:
+            source = f"{round(self.mean_higher * self._draws):,} of {self._draws:,} draws"
+            mean = (
+                "people like A have a higher latent mean than people like B with probability "
+                f"{self.mean_higher_text} "
+                f"({'by the normal approximation' if self.approximate else source}). "
+                "This is about the average of each kind, and more data push it towards 0% or 100%."
+            )
+        return [
+            Heading(f"A versus B on '{self.question}'"),
+            f"A has {self.people[0]}. B has {self.people[1]}.",
+            f"Latent mean: {mean}",
+            "Latent value: one person like A has a higher latent value than one person like B "
+            f"with probability {chance('latent_higher')}. This includes how individuals differ.",
+            f"Answer: A's is at least as high as B's with probability {chance('answer_at_least')}. "
+            f"It is higher with probability {chance('answer_higher')}, and the same with "
+            f"probability {chance('answer_equal')}.",
+            f"The ranges are {100 * self.level:g}% intervals.",
+            *filter(None, [self.caution]),
+        ]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two people as the two rows of a predictive."""
+
+    estimate: Estimate
+    predictive: Predictive
+    question: str
+    people: tuple[str, str]
+    approximate: bool
+
+    @classmethod
+    def of(
+        cls, estimate: Estimate, a: Any, b: Any, question: str | None, groups: str | None
+    ) -> "Pair":
+        """Read two people, each a mapping, a Series or a table of one row."""
+        spec = estimate.problem.spec
+        question = spec.answers[0] if question is None else question
+        needed = estimate.predictor_names(question)
+        groupings = [name for group in spec.groups for name in group.factors]
+        people = [_person(a, "A", needed, groupings), _person(b, "B", needed, groupings)]
+        frame = pd.DataFrame(people, index=range(2))
+        predictive = Predictive.of(estimate, frame, question, groups)
+        if np.isnan(predictive.equation.mean(predictive.parameters.theta)).any():
+            raise DataError(
+                f"Both people need a value for {listing(needed)}: not a missing code, nor that of "
+                "a group which rated only vignettes."
+            )
+        if predictive.equation.crossed(estimate.theta).any():
+            raise ModelError(
+                "The linear thresholds cross for one of these people, who therefore has no "
+                "probabilities. Choose people nearer to the data, or use form='exponential'."
+            )
+        described = _described(people[0]), _described(people[1])
+        return cls(estimate, predictive, question, described, isinstance(estimate, MLEstimate))
+
+    def difference(self, theta: Array) -> Array:
+        """Return A's latent mean less B's, in the user's units."""
+        means = self.predictive.equation.mean(theta)
+        return (means[..., 0] - means[..., 1]) * self.estimate.layout.latent_units(theta)[1]
+
+    def chances(self, theta: Array) -> Array:
+        """Return the probabilities named in `_CHANCES`, along the last axis."""
+        first, second = np.moveaxis(self.predictive.probabilities(theta), -1, 0)
+        equal = (first * second).sum(axis=-1)
+        higher = (first[..., 1:] * np.cumsum(second, axis=-1)[..., :-1]).sum(axis=-1)
+        chances = [self._latent_higher(theta), higher + equal, higher, equal]
+        return np.clip(np.stack(chances, axis=-1), 0, 1)  # Sums can round past one.
+
+    def summarise(self, quantity: Quantity, level: float, within: Range) -> Summary:
+        """Summarise a quantity of these two people."""
+        slopes = self.jacobian_of(quantity)
+        return self.predictive.parameters.summarise(quantity, level, jacobian=slopes, within=within)
+
+    def jacobian_of(self, quantity: Quantity) -> Jacobian:
+        """Differentiate a quantity, varying only the group effects that these two have."""
+
+        def jacobian(theta: Array) -> Array:
+            reach = np.ravel(abs(self.predictive.row_gradients(theta, 0, 1)).sum(axis=0))
+            used = np.flatnonzero((reach > 0) | (np.arange(len(theta)) < self.estimate.layout.size))
+
+            def of_used(values: Array) -> Array:
+                whole = np.tile(theta, (len(values), 1))
+                whole[:, used] = values
+                return quantity(whole).reshape(len(values), -1)
+
+            slopes = np.zeros((np.size(quantity(theta)), len(theta)))
+            slopes[:, used] = difference_jacobian(of_used, theta[used]).T
+            return slopes
+
+        return jacobian
+
+    @np.errstate(all="ignore")
+    def _latent_higher(self, theta: Array) -> Array:
+        equation, link = self.predictive.equation, self.predictive.link
+        means, scales = equation.mean(theta), equation.scale(theta)
+        gap, wide, narrow = means[..., :1] - means[..., 1:], scales[..., :1], scales[..., 1:]
+        # Integrating over the narrower error keeps the integrand smooth.
+        swapped = wide < narrow
+        gap = np.where(swapped, -gap, gap)
+        wide, narrow = np.maximum(wide, narrow), np.minimum(wide, narrow)
+        errors, weights = _error_nodes(link)
+        if link is CAUCHIT:  # A difference of Cauchy errors is Cauchy, with the scales added.
+            wide, errors, weights = wide + narrow, np.zeros(1), np.ones(1)
+        z = (gap - narrow * errors) / wide
+        ratio = np.linalg.norm(self.predictive.group_sd(theta), axis=-1, keepdims=True) / wide
+        nodes = self.predictive.nodes(ratio)
+        above = sum(share * (link.mirror.cdf(z + ratio * node) @ weights) for node, share in nodes)
+        return np.where(swapped[..., 0], 1 - above, above)
+
+
+def versus(pair: Pair, level: float = 0.95) -> Versus:
+    """Compare the first person of a pair with the second."""
+    parameters, cut_layout = (
+        pair.predictive.parameters,
+        pair.estimate.layout.cut_layout(pair.question),
+    )
+    table = pair.summarise(pair.chances, level, "probability").frame(pd.Index(_CHANCES))
+    difference = pair.summarise(pair.difference, level, "latent")
+    mean_higher = np.nan
+    if np.isfinite(difference.estimate):
+        mean_higher = float(
+            parameters.chance_positive(pair.difference, pair.jacobian_of(pair.difference))
+        )
+    table.loc["mean_higher", "estimate"] = mean_higher
+    table.loc["mean_difference"] = np.ravel(difference)
+    table = table.loc[["mean_higher", *_CHANCES, "mean_difference"]].rename_axis("quantity")
+    shares = with_unused(cut_layout, parameters.expected(pair.predictive.probabilities))
+    return Versus(
+        **{name: float(table.loc[name, "estimate"]) for name in table.index[:-1]},
+        probabilities=pd.DataFrame(shares, pd.Index(cut_layout.levels, name="answer"), ["A", "B"]),
+        question=pair.question,
+        people=pair.people,
+        level=level,
+        approximate=pair.approximate,
+        _draws=parameters.evaluations,
+        caution=pair.estimate.caution,
+        _table=table,
+    )
+
+
+def setting(name: str, value: object) -> str:
+    """Write a predictor's value."""
+    return f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}"
+
+
+def _person(given: Any, name: str, needed: list[str], groupings: list[str]) -> dict[str, Any]:
+    frame = as_rows(given)
+    if len(frame) != 1:
+        raise DataError(
+            f"Person {name} has {len(frame):,} rows. Give one value for each predictor, such as "
+            "{'age': 30, 'gender': 'male'}."
+        )
+    present = [key for key in (*needed, *groupings) if column_name(frame, key) is not None]
+    values = {key: column(frame, key).iloc[0] for key in present}
+    if absent := [key for key in needed if pd.isna(values.get(key))]:
+        raise DataError(f"Person {name} has no value for {listing(absent)}, which the model needs.")
+    return values
+
+
+def _described(person: dict[str, Any]) -> str:
+    return ", ".join(setting(*item) for item in person.items()) or "no predictors"
+
+
+@cache
+def _error_nodes(link: Link) -> tuple[Array, Array]:
+    """Return errors and weights that average over F: the tanh-sinh rule on its quantiles."""
+    steps = np.arange(1, 40) / 12
+    tail = 1 / (1 + np.exp(np.pi * np.sinh(steps)))
+    side = np.cosh(steps) * tail * (1 - tail)
+    errors = np.r_[link.quantile(tail), link.quantile(np.array([0.5])), -link.mirror.quantile(tail)]
+    weights = np.r_[side, 0.25, side]
+    return errors, weights / weights.sum()

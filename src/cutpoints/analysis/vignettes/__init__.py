@@ -1,0 +1,1 @@
+"""Reporting style: adjusting for it, and testing what that assumes."""

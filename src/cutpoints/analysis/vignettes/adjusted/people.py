@@ -1,0 +1,128 @@
+"""Each respondent's own cut points, and where their answer puts them on the latent scale."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.predict.predictions import (
+    by_rows,
+    latent_mean,
+    latent_summariser,
+    mean_rates,
+)
+from cutpoints.analysis.vignettes.adjusted.scenarios import threshold_variables
+from cutpoints.analysis.vignettes.adjusted.truncated import centre_slopes, truncated_centre
+from cutpoints.estimates.estimate import Estimate, Summary, check_level
+from cutpoints.estimates.predictive import Predictive
+from cutpoints.likelihood.bounds import Rates
+from cutpoints.likelihood.equation import Equation
+from cutpoints.likelihood.links import Array
+
+
+def cuts_predictive(estimate: Estimate, frame: pd.DataFrame, question: str | None) -> Predictive:
+    """Return a predictive with the cut points of these rows, which need no other predictors."""
+    threshold_variables(estimate, "A table or picture of people's own cut points")
+    anyone = estimate.problem.anyone.take(np.zeros(len(frame), np.intp))
+    return Predictive.of(estimate, anyone.reset_index(drop=True), question, thresholds_of=frame)
+
+
+def expected_cuts(estimate: Estimate, predictive: Predictive) -> Array:
+    """Return the cut points in the user's units, (cut, row)."""
+
+    def of_part(part: Predictive) -> Array:
+        return estimate.expected(lambda t: estimate.layout.latent(t, part.equation.cuts(t)))
+
+    return by_rows(predictive, of_part, predictive.equation.levels)
+
+
+def cut_points(estimate: Estimate, data: Any, question: str | None) -> pd.DataFrame:
+    """Return a row for each row of the data, and a column for each cut point."""
+    frame, index = estimate.rows(data)
+    predictive = cuts_predictive(estimate, frame, question)
+    if estimate.evaluations == 1 and not np.isfinite(estimate.point.estimate).all():
+        # Only a summary tells which are infinite.
+        values = _summarise_cuts(estimate, predictive, 0.95)[0]
+    else:
+        values = np.where(
+            _lacking(estimate, predictive), np.nan, expected_cuts(estimate, predictive)
+        )
+    return pd.DataFrame(values.T, index, estimate.layout.cut_layout(question).labels, copy=False)
+
+
+def cut_point_intervals(
+    estimate: Estimate, data: Any, question: str | None, level: float
+) -> pd.DataFrame:
+    """Return a row for each row of the data and each cut point."""
+    frame, index = estimate.rows(data)
+    summary = _summarise_cuts(estimate, cuts_predictive(estimate, frame, question), level)
+    rows = pd.MultiIndex.from_product(
+        [index.to_flat_index(), estimate.layout.cut_layout(question).labels],
+        names=[index.name or "row", "cut"],
+    )
+    return Summary(*summary.transpose(0, 2, 1)).frame(rows)
+
+
+def latent_levels(estimate: Estimate, level: float) -> pd.DataFrame:
+    """Return each respondent's expected latent level, given what they said of themselves."""
+    check_level(level)
+    problem, spec = estimate.problem, estimate.problem.spec
+    if len(spec.answers) > 1:
+        # The trait is what the questions share; the rest of each answer is its own noise.
+        return latent_mean(estimate, None, None, "known", level)
+    predictive, cut_layout = Predictive.of(estimate, groups="known"), estimate.layout.cut_layout()
+    lowest, highest = problem.ranges(spec.answers[0])
+    silent, top = lowest < 0, len(cut_layout.levels) - 1
+    edges = cut_layout.edges(np.where(silent, 0, lowest), np.where(silent, top, highest))
+    summary = np.empty((4, predictive.length))
+    for (low, high), rows in pd.Series(lowest).groupby(list(edges)).indices.items():
+        ends = int(low), int(high)
+        work = latent_summariser(
+            estimate, level, partial(_level, *ends), partial(_level_rates, *ends)
+        )
+        summary[:, rows] = by_rows(predictive.take(rows), work, 8)
+    return Summary(*summary).frame(problem.data.index)
+
+
+def _lacking(estimate: Estimate, predictive: Predictive) -> Array:
+    return np.isnan(predictive.equation.mean(estimate.theta))
+
+
+def _summarise_cuts(estimate: Estimate, predictive: Predictive, level: float) -> Array:
+    """Return the four parts of a summary, as (part, cut, row)."""
+    check_level(level)
+    summaries = [
+        by_rows(
+            predictive,
+            latent_summariser(estimate, level, partial(_cut, edge), partial(cut_rates, edge)),
+        )
+        for edge in range(1, predictive.equation.levels)
+    ]
+    return np.where(_lacking(estimate, predictive), np.nan, np.stack(summaries, axis=1))
+
+
+def _cut(edge: int, equation: Equation, theta: Array) -> Array:
+    value = equation.thresholds.edges(theta, 0, edge)[1]
+    return np.broadcast_to(value, (*theta.shape[:-1], equation.length))
+
+
+def cut_rates(edge: int, equation: Equation, theta: Array) -> Rates:
+    """Return the derivatives of one cut point in its linear predictors."""
+    parts = equation.thresholds.parts(theta, 0, edge, equation.length)
+    return [(part.columns, part.where, part.upper * np.ones(equation.length)) for part in parts]
+
+
+def _level(low: int, high: int, equation: Equation, theta: Array) -> Array:
+    centre = truncated_centre(equation.link, *equation.limits(theta, low, high))
+    return equation.mean(theta) + equation.scale(theta) * centre
+
+
+def _level_rates(low: int, high: int, equation: Equation, theta: Array) -> Rates:
+    bounds, scale = equation.bounds(theta, low, high), equation.scale(theta)
+    centre = truncated_centre(equation.link, bounds.lower, bounds.upper)
+    d_lower, d_upper = centre_slopes(equation.link, bounds.lower, bounds.upper, centre)
+    return [
+        *bounds.rates(scale * d_lower, scale * d_upper, scale * centre),
+        *mean_rates(equation, theta),
+    ]

@@ -1,0 +1,94 @@
+"""A model's vignette answers and adjusted answers, as tables of shares for diverging bars."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.describe.centre import find_centre
+from cutpoints.analysis.describe.shares import AnswerShares
+from cutpoints.analysis.grouping import ByGroups
+from cutpoints.analysis.vignettes.adjusted.scenarios import Scenarios
+from cutpoints.analysis.vignettes.adjusted.shares import adjusted_shares
+from cutpoints.data.frames import question_text
+from cutpoints.data.groups import By
+from cutpoints.errors import ModelError
+from cutpoints.estimates.estimate import Estimate
+
+_MOST_BARS = 300
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ExplainedShares(AnswerShares):
+    """Shares with a title and a footnote of their own."""
+
+    title: str
+    explanation: str
+
+    @property
+    def notes(self) -> str:
+        return f"{self.explanation} {super().notes}".strip()
+
+
+def vignette_answers(estimate: Estimate, by: By | None) -> ExplainedShares:
+    """Tabulate the answers to each vignette, from the lowest vignette to the highest."""
+    spec, data = estimate.problem.spec, estimate.problem.data
+    if not spec.vignettes:
+        raise ModelError("This model has no vignettes. Name them with Chopit, or --vignettes.")
+    means = estimate.theta[estimate.layout.where["vignette"]]
+    names = [spec.vignettes[place] for place in np.argsort(means)]
+    levels = data.levels[spec.answers[0]]
+    codes, count, index = np.zeros(len(data), np.intp), 1, pd.Index(names)
+    if by is not None:
+        grouping = ByGroups.of(estimate.problem, by)
+        codes, count = grouping.codes, len(grouping.groups)
+        index = pd.MultiIndex.from_product([names, grouping.labels])
+    _check_bars(len(index))
+    mass = np.ones(len(data)) if data.weights is None else data.weights
+    people = mass if data.is_counts else np.ones(len(data))
+    totals, respondents = [], []
+    for name in names:
+        rows = np.flatnonzero((codes >= 0) & (data.answers[name] >= 0))
+        cells = codes[rows] * len(levels) + data.answers[name][rows]
+        totals.append(np.bincount(cells, mass[rows], count * len(levels)))
+        respondents.append(np.bincount(codes[rows], people[rows], count))
+    return ExplainedShares(
+        totals=pd.DataFrame(np.reshape(totals, (len(index), -1)), index, list(levels)),
+        respondents=pd.Series(np.concatenate(respondents).astype(np.int64), index),
+        centre=find_centre(levels),
+        questions={name: question_text(data.source, name) for name in names},
+        left_out={},
+        weights=spec.weights,
+        scale_is_assumed=False,
+        title="Answers to the vignettes",
+        explanation="Every group rated the same described people, so differences between groups "
+        "point to reporting style." * (by is not None),
+    )
+
+
+def raw_and_adjusted(cases: Scenarios) -> ExplainedShares:
+    """Stack the answers as given on top of the adjusted ones."""
+    _check_bars(2 * len(cases.members))
+    shares = adjusted_shares(cases, 0.95)
+    kinds = {"raw": "As answered", "adjusted": f"On the cut points of {shares.reference}"}
+    totals = pd.concat({"raw": shares.observed.fillna(0), "adjusted": shares.adjusted})
+    question = question_text(cases.estimate.problem.data.source, shares.question)
+    return ExplainedShares(
+        totals=totals,
+        respondents=pd.Series(np.tile(shares.respondents, 2), totals.index),
+        centre=find_centre(list(totals.columns)),
+        questions=kinds,
+        left_out={},
+        weights=None,
+        scale_is_assumed=False,
+        title=f"Before and after adjusting for reporting style: {question}",
+        explanation=" ".join(cases.notes),
+    )
+
+
+def _check_bars(count: int) -> None:
+    if count > _MOST_BARS:
+        raise ModelError(
+            f"That would be {count:,} bars, and one picture holds {_MOST_BARS}. "
+            "Group by columns with fewer values."
+        )

@@ -1,0 +1,91 @@
+"""The directions that each test adds to the null model, as far as the answers can see them.
+
+Everything is done in coordinates in which the expected information is the identity. There
+a model is a subspace, and a score statistic is the squared length of a projection.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from cutpoints.analysis.vignettes.assumptions.unshared import Question
+from cutpoints.likelihood.links import Array
+
+TESTS = {"RC": ("RC",), "VE": ("VE",), "joint": ("RC", "VE")}
+# On a unit diagonal, true zeros lie near 1e-16 and directions seen only by curvature above 1e-9.
+_ZERO = 1e-12
+
+
+@dataclass(frozen=True)
+class Directions:
+    """Combinations of the questions' scores, each a column, with unit variance under the null.
+
+    `null` spans the null model. Each test's `added` columns are uncorrelated with those,
+    and their number is its degrees of freedom. `nominal` counts the parameters that it frees.
+    """
+
+    null: Array
+    added: dict[str, Array]
+    nominal: dict[str, int]
+
+    def with_null_added(self) -> "Directions":
+        """Return directions that also count the null model's own score."""
+        added = {test: np.hstack([self.null, columns]) for test, columns in self.added.items()}
+        return Directions(self.null[:, :0], added, self.nominal)
+
+    def standardised_by(self, covariance: Array) -> dict[str, Array]:
+        """Return what `added` would be if the scores had another covariance."""
+        null = self.null @ inverse_root(self.null.T @ covariance @ self.null)
+        added = {}
+        for test, columns in self.added.items():
+            rest = columns - null @ (null.T @ covariance @ columns)
+            added[test] = rest @ inverse_root(rest.T @ covariance @ rest)
+        return added
+
+
+def find_directions(questions: list[Question], *, at_limit: bool) -> Directions:
+    """Find each test's directions from the rank of the expected information."""
+    # A parameter on its way to infinity keeps a trace of information, which no scaling
+    # should magnify. Internal parameters are of order one, so a fixed floor can remove it.
+    terms = sum(question.likelihood.total_weight for question in questions)
+    floor = max(1e-5, 1e-10 * terms) if at_limit else None
+    roots, inverses = zip(*(_roots(q.information(), floor) for q in questions), strict=True)
+    root, whiten = linalg.block_diag(*roots), linalg.block_diag(*inverses)
+    shared = np.concatenate([question.shared for question in questions])
+    freed_by = np.concatenate([question.freed_by for question in questions])
+
+    ties = shared[:, None] == np.arange(shared.max() + 1)
+    null = _span(root @ ties, root[:, :0], floor)
+    freed = {test: np.isin(freed_by, kinds) for test, kinds in TESTS.items()}
+    return Directions(
+        whiten @ null,
+        {test: whiten @ _span(root[:, chosen], null, floor) for test, chosen in freed.items()},
+        {test: int(chosen.sum()) for test, chosen in freed.items()},
+    )
+
+
+def inverse_root(covariance: Array) -> Array:
+    """Return W such that W W' is the generalised inverse of a covariance."""
+    values, vectors = np.linalg.eigh(covariance)
+    kept = values > _ZERO * values.max(initial=0)
+    return vectors[:, kept] / np.sqrt(values[kept])
+
+
+def _roots(information: Array, floor: float | None) -> tuple[Array, Array]:
+    """Return R with R'R the information, and W with R W the identity."""
+    size = np.sqrt(np.maximum(information.diagonal(), 0))
+    unit = np.where(size > 0, size, 1.0) if floor is None else np.ones(len(size))
+    values, vectors = np.linalg.eigh(information / np.outer(unit, unit))
+    kept = values > max(_ZERO * values[-1], floor or 0)
+    vectors, lengths = vectors[:, kept], np.sqrt(values[kept])
+    return (vectors * lengths).T * (unit * (size > 0)), vectors / lengths / unit[:, None]
+
+
+def _span(columns: Array, known: Array, floor: float | None) -> Array:
+    """Return an orthonormal basis of what the columns add to the orthonormal `known` ones."""
+    if floor is None:
+        lengths = np.linalg.norm(columns, axis=0)
+        columns = columns / np.where(lengths > 0, lengths, 1.0)
+    vectors, values, _ = np.linalg.svd(columns - known @ (known.T @ columns), full_matrices=False)
+    return vectors[:, values**2 > (floor or _ZERO)]

@@ -1,0 +1,141 @@
+"""CHOPIT's equations with their parameters no longer shared, evaluated at the null estimate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.data.predictors import is_factor
+from cutpoints.likelihood.columns import Index
+from cutpoints.likelihood.kernel import Likelihood
+from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.observed import Observed
+from cutpoints.likelihood.thresholds import VaryingCuts
+from cutpoints.model.problem import Problem
+from cutpoints.model.rows import ModelData
+
+_CLOSED_LOG_GAP = np.log(1e-7)
+
+
+@dataclass(frozen=True)
+class Question:
+    """One question as a model of its own.
+
+    Attributes
+    ----------
+    likelihood, theta
+        Its terms, over a private copy of the null parameters. A vignette's copy is followed
+        by its mean and by slopes of zero on the predictors.
+    own
+        The positions in `theta` on which the terms depend.
+    shared
+        For each of those, the null parameter that it equals; -1 for a vignette's slopes.
+    freed_by
+        For each of those, the test that sets it free: "RC", "VE" or "".
+    """
+
+    likelihood: Likelihood
+    theta: Array
+    own: Array
+    shared: Array
+    freed_by: Array
+
+    @cached_property
+    def unanswered(self) -> Likelihood:
+        """The same rows with one answer for all, so that equal covariates can merge."""
+        rows = tuple(replace(part, low=0, high=1) for part in self.likelihood.questions)
+        return replace(self.likelihood, questions=rows)
+
+    def gradient(self) -> Array:
+        """Return the total score."""
+        return self.likelihood.value_and_gradient(self.theta)[1][self.own]
+
+    def information(self) -> Array:
+        """Return the expected information."""
+        matrix = self.unanswered.collapsed().expected_information(self.theta)
+        return matrix[np.ix_(self.own, self.own)]
+
+
+def unshared_questions(problem: Problem, theta: Array, *, at_limit: bool) -> list[Question]:
+    """Return the self-assessment and then each vignette, with parameters of their own."""
+    layout, cut_layout = problem.layout, problem.layout.cut_layout()
+    design, size = layout.designs.mean, layout.size
+    cuts = cut_layout.table.ravel()
+    predictors = design.coding.columns(_filled_with_typical(problem.data))
+
+    def likelihood(rows: Observed, theta: Array) -> Likelihood:
+        return Likelihood(
+            tuple(_with_closed_gaps(rows, theta)) if at_limit else (rows,), len(theta)
+        )
+
+    assessment, *vignettes = problem.likelihood.questions
+    own = np.r_[cuts, layout.where["coef"]]
+    questions = [Question(likelihood(assessment, theta), theta, own, own, np.full(len(own), ""))]
+    mean = slice(size, size + 1 + design.width)
+    for rows in vignettes:
+        equation = rows.equation
+        level = equation.location.where.start
+        scale = cuts[:0] if equation.log_scale is None else np.r_[equation.log_scale.where]
+        columns = design.columns(predictors, len(problem.data), rows.respondents, constant=True)
+        sloped = replace(rows, equation=replace(equation, location=Index(columns, mean)))
+        copy = np.r_[theta, theta[level], np.zeros(design.width)]
+        # The first constant stays shared: the vignette's own mean already does its work.
+        freed_by = ["", *["RC"] * (len(cuts) - 1), *[""] * (len(scale) + 1), *["VE"] * design.width]
+        shared = np.r_[cuts, scale, level, np.full(design.width, -1)]
+        own = np.r_[cuts, scale, mean]
+        questions.append(Question(likelihood(sloped, copy), copy, own, shared, np.array(freed_by)))
+    return questions
+
+
+def respondent_scores(questions: list[Question], respondents: int) -> Array:
+    """Return each respondent's unweighted score, with the questions' parameters side by side."""
+    scores, start = np.empty((respondents, sum(len(q.own) for q in questions))), 0
+    for question in questions:
+        part = question.likelihood.scores(question.theta, respondents)[:, question.own]
+        stop = start + len(question.own)
+        scores[:, start:stop] = part if isinstance(part, np.ndarray) else part.toarray()
+        start = stop
+    return scores
+
+
+def _filled_with_typical(data: ModelData) -> pd.DataFrame:
+    """Give those who lack a predictor of the mean a typical value of it.
+
+    Their vignette answers count in the null model. Any stand-in leaves the tests valid, and
+    a mean or mode makes them independent of the order of the rows.
+    """
+    if data.complete.all():
+        return data.frame
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    typical = {}
+    for name, values in data.frame.items():
+        known = values.notna().to_numpy()
+        if is_factor(values):
+            commonest = np.bincount(values.array.codes[known], weights[known]).argmax()
+            typical[name] = values.dtype.categories[commonest]
+        else:
+            typical[name] = np.average(values[known], weights=weights[known])
+    return data.frame.fillna(typical)
+
+
+def _with_closed_gaps(rows: Observed, theta: Array) -> Iterator[Observed]:
+    """Make each gap that a limit has all but closed exactly zero.
+
+    The information of an answer that narrow is a difference of huge terms, and its
+    rounding error would pass for rank.
+    """
+    cuts = rows.equation.thresholds
+    if not isinstance(cuts, VaryingCuts):
+        yield rows
+        return
+    is_open = np.ones((len(rows), len(cuts.indices)), bool)
+    for k in range(len(cuts.indices) - cuts.count + 1, len(cuts.indices)):
+        if cuts.curved[k]:
+            is_open[:, k] = cuts.indices[k](theta) > _CLOSED_LOG_GAP
+    for places in pd.DataFrame(is_open).groupby(list(range(len(cuts.indices)))).indices.values():
+        part = rows.take(places)
+        assert isinstance(part.equation.thresholds, VaryingCuts)
+        closed = replace(part.equation.thresholds, uses=cuts.uses * is_open[places[0]])
+        yield replace(part, equation=replace(part.equation, thresholds=closed))

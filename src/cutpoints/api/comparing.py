@@ -1,0 +1,33 @@
+"""The comparison of several results."""
+
+from cutpoints.analysis.compare.model_comparison import ModelComparison, compare_estimates
+from cutpoints.api.base import Front
+from cutpoints.errors import ModelError
+
+
+def compare(*results: Front, **named: Front) -> ModelComparison:
+    """Compare models of the same answers.
+
+    Fits get AIC and BIC, and each is tested against the largest of the others that it contains:
+    by likelihood ratio, or by a Wald test under a survey design (which has no AIC), robust
+    errors or bias reduction. Posteriors get leave-one-out cross-validation.
+
+    Parameters
+    ----------
+    *results, **named
+        Two or more results, all from `fit()` or all from `sample()`. Those without a name
+        are called "model 1", "model 2" and so on.
+
+    Returns
+    -------
+    ModelComparison
+        It prints a table and a `verdict`; `tidy()` has a row for each model.
+    """
+    everyone = {f"model {place}": result for place, result in enumerate(results, 1)} | named
+    for name, result in everyone.items():
+        if not isinstance(result, Front):
+            raise ModelError(
+                f"'{name}' is of type {type(result).__name__}. Give each result of fit() or "
+                "sample() as its own argument, like compare(small, large)."
+            )
+    return compare_estimates({name: result._estimate for name, result in everyone.items()})

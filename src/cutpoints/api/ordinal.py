@@ -1,0 +1,210 @@
+"""`Ordinal` and `Chopit`: a model and its data, ready to fit or to sample."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cutpoints.api.results import Fit, Posterior
+from cutpoints.api.summary import data_blocks, model_blocks, note_blocks
+from cutpoints.data.partitions import is_partitioned
+from cutpoints.display import Block, Printable
+from cutpoints.errors import warn
+from cutpoints.fitting import bayes, maximum_likelihood
+from cutpoints.fitting.partitions import partitioned
+from cutpoints.fitting.partitions.partitioned import PartitionedProblem
+from cutpoints.inference.priors import PriorChoice
+from cutpoints.model.problem import Problem
+from cutpoints.model.spec import ModelSpec
+
+
+class Model(Printable):
+    """What `Ordinal` and `Chopit` share."""
+
+    def __init__(self, spec: ModelSpec, data: Any) -> None:
+        self._problem = (partitioned.prepare if is_partitioned(data) else Problem.prepare)(
+            spec, data
+        )
+        _issue(self._problem.notes)
+
+    def fit(
+        self,
+        *,
+        robust: bool = False,
+        small_sample: bool = True,
+        bias_reduction: bool = False,
+        quadrature: int | None = None,
+    ) -> Fit:
+        """Fit by maximum likelihood.
+
+        Parameters
+        ----------
+        robust
+            Use sandwich errors. A survey design always has design-based ones.
+        small_sample
+            Correct errors, intervals and tests for few groups, few clusters and tiny
+            categories. False gives the textbook ones, as R prints them.
+        bias_reduction
+            Use Firth's adjusted scores, whose estimates stay finite under separation.
+        quadrature
+            The nodes for each group effect; 1 is the Laplace approximation. By default,
+            enough to be accurate.
+        """
+        estimator: Any = (
+            partitioned.fit
+            if isinstance(self._problem, PartitionedProblem)
+            else maximum_likelihood.fit
+        )
+        maximum = estimator(
+            self._problem,
+            robust=robust,
+            small_sample=small_sample,
+            bias_reduction=bias_reduction,
+            quadrature=quadrature,
+        )
+        _issue(maximum.notes)
+        return Fit(maximum)
+
+    def sample(
+        self,
+        *,
+        draws: int = 1000,
+        chains: int = 4,
+        prior: PriorChoice = None,
+        seed: int | None = None,
+        method: str = "auto",
+    ) -> Posterior:
+        """Sample the posterior.
+
+        Parameters
+        ----------
+        draws, chains
+            The draws kept in each chain, and the number of chains.
+        prior
+            By default a weak prior that does not depend on the predictors' units or origins.
+            A `NormalPrior` is for every coefficient, and a dict of them for the labels or terms
+            that it names.
+        seed
+            Makes the draws repeatable. Without one, the result prints the seed it chose.
+        method
+            "independence", "nuts", or "auto", which moves from the first to the second
+            if the posterior is too far from normal.
+        """
+        sampled = bayes.sample(
+            self._problem, draws=draws, chains=chains, prior=prior, seed=seed, method=method
+        )
+        _issue(sampled.notes)
+        return Posterior(sampled)
+
+    def blocks(self) -> Sequence[Block]:
+        problem = self._problem
+        return [*model_blocks(problem), *data_blocks(problem), *note_blocks(problem.notes)]
+
+
+class Ordinal(Model):
+    """A regression for one ordered answer: P(answer <= j) = F((cut_j - mean) / scale).
+
+    Parameters
+    ----------
+    formula
+        Such as `"honest ~ age + gender"`. Add group effects as `(1 | country)`, and give an
+        answer known only as a range as `between(low, high)`. A formula is Python code.
+    data
+        A pandas or Polars DataFrame, an Arrow table, or a Dask DataFrame.
+    link
+        "logit", "probit", "cloglog", "loglog" or "cauchit".
+    levels
+        The answers from lowest to highest.
+    missing
+        Codes that mean no answer: a list for the answer, or a list for each column by name.
+    thresholds
+        A one-sided formula for covariates that move the cut points, such as `"~ country"`.
+    form
+        How they move them: "exponential" (HOPIT; cannot cross), "linear" (partial
+        proportional odds) or "amended".
+    scale
+        A one-sided formula for the log scale of the latent error.
+    spacing
+        "flexible", "equidistant" or "symmetric" cut points.
+    offset
+        A column added to the mean with a coefficient of one.
+    counts
+        A column of whole numbers: each row stands for that many people.
+    weights, cluster, strata, fpc
+        Columns of a survey design: sampling weights, sampling units, strata, and population
+        sizes or sampling fractions. Any of them makes errors and tests design-based.
+    """
+
+    def __init__(
+        self,
+        formula: str,
+        data: Any,
+        *,
+        link: str = "logit",
+        levels: Any = None,
+        missing: Any = None,
+        thresholds: str | None = None,
+        form: str = "exponential",
+        scale: str | None = None,
+        spacing: str = "flexible",
+        offset: str | None = None,
+        counts: str | None = None,
+        weights: str | None = None,
+        cluster: str | None = None,
+        strata: str | None = None,
+        fpc: str | None = None,
+    ) -> None:
+        spec = ModelSpec.parse(
+            formula, link=link, levels=levels, missing=missing, thresholds=thresholds, form=form,
+            scale=scale, spacing=spacing, offset=offset,
+            counts=counts, weights=weights, cluster=cluster, strata=strata, fpc=fpc,
+        )  # fmt: skip
+        super().__init__(spec, data)
+
+
+class Chopit(Model):
+    """A self-assessment whose cut points are pinned down by anchoring vignettes.
+
+    Every observed answer counts, so the vignettes may be put to a subsample. Arguments not
+    listed here are those of `Ordinal`.
+
+    Parameters
+    ----------
+    formula
+        Such as `"pain ~ age + country"`. Several self-assessments of one trait, `"q1 + q2 ~ x"`,
+        have their own cut points and share a respondent effect; vignettes use those of the first.
+    vignettes
+        The columns in which respondents rate the same described people.
+    thresholds
+        The covariates that move the cut points. By default the formula's predictors.
+    vignette_scale
+        The error scale of the vignettes: one in "common", one for "each", or "fixed" at 1.
+    """
+
+    def __init__(
+        self,
+        formula: str,
+        data: Any,
+        *,
+        vignettes: Sequence[str],
+        link: str = "probit",
+        levels: Any = None,
+        missing: Any = None,
+        thresholds: str | None = None,
+        form: str = "exponential",
+        vignette_scale: str = "common",
+        counts: str | None = None,
+        weights: str | None = None,
+        cluster: str | None = None,
+        strata: str | None = None,
+        fpc: str | None = None,
+    ) -> None:
+        spec = ModelSpec.parse(
+            formula, link=link, levels=levels, missing=missing, thresholds=thresholds, form=form,
+            vignettes=() if vignettes is None else vignettes, vignette_scale=vignette_scale,
+            counts=counts, weights=weights, cluster=cluster, strata=strata, fpc=fpc,
+        )  # fmt: skip
+        super().__init__(spec, data)
+
+
+def _issue(notes: Sequence[str]) -> None:
+    for note in notes:
+        warn(note)

@@ -1,0 +1,1 @@
+"""What is known of the parameters, and the predictions that follow."""

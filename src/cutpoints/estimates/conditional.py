@@ -1,0 +1,298 @@
+"""How predictions treat group effects: as known, as a new group's, or averaged over."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from cutpoints.data.frames import column_name
+from cutpoints.errors import DataError, ModelError, check_choice, listing
+from cutpoints.estimates.boundary import allowing_for_limit
+from cutpoints.estimates.draws import Draws, Sampled
+from cutpoints.estimates.estimate import Distribution, Estimate
+from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.inference.covariance import Covariance
+from cutpoints.likelihood.columns import Dense, Index, Matrix, Sparse
+from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.random.curvature import Curvature, block_diagonal
+from cutpoints.likelihood.random.modes import ConditionalModes, in_the_mean
+from cutpoints.likelihood.random.rows import GroupedRows, lower_triangle
+from cutpoints.model.groupings import GroupLayout
+from cutpoints.model.integration import integrated
+from cutpoints.model.problem import Problem
+
+GROUPS = ("known", "new", "population")
+_NEW_GROUP_DRAWS = 4_000
+_OTHER_GROUPS = "For other groups use groups='new' or groups='population' (--groups)."
+
+
+@dataclass(frozen=True)
+class GroupTreatment:
+    """Which group effects a prediction conditions on. It averages over the rest.
+
+    Attributes
+    ----------
+    parameters
+        The joint distribution of the model's parameters and, after them, the chosen effects.
+    chosen
+        For each grouping, the groups whose effects those are, or None.
+    new
+        Whether they belong to a group that has not been seen.
+    around_modes
+        For a fit, maps rows x to the mean and the variance of x'(effects - their modes), given
+        the answers and the parameters.
+    """
+
+    problem: Problem
+    parameters: Distribution
+    chosen: tuple[Array | None, ...]
+    new: bool = False
+    around_modes: Callable[[sparse.csr_array], tuple[Array, Array]] | None = None
+
+    @classmethod
+    def of(
+        cls, estimate: Estimate, groups: str | None, frame: pd.DataFrame | None = None
+    ) -> "GroupTreatment":
+        """Treat the group effects as `groups` says.
+
+        "known" uses the effects of the groups in `frame`, by default the respondents'. With None,
+        each grouping that the rows name is known, and the respondent effect is averaged over.
+        """
+        problem, layouts = estimate.problem, estimate.layout.groups
+        if groups is not None:
+            check_choice("groups", groups, GROUPS)
+        if layouts and groups == "new":
+            return _new_group(estimate)
+        frame = problem.data.frame if frame is None else frame
+        chosen = tuple(_chosen(problem, k, groups, frame) for k in range(len(layouts)))
+        if all(each is None for each in chosen):
+            return cls(problem, allowing_for_limit(estimate, estimate), chosen)
+        if isinstance(estimate, MLEstimate):
+            return _known_of_fit(estimate, chosen)
+        assert isinstance(estimate, Draws)
+        return _known_of_draws(estimate, chosen)
+
+    @property
+    def places(self) -> list[slice]:
+        """Where each grouping's effects stand in a vector of `parameters`."""
+        places, start = [], self.problem.layout.size
+        for group, chosen in zip(self.problem.layout.groups, self.chosen, strict=True):
+            count = 0 if chosen is None else len(chosen) * group.width
+            places.append(slice(start, start := start + count))
+        return places
+
+    @property
+    def description(self) -> str:
+        """The treatment in words, or nothing if the model has no group effects."""
+        pairs = list(zip(self.problem.layout.groups, self.chosen, strict=True))
+        given = dict.fromkeys(group.name for group, chosen in pairs if chosen is not None)
+        rest = dict.fromkeys(group.name for group, chosen in pairs if chosen is None)
+        sentences = []
+        if given and self.new:
+            sentences.append(
+                f"The results are for one new group of {listing(given)}, and the intervals "
+                "include how groups differ."
+            )
+        elif given:
+            sentences.append(
+                f"The results are for the known groups of {listing(given)}, each averaged over "
+                "what its answers say of its own effect."
+            )
+        if rest:
+            sentences.append(
+                f"The effects of {listing(rest)} are averaged over the whole population of groups."
+            )
+        return " ".join(sentences)
+
+    def split(
+        self, coded: pd.DataFrame, frame: pd.DataFrame
+    ) -> tuple[Index | None, tuple[Index, ...], Array]:
+        """Return the rows' chosen effects, those to average over, and which rows lack a group.
+
+        `coded` has the rows' predictors, and `frame` names their groups.
+        """
+        problem, places, length = self.problem, self.places, len(frame)
+        unknown, entries, lost = [], [], np.zeros(length, bool)
+        for k, (group, chosen) in enumerate(zip(problem.layout.groups, self.chosen, strict=True)):
+            if chosen is None:
+                unknown.append(Index(Dense(group.effects(coded)), problem.layout.group_where[k]))
+                continue
+            members = np.zeros(length, int) if self.new else _members(problem, k, frame)
+            lost |= members < 0
+            first = (
+                places[k].start - places[0].start + np.searchsorted(chosen, members) * group.width
+            )
+            entries.append((group.effects(coded), first + np.arange(group.width)[:, None]))
+        if not entries:
+            return None, tuple(unknown), lost
+        values, columns = (np.concatenate(arrays).T for arrays in zip(*entries, strict=True))
+        where = slice(places[0].start, places[-1].stop)
+        ends = np.arange(0, values.size + 1, values.shape[1])
+        matrix = sparse.csr_array(
+            (values.ravel(), columns.ravel(), ends), (length, where.stop - where.start)
+        )
+        return Index(Sparse(matrix, np.zeros(matrix.shape[1])), where), tuple(unknown), lost
+
+
+class _JointDraws(Sampled):
+    """Draws of the parameters, and of effects that go with each."""
+
+    def __init__(self, pieces: list[Array]) -> None:
+        self._flat = np.hstack(pieces)
+
+    @property
+    def flat(self) -> Array:
+        return self._flat
+
+
+class _JointCovariance(Covariance):
+    """Parameters, then effects = their modes, which follow the parameters, plus own noise."""
+
+    def __init__(
+        self, own: Covariance, slopes: Array, roots: sparse.csr_array, curvature: Curvature
+    ) -> None:
+        self._own, self._slopes, self._roots, self._curvature = own, slopes, roots, curvature
+
+    def variances(self, jacobian: Matrix) -> Array:
+        count = self._slopes.shape[1]
+        on_effects = sparse.csr_array(jacobian[:, count:])
+        total = np.asarray(jacobian[:, :count] + on_effects @ self._slopes)
+        return self._own.variances(total) + self._curvature.variances(on_effects @ self._roots)
+
+    def noise(self, count: int, rng: np.random.Generator) -> Array:
+        own = self._own.noise(count, rng)
+        return np.hstack(
+            [own, own @ self._slopes.T + self._curvature.noise(count, rng) @ self._roots.T]
+        )
+
+
+def _chosen(problem: Problem, k: int, groups: str | None, frame: pd.DataFrame) -> Array | None:
+    """Return the groups of grouping k whose effects are known, if any are."""
+    group, fitted = problem.layout.groups[k], frame is problem.data.frame
+    absent = [name for name in group.term.factors if column_name(frame, name) is None]
+    if absent and groups == "known":
+        raise DataError(
+            f"The rows have no column {listing(absent)} to say their group. {_OTHER_GROUPS}"
+        )
+    # Only the fitted rows say which respondent they are.
+    if absent or groups == "population" or not (group.term.factors or (groups and fitted)):
+        return None
+    if fitted:
+        return np.arange(len(group.groups))
+    return np.unique(np.maximum(_members(problem, k, frame), 0))
+
+
+def _members(problem: Problem, k: int, frame: pd.DataFrame) -> Array:
+    """Return each row's group in grouping k, or -1 where it is missing."""
+    group = problem.layout.groups[k]
+    if problem.is_fitted(frame) and (not group.term.factors or problem.members[k].min() >= 0):
+        return problem.members[k]
+    try:
+        labels = [problem.schema.column(frame, name) for name in group.term.factors]
+    except DataError as error:
+        raise DataError(f"{error} {_OTHER_GROUPS}") from None
+    rows = pd.Index(labels[0]) if len(labels) == 1 else pd.MultiIndex.from_arrays(labels)
+    members = group.groups.get_indexer(rows)
+    unseen = (members < 0) & np.all([series.notna() for series in labels], axis=0)
+    # A group that answered only vignettes is in the sample, but has no effect of its own.
+    if unseen.any() and problem.members[k].min() >= 0:
+        raise DataError(
+            f"The model has not seen {listing(rows[unseen].unique())} of '{group.name}'. "
+            f"{_OTHER_GROUPS}"
+        )
+    return members
+
+
+def _picked(
+    problem: Problem, groups: tuple[Array | None, ...], spans: list[slice]
+) -> list[tuple[GroupLayout, slice, Array]]:
+    """Return each known grouping, its parameters, and the (group, effect) places of its effects."""
+    layout = problem.layout
+    return [
+        (group, where, span.start + chosen[:, None] * group.width + np.arange(group.width))
+        for group, where, span, chosen in zip(
+            layout.groups, layout.group_where, spans, groups, strict=True
+        )
+        if chosen is not None
+    ]
+
+
+def _known_of_fit(maximum: MLEstimate, chosen: tuple[Array | None, ...]) -> GroupTreatment:
+    theta, (modes, mode_slopes, spans) = maximum.theta, maximum.group_modes
+    roots, by_roots = [], []
+    for group, where, places in _picked(maximum.problem, chosen, spans):
+        root = lower_triangle(theta[where], group.width)
+        selection = sparse.eye_array(len(modes.effects), format="csr")[places.ravel()]
+        roots.append(block_diagonal(np.broadcast_to(root, (len(places), *root.shape))) @ selection)
+        by_root = np.zeros((*places.shape, len(theta)))
+        row, column = np.tril_indices(group.width)
+        by_root[:, row, np.r_[where]] = modes.effects[places[:, column]]
+        by_roots.append(by_root.reshape(places.size, -1))
+    to_effects = sparse.vstack(roots, "csr")
+    slopes = to_effects @ mode_slopes + np.vstack(by_roots)
+    effects = to_effects @ modes.effects
+    covariance = _JointCovariance(maximum.covariance, slopes, to_effects, modes.curvature)
+    joint = replace(
+        maximum,
+        optimum=maximum.optimum.with_effects(effects),
+        variance=maximum.variance.with_effects(covariance, slopes),
+    )
+    skew = cache(lambda: _mean_less_mode(integrated(maximum.problem).rows, modes))
+
+    def around_modes(rows: sparse.csr_array) -> tuple[Array, Array]:
+        standardised = rows @ to_effects
+        return standardised @ skew(), modes.curvature.variances(standardised)
+
+    parameters = allowing_for_limit(joint, maximum)
+    return GroupTreatment(maximum.problem, parameters, chosen, around_modes=around_modes)
+
+
+@np.errstate(all="ignore")
+def _mean_less_mode(rows: GroupedRows, modes: ConditionalModes) -> Array:
+    """Return how far the standardised effects' conditional means lie from their modes.
+
+    The gradient of a log density averages to zero. So take a Newton step on its average, with
+    each row's slope at one standard deviation to either side of the mode.
+    """
+    sd = np.sqrt((modes.loadings * modes.curvature.at_rows(modes.loadings)).sum(axis=0))
+    sides = (rows.link.interval(*modes.placed.shifted(modes.shift + by)) for by in (-sd, sd))
+    slope = np.mean([in_the_mean(terms, modes.placed, rows.weights)[0] for terms in sides], axis=0)
+    return modes.curvature.solve(rows.gathered(modes.loadings, slope - modes.slope))
+
+
+def _known_of_draws(draws: Draws, chosen: tuple[Array | None, ...]) -> GroupTreatment:
+    theta, standardised, spans = draws.group_draws
+    pieces = [
+        _times_root(theta[:, where], standardised[:, places])
+        for _, where, places in _picked(draws.problem, chosen, spans)
+    ]
+    return GroupTreatment(draws.problem, _JointDraws([theta, *pieces]), chosen)
+
+
+def _new_group(estimate: Estimate) -> GroupTreatment:
+    """Give each grouping one unseen group, whose effects are drawn from the fitted spread."""
+    layout, rng = estimate.layout, np.random.default_rng(0)
+    if not any(group.term.factors for group in layout.groups):
+        raise ModelError(
+            "groups='new' needs a grouping such as (1 | country). Use groups='population'."
+        )
+    theta = estimate.plausible(_NEW_GROUP_DRAWS, rng)
+    # Evenly spread quantiles keep simulation noise out of the interval.
+    quantiles = special.ndtri((np.arange(len(theta)) + 0.5) / len(theta))
+    pieces, chosen = [theta], []
+    for group, where in zip(layout.groups, layout.group_where, strict=True):
+        chosen.append(np.zeros(1, int) if group.term.factors else None)
+        if group.term.factors:
+            noise = np.column_stack([rng.permutation(quantiles) for _ in range(group.width)])
+            pieces.append(_times_root(theta[:, where], noise[:, None]))
+    joint = allowing_for_limit(_JointDraws(pieces), estimate)
+    return GroupTreatment(estimate.problem, joint, tuple(chosen), new=True)
+
+
+def _times_root(entries: Array, standardised: Array) -> Array:
+    """Return L a, flat for each draw, from (draw, group, effect)."""
+    root = lower_triangle(entries, standardised.shape[-1])
+    return (standardised @ np.swapaxes(root, 1, 2)).reshape(len(entries), -1)

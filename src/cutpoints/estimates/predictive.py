@@ -1,0 +1,258 @@
+"""What a model says about a set of rows, as functions of the parameters."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.data.design import check_finite
+from cutpoints.data.formula import variables
+from cutpoints.errors import ModelError, suggestion
+from cutpoints.estimates.conditional import GroupTreatment
+from cutpoints.estimates.estimate import Distribution, Estimate
+from cutpoints.likelihood.bounds import Rates, add_totals, row_gradients
+from cutpoints.likelihood.columns import Dense, Index, Matrix, Rows, Sparse
+from cutpoints.likelihood.equation import Equation, between
+from cutpoints.likelihood.links import LOGIT, PROBIT, Array, Link
+from cutpoints.likelihood.observed import row_keys
+from cutpoints.likelihood.random.rows import lower_triangle
+from cutpoints.likelihood.thresholds import Edge
+from cutpoints.model.problem import Problem
+
+_NODE_RANGE = 6.5  # standard deviations of the group effect
+
+
+@dataclass(frozen=True)
+class Predictive:
+    """An equation, averaged over whatever is not known of the group effects.
+
+    `theta` is one vector of `parameters` or a batch, and rows are the last axis.
+    Rows with a missing predictor, or with crossed cut points, give NaN.
+    """
+
+    equation: Equation
+    groups: GroupTreatment
+    unknown: tuple[Index, ...] = ()  # each grouping's effects, and the entries of its root L
+    effect_variance: Array | None = None  # of each row's known effects around their estimates
+
+    @classmethod
+    def of(
+        cls,
+        estimate: Estimate,
+        frame: pd.DataFrame | None = None,
+        question: str | None = None,
+        groups: GroupTreatment | str | None = "population",
+        *,
+        thresholds_of: pd.DataFrame | None = None,
+    ) -> "Predictive":
+        """Predict a question (by default the first self-assessment) for rows.
+
+        `groups` is a treatment of the group effects, or what `GroupTreatment.of` makes one from.
+        `thresholds_of` takes each row's cut points from the same row of another table.
+        """
+        problem, layout, spec = estimate.problem, estimate.layout, estimate.problem.spec
+        question = spec.answers[0] if question is None else question
+        if question not in spec.questions:
+            raise ModelError(
+                f"The model has no question '{question}'. {suggestion(question, spec.questions)}"
+            )
+        frame = problem.data.frame if frame is None else frame
+        if not isinstance(groups, GroupTreatment):
+            groups = GroupTreatment.of(estimate, groups, frame)
+        own, incomplete = _coded(problem, frame, estimate.predictor_names(question))
+        inputs = layout.inputs(own)
+        if thresholds_of is not None:
+            names = list(variables(spec.thresholds, own.columns))
+            other, gaps = _coded(problem, thresholds_of, names)
+            inputs = inputs._replace(thresholds=layout.designs.thresholds.coding.columns(other))
+            incomplete |= gaps
+        if not problem.is_fitted(frame) or thresholds_of is not None:
+            for design, raw in zip(layout.designs, inputs[1:4], strict=True):
+                check_finite(design.coding, raw)
+        equation = layout.equation(question, inputs)
+        if question not in spec.answers:
+            return cls(equation.undefined_at(incomplete), groups)
+        known, unknown, lost = groups.split(own, frame)
+        equation = replace(equation, group_effects=known)
+        return cls(
+            equation.undefined_at(incomplete | problem.unrated(inputs) | lost), groups, unknown
+        )
+
+    @property
+    def parameters(self) -> Distribution:
+        """The distribution of `theta`, which attaches the uncertainty to any prediction."""
+        return self.groups.parameters
+
+    @property
+    def is_mixture(self) -> bool:
+        """Whether the probabilities are averaged over a normal effect."""
+        return bool(self.unknown) or self.effect_variance is not None
+
+    @property
+    def defined(self) -> Array:
+        """Which rows have a prediction: no predictor is missing and no cut points cross."""
+        theta = self.parameters.theta
+        return ~(np.isnan(self.equation.mean(theta)) | self.equation.crossed(theta))
+
+    @property
+    def length(self) -> int:
+        """The number of rows."""
+        return self.equation.length
+
+    @property
+    def link(self) -> Link:
+        """The distribution of the latent error."""
+        return self.equation.link
+
+    def take(self, rows: Rows) -> "Predictive":
+        """Return the given rows."""
+        return Predictive(
+            self.equation.take(rows),
+            self.groups,
+            tuple(index.take(rows) for index in self.unknown),
+            None if self.effect_variance is None else self.effect_variance[rows],
+        )
+
+    def over_known_effects(self) -> "Predictive":
+        """Average also over each known effect's distribution, given its group's answers.
+
+        Estimated effects are shrunk, so rows that plug them in give too few extreme answers.
+        """
+        equation, moments = self.equation, self.groups.around_modes
+        if equation.group_effects is None or moments is None or self.effect_variance is not None:
+            return self
+        assert isinstance(equation.group_effects.columns, Sparse)
+        shift, variance = moments(equation.group_effects.columns.matrix)
+        offset = shift if equation.offset is None else equation.offset + shift
+        return replace(self, equation=replace(equation, offset=offset), effect_variance=variance)
+
+    def distinct(self) -> tuple["Predictive", Array]:
+        """Return the rows that differ, and each row's place among them."""
+        keys = row_keys(self.equation)
+        for index in self.unknown:
+            rng = np.random.default_rng(index.where.start)
+            keys += index.columns.keys(rng.uniform(1, 2, len(index.columns.dense())))
+        if len(np.unique(keys[:2_000])) > 0.95 * min(2_000, len(keys)):
+            return self, np.arange(self.length)
+        _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+        return self.take(first), places
+
+    def group_sd(self, theta: Array) -> Array:
+        """Return the standard deviation of the unknown group effects, (..., row)."""
+        variance = np.zeros((*theta.shape[:-1], self.length))
+        if self.effect_variance is not None:
+            variance += self.effect_variance
+        for loadings in self._loadings(theta):
+            variance += (loadings * loadings).sum(axis=-2)
+        return np.sqrt(variance)
+
+    def cumulative(self, theta: Array) -> Array:
+        """Return P(answer <= j) for all but the top answer, (..., cut, row)."""
+        return self._cdf(theta, self.equation.standardised_cuts(theta))
+
+    def below(self, theta: Array, edges: Array) -> Array:
+        """Return the probability of an answer below each row's own edge, (..., row)."""
+        z = self.equation.limits(theta, np.zeros_like(edges), edges)[1]
+        return self._cdf(theta, z[..., None, :])[..., 0, :]
+
+    def nodes(self, ratio: Array) -> list[tuple[float, float]]:
+        """Return the nodes and weights that average over the unknown effects, if there are any."""
+        return normal_nodes(ratio, self.link) if self.is_mixture else [(0.0, 1.0)]
+
+    def probabilities(self, theta: Array) -> Array:
+        """Return each answer's probability, (..., answer, row)."""
+        if self.is_mixture:
+            return between(self.cumulative(theta))
+        return self.equation.probabilities(theta)
+
+    def row_gradients(self, theta: Array, low: Edge, high: Edge) -> Matrix:
+        """Return the gradient of P(answer between the edges) for each row: (row, parameter)."""
+        return row_gradients(self._rates(theta, low, high), self.length, len(theta))
+
+    def total_gradient(self, theta: Array, low: Edge, high: Edge, weights: Array) -> Array:
+        """Return the gradient of that probability's weighted sum over the rows."""
+        gradient = np.zeros(len(theta))
+        rates = self._rates(theta, low, high)
+        add_totals(gradient, [(columns, where, rate * weights) for columns, where, rate in rates])
+        return gradient
+
+    def draw(self, theta: Array, rng: np.random.Generator) -> Array:
+        """Draw each row's answer at one parameter vector, as its place among the model's answers.
+
+        Rows without a prediction get -1. Unknown group effects are drawn afresh for each row.
+        """
+        equation, errors = self.equation, self.link.quantile(rng.random(self.length))
+        latent = equation.mean(theta) + equation.scale(theta) * errors
+        if self.is_mixture:
+            latent += self.group_sd(theta) * rng.standard_normal(self.length)
+        codes = answers_below(equation.thresholds.cuts(theta), latent)
+        return np.where(np.isnan(latent) | equation.crossed(theta), -1, codes)
+
+    def _cdf(self, theta: Array, z: Array) -> Array:
+        """Return F at standardised cuts, (..., cut, row), averaged over the unknown effects."""
+        if not self.is_mixture:
+            return self.link.cdf(z)
+        ratio = (self.group_sd(theta) * self.equation.precision(theta))[..., None, :]
+        if self.link is PROBIT:
+            return self.link.cdf(z / np.sqrt(1 + ratio * ratio))
+        return sum(w * self.link.cdf(z - ratio * node) for node, w in self.nodes(ratio))  # type: ignore[return-value]
+
+    def _loadings(self, theta: Array) -> list[Array]:
+        """Return L' z for each grouping, as (..., effect, row)."""
+        effects = [(index.columns.dense(), theta[..., index.where]) for index in self.unknown]
+        return [np.swapaxes(lower_triangle(root, len(z)), -1, -2) @ z for z, root in effects]
+
+    @np.errstate(all="ignore")
+    def _rates(self, theta: Array, low: Edge, high: Edge) -> Rates:
+        """Return the probability's derivatives in every linear predictor."""
+        bounds = self.equation.bounds(theta, low, high)
+        ratio = self.group_sd(theta) * bounds.precision if self.is_mixture else np.zeros(1)
+        d_lower, d_upper, bend = np.zeros((3, self.length))
+        sides = [(d_upper, bounds.upper, 1), (d_lower, bounds.lower, -1)]
+        for node, weight in self.nodes(ratio):
+            for total, bound, sign in sides if np.any(low) else sides[:1]:
+                z = bound - ratio * node
+                density = sign * weight * np.exp(self.link.log_pdf(z))
+                total += density
+                if self.is_mixture:
+                    bend += density * self.link.slope(z)
+        # The probability changes with the variance at half its second derivative in the mean.
+        rates = bounds.rates(d_lower, d_upper, -bend * ratio * ratio)
+        for index, loadings in zip(self.unknown, self._loadings(theta), strict=True):
+            row, column = np.tril_indices(len(loadings))
+            by_entry = Dense(index.columns.dense()[row] * loadings[column])
+            rates.append((by_entry, index.where, bend * bounds.precision**2))
+        return rates
+
+
+def answers_below(cuts: Array, latent: Array) -> Array:
+    """Count the cut points, (cut, row) or (cut, 1), that lie below each latent value."""
+    if cuts.shape[1] == 1:
+        return np.searchsorted(cuts[:, 0], latent)
+    return (cuts < latent).sum(axis=0)
+
+
+def _coded(problem: Problem, frame: pd.DataFrame, needed: list[str]) -> tuple[pd.DataFrame, Array]:
+    """Return `Schema.coded`, without coding the respondents' own rows again."""
+    if not problem.is_fitted(frame):
+        return problem.schema.coded(frame, needed)
+    if problem.data.complete.all():
+        return problem.filled_frame, np.zeros(len(frame), bool)
+    return problem.filled_frame, frame[needed].isna().any(axis=1).to_numpy(copy=True)
+
+
+def normal_nodes(ratio: Array, link: Link | None = None) -> list[tuple[float, float]]:
+    """Return nodes and weights that average F(z - ratio * x) over a standard normal x."""
+    # The trapezoid rule converges geometrically, once its step resolves the link's own width.
+    # The logistic's poles are at +-i pi, so a step h leaves about exp(-2 pi^2 / (h ratio)).
+    widest = np.nanmax(ratio, initial=0)
+    per_sd = np.hypot(1, 1.1 * widest) if link is LOGIT else max(1.5, 3 * widest)
+    return _trapezoid(int(np.ceil(min(per_sd, 60) * _NODE_RANGE)))
+
+
+@cache
+def _trapezoid(steps: int) -> list[tuple[float, float]]:
+    nodes = np.linspace(-_NODE_RANGE, _NODE_RANGE, 2 * steps + 1)
+    weights = np.exp(-nodes * nodes / 2)
+    return list(zip(nodes.tolist(), (weights / weights.sum()).tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""From a problem to an estimate: by maximum likelihood, bias reduction or sampling."""

@@ -1,0 +1,141 @@
+"""Bayesian sampling, from a specification to draws."""
+
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+
+from cutpoints.errors import ModelError, check_choice
+from cutpoints.estimates.draws import Draws, EffectSource
+from cutpoints.fitting.maximum_likelihood import crossing_notes
+from cutpoints.fitting.multilevel import with_spreads
+from cutpoints.fitting.separation import is_plain
+from cutpoints.fitting.starts import starts_for_modes
+from cutpoints.fitting.ungrouped import check_identified_with_groups, without_groups
+from cutpoints.inference.mcmc import sampling
+from cutpoints.inference.mcmc.joint import Joint
+from cutpoints.inference.mcmc.nuts import run_nuts
+from cutpoints.inference.mcmc.sampling import Chains
+from cutpoints.inference.priors import Density, PriorChoice
+from cutpoints.inference.target import Laplace, Target, find_modes
+from cutpoints.likelihood.batch import BatchLikelihood
+from cutpoints.likelihood.random.batch import BatchIntegral
+from cutpoints.likelihood.random.importance import ImportanceIntegral
+from cutpoints.model.integration import choose_nodes, first_nodes, integrated
+from cutpoints.model.priors.density import with_prior
+from cutpoints.model.problem import Problem
+from cutpoints.parallel import one_blas_thread
+
+MAX_SAMPLED_PARAMETERS = 2_000
+MAX_DRAWS = 2_000_000
+MAX_EFFECT_DRAWS = 200_000_000
+_LOG_DENSITY_ERROR = 1e-3  # far below what Monte Carlo error could reveal
+
+
+def sample(
+    problem: Problem,
+    *,
+    draws: int = 1000,
+    chains: int = 4,
+    prior: PriorChoice = None,
+    seed: int | None = None,
+    method: str = "auto",
+) -> Draws:
+    """Sample a specification's posterior. Warnings come back as the draws' `notes`, unissued."""
+    _check(problem, draws, chains, method)
+    seed = chosen_seed(seed)
+    rng = np.random.default_rng(seed)
+    with one_blas_thread():
+        problem, built = with_prior(problem.with_all_levels(), prior)
+        layout = problem.layout
+        if not is_plain(layout):
+            check_identified_with_groups(problem)
+        sampler = _with_groups if layout.groups else _single_level
+        run, mode, effects, notes = sampler(problem, built.density, method, chains, draws, rng)
+        notes += built.conflict_notes(run.draws, mode)
+        run = replace(run, draws=layout.coordinates.theta(run.draws))
+        notes += crossing_notes(problem, run.draws.mean(axis=(0, 1)))
+    return Draws(problem, run, built.descriptions, seed, tuple(notes), effects, prior, method)
+
+
+def _single_level(
+    problem: Problem, prior: Density, method: str, chains: int, draws: int, rng: np.random.Generator
+) -> tuple[Chains, Laplace, None, list[str]]:
+    likelihood, coordinates = problem.likelihood.collapsed(), problem.layout.coordinates
+    starts = starts_for_modes(likelihood, problem.start(), problem.layout.basis)
+    modes = find_modes(likelihood, prior, coordinates, starts, enough=1e-6)
+    batch = BatchLikelihood(likelihood, coordinates.theta(modes[0].centre))
+    target = Target(likelihood, batch, prior, coordinates)
+    return sampling.sample(target, modes, method, chains, draws, rng), modes[0], None, []
+
+
+def _with_groups(
+    problem: Problem, prior: Density, method: str, chains: int, draws: int, rng: np.random.Generator
+) -> tuple[Chains, Laplace, EffectSource, list[str]]:
+    """Integrate the effects out if that mixes well, and otherwise sample them too."""
+    function, coordinates = integrated(problem), problem.layout.coordinates
+    if function.by_quadrature:
+        function.nodes = first_nodes(function)
+    fixed, likelihood, start = without_groups(problem)
+    starts = [
+        with_spreads(problem, theta) for theta in starts_for_modes(likelihood, start, fixed.basis)
+    ]
+    modes = find_modes(function, prior, coordinates, starts, enough=0.01)
+    mode = modes[0]
+    centre = coordinates.theta(mode.centre)
+    if function.rows.scalar:
+        # Wide spreads need the most nodes, so choose them in the posterior's upper tail.
+        widest = mode.centre + 2.5 * mode.root @ mode.root[-1] / np.linalg.norm(mode.root[-1])
+        notes = choose_nodes(function, coordinates.theta(widest), _LOG_DENSITY_ERROR)
+        batch = BatchIntegral(function, centre)
+        run = sampling.sample(
+            Target(function, batch, prior, coordinates), modes, method, chains, draws, rng
+        )
+        return run, mode, batch, notes
+    estimator = ImportanceIntegral(function, centre)
+    target = Target(function, estimator, prior, coordinates)
+    # An estimate costs about as much as two gradients, so NUTS soon becomes the cheaper.
+    if found := sampling.by_independence(
+        target, modes, method, chains, draws, rng, lowest_efficiency=0.15
+    ):
+        return found, mode, estimator, []
+    if function.rows.size * chains * draws > MAX_EFFECT_DRAWS:
+        raise ModelError(
+            f"NUTS would keep {chains * draws:,} draws of {function.rows.size:,} effects, and "
+            f"the limit is {MAX_EFFECT_DRAWS:,} numbers. Take fewer draws, or fit instead."
+        )
+    joint = Joint(function, prior, coordinates, mode)
+    nuts = run_nuts(joint, joint.size, chains, draws, rng, joint.unconstrained)
+    effects = np.array([joint.effects(z) for z in nuts.draws.reshape(-1, joint.size)])
+    return Chains.of_nuts(nuts, joint.unconstrained(nuts.draws), len(modes)), mode, effects, []
+
+
+def chosen_seed(seed: int | None) -> int:
+    """Return the seed, or a fresh one that can be printed so that the run can be repeated."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**31))
+    if not isinstance(seed, Integral) or seed < 0:
+        raise ModelError(f"seed={seed!r} must be a whole number, zero or more.")
+    return int(seed)
+
+
+def _check(problem: Problem, draws: int, chains: int, method: str) -> None:
+    check_choice("method", method, sampling.METHODS)
+    if problem.spec.is_survey:
+        raise ModelError(
+            "A survey design (weights, cluster, strata or fpc) cannot be sampled: a weighted or "
+            "clustered likelihood is not a probability model, so its posterior would have the "
+            "wrong width. Fit by maximum likelihood for design-based errors, or drop the design "
+            "and model the clusters with (1 | cluster)."
+        )
+    whole = isinstance(draws, Integral) and isinstance(chains, Integral)
+    if not whole or draws < 10 or chains < 1 or draws * chains > MAX_DRAWS:
+        raise ModelError(
+            f"draws={draws!r} and chains={chains!r} must be whole numbers: at least 10 draws in at "
+            f"least 1 chain, and at most {MAX_DRAWS:,} draws in all."
+        )
+    if problem.layout.size > MAX_SAMPLED_PARAMETERS:
+        raise ModelError(
+            f"The model has {problem.layout.size:,} parameters, and sampling allows "
+            f"{MAX_SAMPLED_PARAMETERS:,}. Round the answers, or fit by maximum likelihood."
+        )

@@ -1,0 +1,1 @@
+"""Fitting a table that is too large for memory."""

@@ -1,0 +1,255 @@
+"""Finding the maximum, or the limit where there is none, and naming what cannot be estimated."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from cutpoints.errors import ConvergenceError, ModelError, listing
+from cutpoints.estimates.optimum import Optimum, moves_along
+from cutpoints.fitting.starts import climb
+from cutpoints.inference.covariance import Covariance, inverse
+from cutpoints.inference.newton import NewtonResult, follow_ridge
+from cutpoints.inference.separation import Separation, find_separation
+from cutpoints.likelihood.columns import Dense
+from cutpoints.likelihood.information import DenseInformation
+from cutpoints.likelihood.kernel import Likelihood
+from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.observed import Observed
+from cutpoints.model.layout import ParameterLayout
+from cutpoints.model.priors.yardsticks import extreme_rows
+
+# A direction is flat once it keeps less than this share of its information at the start.
+_FLAT = 1e-5
+_WIDEST_LOG_SCALE = 10
+
+
+def find_optimum(
+    layout: ParameterLayout, likelihood: Likelihood, start: Array, basis: Array | None = None
+) -> Optimum:
+    """Maximise, going to the limit in any parameters that have no finite maximum."""
+    basis = layout.basis if basis is None else basis
+    peak = climb(likelihood, start, basis)
+    if is_regular(peak, basis, likelihood.total_weight):
+        return Optimum(peak.theta, peak.value, inverse(peak.information, basis), likelihood, basis)
+    reference = None if is_plain(layout) else check_identified(layout, likelihood, start, basis)
+    separation = find_separation(likelihood, peak.theta, basis)
+    signs, unbounded = np.zeros(layout.size), np.zeros((layout.size, 0))
+    if separation is not None:
+        signs = _separation_signs(layout, separation, start)
+        likelihood, unbounded = separation.limit, _unmixed(separation.free, separation.cone)
+        allowed = np.eye(layout.size) if basis is None else basis
+        basis = allowed @ linalg.null_space(unbounded.T @ allowed)
+        peak = climb(likelihood, start, basis)
+    if reference is not None and not peak.converged and np.isfinite(peak.value):
+        peak = follow_ridge(likelihood.derivatives, peak, likelihood.total_weight, basis)
+    theta, curved = peak.theta, basis
+    if reference is not None and np.isfinite(peak.value):
+        curved, flat = _split_flat(layout, peak, reference, basis)
+        if flat.shape[1]:
+            _refuse_crossing(layout, flat)
+            drift = np.sign(layout.natural(theta) - layout.natural(start))
+            signs = np.where(moves_along(layout.jacobian(theta), flat) & (signs == 0), drift, signs)
+            unbounded = np.hstack([unbounded, _unmixed(flat, flat)])
+    # A scale thousands of times another is running away, along a ridge too curved to name.
+    if reference is not None and _is_wild(layout, likelihood, theta)[signs == 0].any():
+        peak = peak._replace(converged=False)
+    covariance = _covariance(layout, peak, curved, start)
+    if not unbounded.shape[1]:
+        return Optimum(theta, peak.value, covariance, likelihood, basis)
+    far = np.zeros(layout.size)
+    if separation is not None:
+        # Far enough for every released bound's tail to vanish, even the Cauchy's.
+        far = (1e3 if layout.link.log_concave else 1e8) * separation.direction
+    return Optimum(theta + far, peak.value, covariance, likelihood, curved, unbounded, signs, far)
+
+
+def is_regular(peak: NewtonResult, basis: Array | None, terms: float) -> bool:
+    """Say whether a peak shows no sign of separation or of a flat direction."""
+    if not peak.converged or peak.drifting:
+        return False
+    if not isinstance(peak.information, DenseInformation):
+        return True
+    matrix = peak.information.matrix if basis is None else basis.T @ peak.information.matrix @ basis
+    return not linalg.lapack.dpotrf(matrix - max(1e-5, 1e-9 * terms) * np.eye(len(matrix)))[1]
+
+
+def is_plain(layout: ParameterLayout) -> bool:
+    """Say whether full-rank predictors are enough to identify the model."""
+    cut_layout = layout.cut_layout()
+    rich = cut_layout.design.width or layout.designs.scale.width or layout.spec.vignettes
+    return cut_layout.form == "linear" and not rich
+
+
+def check_identified(
+    layout: ParameterLayout, likelihood: Likelihood, start: Array, basis: Array | None = None
+) -> Array:
+    """Refuse parameters that no answers could tell apart; return a reference information."""
+    if basis is None:
+        basis = np.eye(layout.size) if layout.basis is None else layout.basis
+    # Effects of exactly zero hide the scale, so look from a point near the start.
+    nudge = np.random.default_rng(0).uniform(0.1, 0.3, layout.size)
+    nudge[: layout.where["coef"].start] *= 0.02
+    theta = start + basis @ np.linalg.lstsq(basis, nudge)[0]
+    information = _tamed(likelihood).expected_information(theta)
+    reduced = basis.T @ information @ basis
+    size = np.sqrt(np.maximum(reduced.diagonal(), 1e-14 * reduced.max()))
+    values, vectors = np.linalg.eigh(reduced / np.outer(size, size))
+    if (flat := values < 1e-13 * values[-1]).any():
+        lost = moves_along(layout.jacobian(theta), basis @ (vectors[:, flat] / size[:, None]))
+        raise ModelError(
+            f"The model is not identified: the data cannot tell apart {_names(layout, lost)}. "
+            "Take one of those terms out of the mean, the thresholds or the scale. With vignettes, "
+            "each group needs some answers to them; with two answer levels, use "
+            "vignette_scale='fixed'."
+        )
+    return information
+
+
+def _outliers(rows: Observed) -> Iterator[tuple[int, Array, Array, float]]:
+    """Yield each column with extreme rows: its parameter, the rows, their z, and the rest's sd."""
+    for columns, where in rows.equation.indices():
+        for place, column in enumerate(columns.matrix if isinstance(columns, Dense) else ()):
+            if len(far := extreme_rows(column, rows.weight * np.ones(len(rows)))):
+                rest = np.delete(column, far)
+                yield where.start + place, far, (column[far] - rest.mean()) / rest.std(), rest.std()
+
+
+def _tamed(likelihood: Likelihood) -> Likelihood:
+    """Weigh down each row with an extreme predictor, to the information of an ordinary one.
+
+    At the start such a row holds nearly all the information on its column, and at the maximum
+    none. That loss would pass for a direction that has gone flat.
+    """
+    questions = []
+    for rows in likelihood.questions:
+        share = np.ones(len(rows))
+        for _, far, z, _ in _outliers(rows):
+            share[far] = np.minimum(share[far], z**-2)
+        questions.append(replace(rows, weights=rows.weight * share))
+    return replace(likelihood, questions=tuple(questions))
+
+
+def _is_wild(layout: ParameterLayout, likelihood: Likelihood, theta: Array) -> Array:
+    """Say which log scales differ by thousands of times between ordinary rows."""
+    sizes = np.abs(theta)
+    for position, _, _, sd in _outliers(likelihood.questions[0]):
+        sizes[position] *= 2 * sd
+    return (sizes[layout.positions] > _WIDEST_LOG_SCALE) & layout.of_kind("scale")
+
+
+def limit_note(layout: ParameterLayout, signs: Array) -> str:
+    """Describe a limit to the user."""
+    labels = listing(layout.labels[signs != 0], most=12)
+    first_cut = layout.cut_layout().table[0, 1:]
+    if layout.cut_layout().form == "amended" and signs[np.isin(layout.positions, first_cut)].any():
+        return (
+            f"The amended form has no finite maximum for {labels} (separation): it cannot lower "
+            "the first cut point as far as the data ask. Recode so that the group with the lowest "
+            "first cut point is zero or the reference level, or use form='exponential'."
+        )
+    return (
+        f"Separation: there is no finite maximum for {labels}, as when a group all gave an end "
+        "answer or never used one. They are shown as infinite, or blank if the data do not fix "
+        "them at all; the other estimates and the predictions are the limit's. "
+        f"{_ways_out(layout)}"
+    )
+
+
+def _ways_out(layout: ParameterLayout) -> str:
+    spec, ways = layout.spec, ["merge rare groups or answers"]
+    if not (spec.is_survey or spec.multilevel or spec.highest):
+        ways.append("use bias_reduction=True (--bias-reduction)")
+    if not spec.is_survey:
+        ways.append("sample the posterior (--bayes)")
+    return f"For finite estimates, {', or '.join(ways)}."
+
+
+def _unmixed(directions: Array, rates: Array) -> Array:
+    """Return directions of the same span, each moving one row of `rates` by one and others not.
+
+    Two separated groups then have a direction each. `rates` is (bound or parameter, direction).
+    """
+    count = directions.shape[1]
+    candidates = np.vstack([rates, np.eye(count)])
+    # The identity only completes the rank, where the data do not fix a direction's sign.
+    sizes = np.append(np.ones(len(rates)), np.full(count, 1e-6 * np.abs(rates).max()))
+    pivots = linalg.qr(candidates.T * sizes, mode="r", pivoting=True)[1]
+    return directions @ np.linalg.inv(candidates[pivots[:count]])
+
+
+def _separation_signs(layout: ParameterLayout, separation: Separation, start: Array) -> Array:
+    jacobian = layout.jacobian(start)
+    jacobian = jacobian if isinstance(jacobian, np.ndarray) else jacobian.toarray()
+    signs = separation.signs(jacobian)
+    slopes = ~layout.of_kind("cutpoint")
+    if not (np.abs(signs[slopes]) == 1).any():  # Any of several terms would do: show one way.
+        signs = np.where(np.isnan(signs), np.sign(jacobian @ separation.direction), signs)
+    if not separation.limit.questions:
+        raise ModelError(
+            f"Complete separation: {_names(layout, np.abs(signs) == 1)} can sort every answer "
+            "perfectly, so no finite estimate exists. Leave out a predictor that was derived from "
+            f"the answer. {_ways_out(layout)}"
+        )
+    return signs
+
+
+def _split_flat(
+    layout: ParameterLayout, peak: NewtonResult, reference: Array, basis: Array | None
+) -> tuple[Array, Array]:
+    """Split the free directions into those that curve and those that have gone flat."""
+    basis = np.eye(len(reference)) if basis is None else basis
+    observed = basis.T @ peak.information.dense() @ basis
+    values, vectors = linalg.eigh(observed, basis.T @ reference @ basis)
+    directions = basis @ vectors
+    # The programme has settled the mean. There, little information only means an outlier.
+    suspect = layout.of_kind("threshold", "scale", "vignette_scale")
+    if layout.cut_layout().form != "linear":
+        first_cuts = [cut_layout.start for cut_layout in layout.cuts.values()]
+        suspect |= layout.of_kind("cutpoint") & ~np.isin(layout.positions, first_cuts)
+    sizes = np.abs(directions[layout.positions])
+    involved = sizes[suspect].max(axis=0, initial=0) > 1e-3 * sizes.max(axis=0)
+    # A runaway log scale takes the other parameters with it in proportion to their size.
+    relative = np.abs(directions) / (1 + np.abs(peak.theta))[:, None]
+    on_scale = np.abs(directions[layout.where["scale"]]).max(axis=0, initial=0)
+    flat = (np.abs(values) < _FLAT) & (involved | (on_scale > 0.1 * relative.max(axis=0)))
+    return directions[:, ~flat], directions[:, flat]
+
+
+def _refuse_crossing(layout: ParameterLayout, flat: Array) -> None:
+    """Linear thresholds that the programme could not order are only flat because they cross."""
+    if layout.cut_layout().form != "linear" or not layout.cut_layout().design.width:
+        return
+    directions = np.abs(flat / np.abs(flat).max(axis=0))
+    scales = np.r_[layout.where["scale"], layout.where["vignette_scale"]]
+    crossing = directions[:, directions[scales].max(axis=0, initial=0) < 1e-7]
+    if crossing.size:
+        lost = (crossing.max(axis=1) > 1e-2)[layout.positions]
+        raise ModelError(
+            f"The linear thresholds of {_names(layout, lost)} cross without limit, because some "
+            "group never gave a middle answer (separation). Use form='exponential', whose cut "
+            "points cannot cross, or merge that answer with a neighbour."
+        )
+
+
+def _covariance(
+    layout: ParameterLayout, peak: NewtonResult, basis: Array | None, start: Array
+) -> Covariance:
+    if peak.converged:
+        try:
+            return inverse(peak.information, basis)
+        except np.linalg.LinAlgError:
+            pass
+    furthest = layout.moved_furthest(start, peak.theta)
+    raise ConvergenceError(
+        f"The fit did not converge; {_names(layout, furthest)} moved "
+        f"furthest. Look for extreme values in those columns, or simplify the model. "
+        f"{_ways_out(layout)}"
+    )
+
+
+def _names(layout: ParameterLayout, chosen: Array) -> str:
+    """List the chosen parameters, leaving out cut points if anything else is among them."""
+    others = chosen & ~layout.of_kind("cutpoint")
+    return listing(layout.labels[others if others.any() else chosen])

@@ -1,0 +1,1 @@
+"""A specification, its prepared data, its parameters and their priors."""

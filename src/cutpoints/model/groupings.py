@@ -1,0 +1,165 @@
+"""A grouping of the rows, and the covariance of the effects that its groups have."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.data.design import Design, check_finite
+from cutpoints.data.formula import GroupTerm
+from cutpoints.errors import ModelError, listing
+from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.random.rows import lower_triangle
+from cutpoints.model.rows import ModelData
+from cutpoints.model.spec import ModelSpec
+
+MAX_GROUP_EFFECTS = 6
+RESPONDENT = "respondent"
+
+
+@dataclass(frozen=True)
+class GroupLayout:
+    """Each group adds `effects(row) @ L @ a` to the mean, with `a` standard normal.
+
+    The parameters are the lower triangle of L, row by row, so that a variance of zero
+    is an ordinary point. With no `term.factors`, each respondent is a group.
+    """
+
+    term: GroupTerm
+    design: Design
+    groups: pd.Index  # their labels
+
+    @property
+    def name(self) -> str:
+        """The grouping, as the formula gives it."""
+        return self.term.name or RESPONDENT
+
+    @property
+    def effect_names(self) -> list[str]:
+        """The effects that vary between groups."""
+        return ["Intercept"] * self.term.intercept + self.design.names
+
+    @property
+    def width(self) -> int:
+        """The number of effects in each group."""
+        return self.term.intercept + self.design.width
+
+    @property
+    def size(self) -> int:
+        """The number of parameters."""
+        return self.width * (self.width + 1) // 2
+
+    @property
+    def diagonal(self) -> Array:
+        """Which parameters are on the diagonal of L."""
+        return np.flatnonzero(np.equal(*np.tril_indices(self.width)))
+
+    @property
+    def labels(self) -> list[tuple[str, str]]:
+        """The label and kind of each reported parameter."""
+        names = self.effect_names
+        ends = [""] * self.term.intercept + [f":{name}" for name in self.design.names]
+        return [(f"sd({self.name}){end}", "sd") for end in ends] + [
+            (f"cor({self.name}):{one},{other}", "cor") for one, other in combinations(names, 2)
+        ]
+
+    @property
+    def at_average(self) -> bool:
+        """Whether the reported intercept is the average respondent's, not that at zero."""
+        return self.term.intercept and self.design.far_from_zero
+
+    @property
+    def average_effects(self) -> Array:
+        """What multiplies each internal effect for the average respondent."""
+        if self.term.intercept:
+            return np.eye(self.width)[0]
+        return self.design.centre / self.design.spread
+
+    @property
+    def to_user(self) -> Array:
+        """The matrix that turns a group's internal effects into the user's units."""
+        matrix = np.diag(np.append([1.0] * self.term.intercept, 1 / self.design.spread))
+        if self.term.intercept and not self.at_average:
+            matrix[0, 1:] = -self.design.centre / self.design.spread
+        return matrix
+
+    def effects(self, frame: pd.DataFrame, rows: Array | None = None) -> Array:
+        """Return what multiplies each effect, as (effect, row)."""
+        raw, intercept = self.design.coding.columns(frame), self.term.intercept
+        check_finite(self.design.coding, raw)
+        # Without a group intercept to absorb it, centring would change the model.
+        return self.design.columns(
+            raw, len(frame), rows, centred=intercept, constant=intercept
+        ).dense()
+
+    def natural(self, entries: Array, stretch: Array) -> Array:
+        """Return standard deviations and then correlations, in the user's units."""
+        root = self.to_user @ lower_triangle(entries, self.width)
+        covariance = root @ np.swapaxes(root, -1, -2)
+        sd = np.sqrt(np.diagonal(covariance, axis1=-2, axis2=-1))
+        one, other = np.triu_indices(self.width, 1)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            correlation = covariance[..., one, other] / (sd[..., one] * sd[..., other])
+        return np.concatenate([sd * stretch[..., None], correlation], axis=-1)
+
+
+def learn_groupings(
+    spec: ModelSpec, data: ModelData, rows: Array
+) -> tuple[list[GroupLayout], list[Array]]:
+    """Return each grouping, and every respondent's group in it (-1 outside `rows`)."""
+    shared = [GroupTerm((), True, ())] * spec.has_respondent_effect
+    if shared and spec.groups and data.is_counts:
+        raise ModelError(
+            "counts= cannot be combined with both several self-assessments and group effects. "
+            "Give a row for each respondent."
+        )
+    if not spec.multilevel:
+        return [], []
+    frame = data.frame.take(rows).reset_index(drop=True)
+    weights = None if data.weights is None else data.weights[rows]
+    layouts, members = [], []
+    for term in (*shared, *spec.groups):
+        design = Design.learn(term.slopes, frame, weights, data.population_of(rows))
+        codes, labels = (
+            _members(term, frame) if term.factors else (np.arange(len(rows)), data.index[rows])
+        )
+        layouts.append(GroupLayout(term, design, labels))
+        _check(
+            layouts[-1],
+            len(rows) * len(spec.answers) if weights is None else weights.sum() * len(spec.answers),
+        )
+        members.append(np.full(len(data), -1))
+        members[-1][rows] = codes
+    labels_used = [label for cut_layout in layouts for label, _ in cut_layout.labels]
+    if repeated := sorted({label for label in labels_used if labels_used.count(label) > 1}):
+        raise ModelError(f"The formula gives {listing(repeated)} twice, so it is not identified.")
+    return layouts, members
+
+
+def _members(term: GroupTerm, frame: pd.DataFrame) -> tuple[Array, pd.Index]:
+    columns = [frame[name].astype("category") for name in term.factors]
+    joint = np.zeros(len(frame), np.int64)
+    for series in columns:
+        joint = pd.factorize(joint * len(series.cat.categories) + series.array.codes, sort=True)[0]
+    example = np.zeros(joint.max() + 1, np.intp)
+    example[joint] = np.arange(len(joint))
+    labels = [
+        series.cat.categories[series.array.codes[example]].rename(series.name) for series in columns
+    ]
+    return joint, labels[0] if len(labels) == 1 else pd.MultiIndex.from_arrays(labels)
+
+
+def _check(cut_layout: GroupLayout, answers: float) -> None:
+    name, groups = cut_layout.name, len(cut_layout.groups)
+    if not 0 < cut_layout.width <= MAX_GROUP_EFFECTS:
+        raise ModelError(
+            f"The groups of '{name}' have {cut_layout.width} effects that vary, and 1 to "
+            f"{MAX_GROUP_EFFECTS} are allowed. Change the terms before the |."
+        )
+    if groups < 2 or groups >= answers:
+        cause = "only one group" if groups < 2 else "a different group for every answer"
+        raise ModelError(
+            f"'{name}' has {cause}, so the spread between groups is not identified. "
+            "Leave that term out, or group by another column."
+        )

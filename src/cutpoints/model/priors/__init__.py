@@ -1,0 +1,1 @@
+"""The default prior, and those that the user chooses."""

@@ -1,0 +1,226 @@
+"""The prior of a model, block by block: free of units and origins unless the user chooses one."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from cutpoints.errors import listing
+from cutpoints.inference.covariance import exact_slopes
+from cutpoints.inference.priors import (
+    Analytic,
+    Density,
+    DirichletCuts,
+    GroupSpread,
+    NormalPrior,
+    Normals,
+    PriorChoice,
+    Product,
+)
+from cutpoints.inference.target import Laplace
+from cutpoints.likelihood.links import Array
+from cutpoints.model.layout import Designs, ParameterLayout
+from cutpoints.model.priors.chosen import chosen_priors, log_jacobian
+from cutpoints.model.priors.yardsticks import Yardstick
+from cutpoints.model.problem import Problem
+
+# A flat Dirichlet adds a person to each level, which would swamp a scale of hundreds.
+_MOST_PRIOR_PEOPLE = 11
+_MOST_DENSE = 200
+_CONFLICT = 3  # standard deviations
+_NOTABLE_PULL = 0.5  # standard errors
+_DOMINANT = 0.8  # posterior variance over prior variance
+
+
+class BlockPrior(NamedTuple):
+    """The prior of some parameters, which are known by their internal positions.
+
+    `scores(u)` gives how many prior sds each of the `scored` ones is from its prior's centre.
+    """
+
+    density: Density | Analytic
+    descriptions: dict[int, str]
+    scored: Array
+    scores: Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A model's prior, as independent blocks in unconstrained coordinates."""
+
+    layout: ParameterLayout
+    blocks: list[BlockPrior]
+
+    @property
+    def density(self) -> Density:
+        """The log density of the unconstrained coordinates."""
+        return Product(tuple(block.density for block in self.blocks))
+
+    @property
+    def descriptions(self) -> tuple[str, ...]:
+        """The prior of each reported parameter, in words."""
+        found = {at: text for block in self.blocks for at, text in block.descriptions.items()}
+        return tuple(found[position] for position in self.layout.positions)
+
+    def conflict_notes(self, draws: Array, mode: Laplace) -> list[str]:
+        """Name the parameters whose prior both disagrees with the data and moves the estimate.
+
+        With a N(0, 1) prior and a posterior N(m, v), the data's own estimate is m / (1 - v).
+        It lies z = m / √(1 - v) from the prior, and has been pulled by z √v standard errors.
+        """
+        positions, u = [], draws.reshape(-1, draws.shape[-1])
+        for block in self.blocks:
+            scores = block.scores(u)
+            # Where the prior dominates, 1 - v is lost in Monte Carlo error, but the mode shows it.
+            tight = scores.var(axis=0) > _DOMINANT
+            slopes = exact_slopes(block.scores, mode.centre, mode.root.T)
+            mean = np.where(tight, block.scores(mode.centre), scores.mean(axis=0))
+            variance = np.where(tight, (slopes**2).sum(axis=0), scores.var(axis=0))
+            z = abs(mean) / np.sqrt(np.maximum(1 - variance, 1e-9))
+            clash = (z > _CONFLICT) & (z * np.sqrt(variance) > _NOTABLE_PULL) & (variance < 1)
+            positions += block.scored[clash].tolist()
+        labels = self.layout.labels[np.isin(self.layout.positions, positions)]
+        note = (
+            f"The prior conflicts with the data for {listing(labels)}, so the posterior owes "
+            "much to the prior. Check that it says what you believe, and see how the estimates "
+            "change under a wider one."
+        )
+        return [note] if len(labels) else []
+
+
+def with_prior(problem: Problem, choice: PriorChoice = None) -> tuple[Problem, Prior]:
+    """Return the model in the coordinates of a typical respondent, and its prior in those."""
+    yardsticks = _yardsticks(problem)
+    designs = Designs(*(yardstick.design for yardstick in yardsticks))
+    if any(new is not old for new, old in zip(designs, problem.designs, strict=True)):
+        problem = replace(problem, designs=designs)
+    return problem, _assemble(problem, choice, yardsticks)
+
+
+def build_prior(problem: Problem, choice: PriorChoice = None) -> Prior:
+    """Return the prior in the model's own coordinates, with the cut points' at its own centre."""
+    return _assemble(problem, choice, _yardsticks(problem))
+
+
+def _yardsticks(problem: Problem) -> list[Yardstick]:
+    rated = _rated(problem)
+    return [
+        Yardstick.learn(design, problem.filled_frame, weights)
+        for design, weights in zip(
+            problem.designs, (rated, problem.data.weights, rated), strict=True
+        )
+    ]
+
+
+def _rated(problem: Problem) -> Array:
+    """Return how many people with a self-assessment each row stands for."""
+    data = problem.data
+    rated = np.any([data.answers[name] >= 0 for name in problem.spec.answers], axis=0)
+    return rated * (1.0 if data.weights is None else data.weights)
+
+
+def _assemble(problem: Problem, choice: PriorChoice, yardsticks: list[Yardstick]) -> Prior:
+    layout = problem.layout
+    chosen = chosen_priors(layout, choice)
+    taken = layout.positions[list(chosen)]
+    blocks = [
+        _normals(layout, list(_normal_blocks(layout, *yardsticks)), taken),
+        *(_cuts(problem, name) for name, cuts in layout.cuts.items() if cuts.start not in taken),
+        *(_spreads(problem, place) for place in range(len(layout.groups))),
+    ]
+    return Prior(layout, [*blocks, _chosen(layout, chosen)] if chosen else blocks)
+
+
+class _NormalBlock(NamedTuple):
+    """Parameters b whose `effects @ b` are independent N(0, sd); b / `units` is reported."""
+
+    positions: Array
+    sd: float
+    effects: Array
+    units: Array
+    prefix: str = ""
+
+
+def _normal_blocks(
+    layout: ParameterLayout, mean: Yardstick, thresholds: Yardstick, scale: Yardstick
+) -> Iterator[_NormalBlock]:
+    def slopes(positions: Array, sd: float, yardstick: Yardstick, units: Array) -> _NormalBlock:
+        return _NormalBlock(positions, sd, yardstick.effects / units, units)
+
+    def plain(positions: Array, sd: float, prefix: str) -> _NormalBlock:
+        return _NormalBlock(positions, sd, np.eye(len(positions)), np.ones(len(positions)), prefix)
+
+    where, designs = layout.where, layout.designs
+    yield slopes(np.r_[where["coef"]], 2.5, mean, designs.mean.spread)
+    yield slopes(np.r_[where["scale"]], 0.5, scale, designs.scale.spread)
+    for cut_layout in layout.cuts.values() if designs.thresholds.width else ():
+        for row in cut_layout.table:
+            yield slopes(row[1:], 1.0, thresholds, designs.thresholds.spread)
+    yield plain(np.r_[where["vignette"]], 2.5, "centred ")
+    yield plain(np.r_[where["vignette_scale"]], 0.5, "log ")
+
+
+def _normals(layout: ParameterLayout, blocks: list[_NormalBlock], taken: Array) -> BlockPrior:
+    """Join the normal blocks in one matrix, less the parameters that have another prior."""
+    root, descriptions = np.zeros((layout.size, layout.size)), {}
+    for positions, sd, effects, units, prefix in blocks:
+        root[np.ix_(positions, positions)] = effects / sd
+        widths = sd / (effects.diagonal() * units)
+        averaged = (abs(effects) > 1e-9 * abs(effects).max(axis=0, initial=0)).sum(axis=1) > 1
+        for position, width, is_average in zip(positions, widths, averaged, strict=True):
+            descriptions[position] = f"{'average ' * bool(is_average)}{prefix}N(0, {width:.3g})"
+    scored = np.setdiff1d(np.intersect1d(list(descriptions), layout.free), taken).astype(int)
+    root = root[np.ix_(scored, layout.free)]
+    density = Normals(sparse.csr_array(root) if len(scored) > _MOST_DENSE else root)
+    return BlockPrior(density, descriptions, scored, density.scores)
+
+
+def _cuts(problem: Problem, answer: str) -> BlockPrior:
+    layout, spec = problem.layout, problem.spec
+    cut_layout = layout.cuts[answer]
+    given = sum(problem.data.answer_counts(q) for q in spec.questions if spec.scale_of(q) == answer)
+    people = min(1.0, _MOST_PRIOR_PEOPLE / (cut_layout.count + 1))
+    # With less than one person, the gap of an unused level would shrink past rounding.
+    concentration = np.where(np.asarray(given)[cut_layout.kept] > 0, people, 1.0)
+    constants = np.searchsorted(
+        layout.free, cut_layout.table[np.append(0, cut_layout.gap_groups + 1), 0]
+    )
+    density = DirichletCuts(
+        layout.link, int(constants[0]), constants[1:], concentration, cut_layout.pivot
+    )
+    descriptions = dict.fromkeys(cut_layout.table[:, 0], f"Dirichlet({people:.2g})")
+    # It allows any shares, so no data can conflict with it.
+    return BlockPrior(density, descriptions, np.zeros(0, int), lambda u: u[..., :0])
+
+
+def _spreads(problem: Problem, place: int) -> BlockPrior:
+    layout = problem.layout
+    group, positions = layout.groups[place], np.r_[layout.group_where[place]]
+    design, first = group.design, int(group.term.intercept)
+    yardstick = Yardstick.learn(design, problem.filled_frame, _rated(problem))
+    effects = np.eye(group.width)
+    effects[first:, first:] = yardstick.effects / design.spread
+    effects[:first, first:] = (yardstick.design.centre - design.centre) / design.spread
+    density = GroupSpread(np.flatnonzero(np.isin(layout.free, positions)), effects)
+    texts = [{"sd": "half-N(1)", "cor": "LKJ(2)"}[kind] for _, kind in group.labels]
+    descriptions = dict(zip(positions, texts, strict=True))
+    return BlockPrior(density, descriptions, positions[: group.width], density.spreads)
+
+
+def _chosen(layout: ParameterLayout, chosen: dict[int, NormalPrior]) -> BlockPrior:
+    places = np.array(list(chosen))
+    mean, sd = np.array([(prior.mean, prior.sd) for prior in chosen.values()], float).T
+    slope = log_jacobian(layout, places)
+
+    def scores(u: Array) -> Array:
+        return (layout.natural(layout.coordinates.theta(u))[..., places] - mean) / sd
+
+    descriptions = {
+        layout.positions[place]: f"N({prior.mean:.3g}, {prior.sd:.3g})"
+        + ", sorted" * (layout.parameters[place].kind == "cutpoint")
+        for place, prior in chosen.items()
+    }
+    density = Analytic(lambda u: u @ slope - 0.5 * (scores(u) ** 2).sum(axis=-1))
+    return BlockPrior(density, descriptions, layout.positions[places], scores)

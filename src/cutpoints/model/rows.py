@@ -1,0 +1,319 @@
+"""The rows that a model uses, with their answers coded and an account of those left out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.data.answers import code_answers
+from cutpoints.data.coding import Population
+from cutpoints.data.formula import variables
+from cutpoints.data.frames import column, is_ordered, only_columns
+from cutpoints.data.missing import blanked, missing_for
+from cutpoints.data.predictors import (
+    gaps,
+    is_factor,
+    read_predictor,
+    without_unused_levels,
+)
+from cutpoints.data.schema import Schema
+from cutpoints.data.survey import sampling_units
+from cutpoints.data.weights import read_weights
+from cutpoints.errors import DataError, ModelError, listing
+from cutpoints.inference.variances.sandwich import SamplingUnits
+from cutpoints.likelihood.links import Array
+from cutpoints.model.spec import ModelSpec
+
+_MOST_EXPANDED = 100_000_000
+
+
+@dataclass(frozen=True)
+class ModelData:
+    """Respondents, numbered from zero in the order of the user's data.
+
+    Attributes
+    ----------
+    source, rows
+        The user's whole table, and the positions in it of the respondents.
+    frame
+        Their predictors, each float64 or categorical, on a plain index.
+    levels
+        The declared or observed answers of each question, from lowest to highest.
+    answers, highest
+        Each question's codes into `levels`, with -1 for no answer; and the upper ends
+        if the answer is a range.
+    complete
+        Who has every predictor. Only vignettes can keep anyone else in the sample.
+    weights
+        Counts or sampling weights as given.
+    missing, unweighted
+        The rows missing each column, and the rows with a count or weight of zero.
+    population
+        Where transforms learn their constants, if these rows only stand for a larger table.
+    columns
+        The columns of `source` that the model reads. A pickle holds no others.
+    """
+
+    source: pd.DataFrame
+    rows: Array
+    frame: pd.DataFrame
+    levels: dict[str, tuple]
+    answers: dict[str, Array]
+    highest: Array | None
+    complete: Array
+    weights: Array | None
+    is_counts: bool
+    units: SamplingUnits | None
+    missing: dict[str, int]
+    unweighted: int
+    population: Population | None = None
+    columns: tuple[str, ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        source = only_columns(self.source, self.columns)
+        return vars(self) | {"source": source, "population": None}
+
+    def __deepcopy__(self, memo: dict) -> "ModelData":
+        return self  # It never changes, and a copy must not lose columns as a pickle does.
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def index(self) -> pd.Index:
+        """The respondents' own row labels."""
+        whole = len(self) == len(self.source)
+        return self.source.index if whole else self.source.index[self.rows]
+
+    @property
+    def nobs(self) -> int:
+        """The number of people."""
+        return int(self.weights.sum()) if self.weights is not None and self.is_counts else len(self)
+
+    @property
+    def total_rows(self) -> int:
+        """The number of rows in the user's table."""
+        return len(self.source)
+
+    @property
+    def weight_scale(self) -> float:
+        """What sampling weights were divided by to give `term_weights`."""
+        return 1.0 if self.weights is None or self.is_counts else float(self.weights.mean())
+
+    @cached_property
+    def term_weights(self) -> Array | None:
+        """Counts, or sampling weights rescaled to average one, which changes no estimate."""
+        return None if self.weights is None else self.weights / self.weight_scale
+
+    def table(self, names: list[str], missing: Any) -> pd.DataFrame:
+        """Return any of the user's columns for the respondents; prepared, if the model uses it."""
+        columns = {
+            name: self.frame[name]
+            if name in self.frame
+            else blanked(self.source, name, missing).iloc[self.rows].reset_index(drop=True)
+            for name in names
+        }
+        return pd.DataFrame(columns, index=self.frame.index, copy=False)
+
+    def people(self, names: list[str], rows: Array | None = None) -> pd.DataFrame:
+        """Return predictors with a row for each person who has them all, counts expanded."""
+        rows = np.arange(len(self)) if rows is None else rows
+        if self.weights is not None and self.is_counts:
+            if self.nobs > _MOST_EXPANDED:
+                raise ModelError(
+                    f"A transform of {listing(names)} would learn from {self.nobs:,} people, "
+                    f"and the limit is {_MOST_EXPANDED:,}. Add the transformed column to the data."
+                )
+            rows = np.repeat(rows, self.weights[rows].astype(int))
+        return self.frame[names].take(rows).dropna().reset_index(drop=True)
+
+    def population_of(self, rows: Array | None) -> Population | None:
+        """Return where transforms of these rows should learn, unless it is the rows themselves."""
+        return self.population or (partial(self.people, rows=rows) if self.is_counts else None)
+
+    def with_columns(self, **columns: Any) -> "ModelData":
+        """Return the same rows with further predictors, each float64 or categorical."""
+        return replace(self, frame=self.frame.assign(**columns))
+
+    def answer_counts(self, question: str) -> Array:
+        """Return how many people gave each answer; a range counts at its lower end."""
+        codes = self.answers[question]
+        counts = self.weights if self.is_counts else None
+        return np.bincount(codes + 1, counts, len(self.levels[question]) + 1)[1:].astype(np.int64)
+
+
+def predictor_names(spec: ModelSpec, columns: Any) -> dict[str, bool]:
+    """Return every predictor column, and whether it must be read as a factor."""
+    slopes = tuple(term for group in spec.groups for term in group.slopes)
+    names = variables(spec.mean + spec.thresholds + spec.scale + slopes, columns)
+    if spec.offset:
+        names[spec.offset] = False
+    for group in spec.groups:
+        for name in group.factors:
+            names.setdefault(name, True)
+    return names
+
+
+def columns_used(spec: ModelSpec, columns: Any) -> list[str]:
+    """Return every column that a request reads."""
+    design = (spec.counts, spec.weights, spec.cluster, spec.strata, spec.fpc)
+    names = (*spec.questions, spec.highest, *predictor_names(spec, columns), *design)
+    return list(dict.fromkeys(name for name in names if name))
+
+
+def with_spelling_of(spec: ModelSpec, data: pd.DataFrame) -> ModelSpec:
+    """Key the missing codes by the request's own spelling of each column too."""
+    if not isinstance(spec.missing, Mapping):
+        return spec
+    respelt = missing_for(data, columns_used(spec, data.columns), spec.missing)
+    return replace(spec, missing={**spec.missing, **respelt})
+
+
+def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None) -> ModelData:
+    """Read a request's columns, and keep the rows that it can use.
+
+    For one part of a larger table, `like` gives the predictors' types and levels. Such a
+    part may be empty, and has no sampling units of its own.
+    """
+    source = data.copy(deep=False)  # Later edits by the user must not reach the model.
+    data = source.reset_index(drop=True)
+    names = predictor_names(spec, data.columns)
+    if reused := [name for name in spec.questions if name in names]:
+        raise ModelError(f"{listing(reused)} is both an answer and a predictor. Use it as one.")
+    levels, answers, highest = read_answers(spec, data)
+    predictors = {
+        name: read_predictor(data, name, spec.missing, factor=factor)
+        if like is None
+        else like.column(data, name)
+        for name, factor in names.items()
+    }
+    _check_offset(predictors.get(spec.offset or ""))
+    design = {
+        role: read_predictor(data, name, spec.missing, factor=role != "fpc")
+        for role in ("cluster", "strata", "fpc")
+        if (name := getattr(spec, role))
+    }
+    weights = read_weights(data, counts=spec.counts, weights=spec.weights, missing=spec.missing)
+
+    absent = {name: codes < 0 for name, codes in answers.items()}
+    absent |= {name: rows for name, x in predictors.items() if (rows := gaps(x)) is not None}
+    unplaced = {str(x.name): rows for x in design.values() if (rows := gaps(x)) is not None}
+    if weights is not None:
+        unplaced[str(spec.counts or spec.weights)] = np.isnan(weights)
+    complete = _none_of(absent, list(predictors), len(data))
+    used = complete & ~absent[spec.answers[0]]
+    if spec.vignettes:
+        # A vignette needs only the threshold covariates, and every observed answer counts.
+        answers |= {name: np.where(complete, answers[name], -1) for name in spec.answers}
+        placed = _none_of(absent, list(variables(spec.thresholds, data.columns)), len(data))
+        used = placed & np.any([codes >= 0 for codes in answers.values()], axis=0)
+    sampled = _none_of(unplaced, list(unplaced), len(data))
+    used &= sampled if weights is None else sampled & (weights > 0)
+    missing = {
+        name: n for name, rows in (absent | unplaced).items() if (n := int(np.count_nonzero(rows)))
+    }
+    rows = np.flatnonzero(used)
+    if not len(rows) and like is None:
+        _refuse_empty(missing, len(data))
+
+    units = None
+    if spec.is_survey and like is None:
+        counts = weights if spec.counts else None
+        sampled = sampled if counts is None else sampled & (counts > 0)
+        sampling = weights if spec.weights else None
+        units = sampling_units(sampled, used, **design, counts=counts, weights=sampling)
+    frame = pd.DataFrame(predictors, index=data.index, copy=False)
+    keep = slice(None) if len(rows) == len(data) else rows
+    if len(rows) < len(data):
+        frame = frame.take(rows).reset_index(drop=True)
+    for name in (name for name, series in predictors.items() if is_factor(series) and like is None):
+        frame[name] = without_unused_levels(frame[name])
+    answers = {name: codes[keep] for name, codes in answers.items()}
+    if len(rows) < len(data) and highest is None:
+        _forget_dropped_answers(spec, data, levels, answers)
+    return ModelData(
+        source,
+        rows,
+        frame,
+        levels,
+        answers,
+        None if highest is None else highest[keep],
+        complete[keep],
+        None if weights is None else weights[keep],
+        spec.counts is not None,
+        units,
+        missing,
+        0 if weights is None else int((weights == 0).sum()),
+        columns=tuple(columns_used(spec, data.columns)),
+    )
+
+
+def _none_of(absent: dict[str, Array], names: list[str], length: int) -> Array:
+    present = np.ones(length, bool)
+    for name in names:
+        if name in absent:
+            present &= ~absent[name]
+    return present
+
+
+def read_answers(
+    spec: ModelSpec, data: pd.DataFrame
+) -> tuple[dict[str, tuple], dict[str, Array], Array | None]:
+    """Return each question's levels and codes, and the upper ends of ranges."""
+    levels: dict[str, tuple] = {}
+    codes: dict[str, Array] = {}
+    for place, name in enumerate(spec.answers):
+        coded = code_answers(
+            data,
+            [name, spec.highest] if spec.highest else [name],
+            levels=spec.levels_of(name),
+            missing=spec.missing,
+            vignettes=() if place else spec.vignettes,
+        )
+        codes |= coded.codes
+        levels |= dict.fromkeys(coded.codes, coded.levels)
+    if spec.highest is None:
+        return levels, {name: codes[name] for name in spec.questions}, None
+    name, high = spec.answers[0], codes[spec.highest]
+    low = np.where(high < 0, -1, codes[name])
+    if backwards := int((low > high).sum()):
+        raise DataError(
+            f"Column '{name}' is above '{spec.highest}' in {backwards:,} of the rows. "
+            "Give the lower end of each range first."
+        )
+    return {name: levels[name]}, {name: low}, high
+
+
+def _forget_dropped_answers(
+    spec: ModelSpec, data: pd.DataFrame, levels: dict[str, tuple], answers: dict[str, Array]
+) -> None:
+    """Remove levels that were never declared and that only dropped rows gave."""
+    for answer in spec.answers:
+        if spec.levels_of(answer) is not None or is_ordered(column(data, answer)):
+            continue
+        sharing = [name for name in spec.questions if spec.scale_of(name) == answer]
+        given = np.zeros(len(levels[answer]) + 1, bool)
+        for name in sharing:
+            given[answers[name]] = True
+        if not given[:-1].all():
+            recode = np.append(np.cumsum(given[:-1]) - 1, -1)
+            kept = tuple(compress(levels[answer], given))
+            for name in sharing:
+                levels[name], answers[name] = kept, recode[answers[name]]
+
+
+def _check_offset(offset: pd.Series | None) -> None:
+    if offset is not None and (is_factor(offset) or np.isinf(offset.to_numpy()).any()):
+        raise DataError(f"Column '{offset.name}' must hold finite numbers to serve as the offset.")
+
+
+def _refuse_empty(missing: dict[str, int], rows: int) -> None:
+    causes = ", ".join(f"'{name}' is missing in {count:,}" for name, count in missing.items())
+    raise DataError(
+        f"None of the {rows:,} rows can be used{f' ({causes})' if causes else ''}. A row needs an "
+        "answer, every predictor, and a count or weight above zero."
+    )

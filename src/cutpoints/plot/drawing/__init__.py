@@ -1,0 +1,1 @@
+"""What every picture shares: the figure, colours, legends and lettering."""
