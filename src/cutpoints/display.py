@@ -11,6 +11,8 @@ from typing import TypeAlias
 import pandas as pd
 from rich.cells import cell_len
 
+from cutpoints.errors import respelling
+
 _TEXT_WIDTH = 96
 _MOST_ROWS = 120
 _P_VALUE_COLUMNS = ("p", "p_value")
@@ -76,7 +78,8 @@ def as_text(blocks: Iterable[Block]) -> str:
         if isinstance(block, Heading):
             parts.append(f"{_plain(block.text)}\n")
         elif isinstance(block, str):
-            wrapped = textwrap.fill(_plain(block), _TEXT_WIDTH, break_on_hyphens=False)
+            text = _plain(respelling.get()(block))
+            wrapped = textwrap.fill(text, _TEXT_WIDTH, break_on_hyphens=False)
             parts.append(f"{wrapped}\n\n")
         else:
             parts.append(f"{_text_table(block)}\n\n")
@@ -90,7 +93,7 @@ def as_html(blocks: Iterable[Block]) -> str:
         if isinstance(block, Heading):
             parts.append(f"<h3>{html.escape(block.text)}</h3>")
         elif isinstance(block, str):
-            parts.append(f"<p>{html.escape(block)}</p>")
+            parts.append(f"<p>{html.escape(respelling.get()(block))}</p>")
         else:
             parts.append(_html_table(block))
     return "\n".join(parts)

@@ -3,10 +3,14 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextvars import ContextVar
 from pathlib import Path
 
-NAME_ENCODING = "Name its encoding, such as cp1250 or cp1251 (encoding=, or --encoding)"
+NAME_ENCODING = "Name its encoding, such as cp1250 or cp1251 (encoding=)"
+
+respelling: ContextVar[Callable[[str], str]] = ContextVar("respelling", default=str)
+"""Advice names Python's options, as `form='linear'`. Another front end sets how to show those."""
 
 
 class CutpointsError(ValueError):

@@ -70,7 +70,7 @@ def test_codes_joined_as_text_are_refused():
 @pytest.mark.parametrize("code", [999, -9, -1])
 def test_an_undeclared_code_in_a_predictor_is_named(code):
     with_codes, blank = coded("age", code)
-    with pytest.warns(cp.CutpointsWarning, match=f"--missing age={code}"):
+    with pytest.warns(cp.CutpointsWarning, match=rf"missing=\{{'age': \[{code}\]"):
         cp.Ordinal("answer ~ age", with_codes, missing=[code])
     assert cp.Ordinal("answer ~ age", with_codes, missing={"age": []}).fit().nobs == len(CLEAN)
     fit = cp.Ordinal("answer ~ age", with_codes, missing={"age": [code]}).fit()

@@ -240,7 +240,7 @@ def test_an_old_stata_file_takes_pythons_names_for_encodings(tmp_path):
     path = tmp_path / "survey.dta"
     pd.DataFrame({"town": ["Peña"]}).to_stata(path, version=114, write_index=False)
     assert cp.read(path, encoding="latin-1").town[0] == "Peña"
-    assert "--encoding" in notes(cp.read(path))
+    assert "encoding=" in notes(cp.read(path))
     pd.DataFrame({"town": ["Peña"]}).to_stata(path, version=118, write_index=False)
     assert not notes(cp.read(path))
 
@@ -258,9 +258,9 @@ def test_japanese_and_chinese_encodings(read_text):
     [("enc_cp1250.csv", "cp1250", "Łódź"), ("enc_cp1251_names.csv", "cp1251", "оценка")],
 )
 def test_an_encoding_that_cannot_be_told_is_asked_for(name, encoding, word):
-    assert "--encoding" in notes(cp.read(FILES / name))
+    assert "encoding=" in notes(cp.read(FILES / name))
     assert word in cp.read(FILES / name, encoding=encoding).to_csv()
-    with pytest.raises(DataError, match="--encoding") as caught:
+    with pytest.raises(DataError, match="encoding=") as caught:
         cp.read(FILES / name, encoding="utf-8")
     assert "\\x" not in str(caught.value)
 

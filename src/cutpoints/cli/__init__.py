@@ -29,11 +29,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from cutpoints.cli.advice import in_flags
         from cutpoints.cli.app import run
 
-        with interruptible(), notes_for_warnings(in_flags):
-            run(sys.argv[1:] if arguments is None else list(arguments))
+        typed = sys.argv[1:] if arguments is None else list(arguments)
+        with interruptible(), in_flags(typed) as respell, notes_for_warnings(respell):
+            run(typed)
         sys.stdout.flush()
     except CutpointsError as error:
-        tell(f"Error: {error if isinstance(error, UsageError) else in_flags(str(error))}")
+        tell(f"Error: {error if isinstance(error, UsageError) else respell(str(error))}")
         return _MISUSED if isinstance(error, UsageError) else _FAILED
     except BrokenPipeError:
         _discard_output()

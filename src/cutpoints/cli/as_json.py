@@ -12,6 +12,9 @@ import pandas as pd
 
 import cutpoints as cp
 from cutpoints.analysis.compare.loo import Loo
+from cutpoints.errors import respelling
+
+_SENTENCES = ("notes", "note", "verdict", "reading", "problem")
 
 
 def print_json(content: Mapping[str, Any]) -> None:
@@ -56,13 +59,15 @@ def of_analysis(analysis: Any) -> dict[str, Any]:
     return content | {"table": analysis.tidy()}
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, advice: bool = False) -> Any:
+    if isinstance(value, str):
+        return respelling.get()(value) if advice else value
     if isinstance(value, pd.DataFrame):
         return _plain(_records(value))
     if isinstance(value, Mapping | pd.Series):
-        return {str(name): _plain(item) for name, item in value.items()}
+        return {str(name): _plain(item, name in _SENTENCES) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
+        return [_plain(item, advice) for item in value]
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, Integral):

@@ -7,11 +7,11 @@ from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import cutpoints as cp
-from cutpoints.cli import lists
+from cutpoints.cli import advice, lists
 from cutpoints.cli.options import Coding, Estimation, Modelling, Reading, given, refuse
 from cutpoints.cli.priors import prior_of
 from cutpoints.cli.terminal import UsageError, tell
-from cutpoints.errors import suggestion
+from cutpoints.errors import respelling, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,9 +32,10 @@ def read(file: str, reading: Reading, *, notes: bool = True) -> "pd.DataFrame":
             )
         options["header"] = reading.header.isdigit() and int(reading.header)
     frame = cp.read(file, **options)
+    advice.leave_alone(frame)
     for note in frame.attrs.get("reading", ()) if notes else ():
         if note != _PLAIN_READING:
-            tell(f"Read '{os.path.basename(file)}': {note}")
+            tell(f"Read '{os.path.basename(file)}': {respelling.get()(note)}")
     return frame
 
 

@@ -122,7 +122,7 @@ def _declared_scale(questions: list[Question], levels: Any) -> dict[Key, Any]:
         if outside := [key for key in question.given() if key not in scale]:
             raise DataError(
                 f"{holding(questions, outside)}, outside the levels {listing(scale.values(), 12)}. "
-                f"Add them to the levels (levels=, or --levels), or declare them {MISSING}."
+                f"Add them to the levels (levels=), or declare them {MISSING}."
             )
     return scale
 

@@ -89,7 +89,7 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
         if str(name).startswith("i.") and column_name(frame, name[2:]):  # as in Stata
             hint = f"Write C({name[2:]}) to make a factor."
         # A wrongly guessed encoding garbles the names.
-        hint += "".join(f" {n}" for n in frame.attrs.get("reading", ()) if "--encoding" in n)
+        hint += "".join(f" {n}" for n in frame.attrs.get("reading", ()) if "encoding=" in n)
         raise DataError(f"The data have no column '{name}'. {hint}")
     found = frame[known]
     if isinstance(found, pd.DataFrame):
@@ -285,7 +285,7 @@ def _refuse_false_factor(
         raise DataError(
             f"Column '{name}' holds numbers written as text, such as "
             f"{listing(values[place] for place in dressed[:3])}. Write them as plain numbers; or "
-            "say which mark is the decimal one when reading the file (decimal=, or --decimal); "
+            "say which mark is the decimal one when reading the file (decimal=); "
             f"or {_on_purpose(name)}."
         )
     units = Counter(found[1] for p in examined if (found := _AMOUNT.fullmatch(str(keys[p]))))
@@ -301,7 +301,7 @@ def _refuse_false_factor(
         raise DataError(
             f"Column '{name}' holds numbers, but also "
             f"{listing(values[place] for place in words)}. Declare those missing for this column "
-            f"(missing=, or --missing), or replace them with numbers, or {_on_purpose(name)}."
+            f"(missing=), or replace them with numbers, or {_on_purpose(name)}."
         )
 
 

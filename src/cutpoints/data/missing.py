@@ -86,8 +86,7 @@ def refuse_lost_codes(series: pd.Series, codes: Any) -> None:
             f"Column '{series.name}' has labels without codes, so the missing code "
             f"{listing(map(labels.plain, sorted(numbers)))} can match nothing. A file's codes are "
             "lost when its table is merged, or a column is renamed or made text. In place of the "
-            f"code, give its label, if any, from {listing(values, 12)} "
-            "(missing=, or --missing)."
+            f"code, give its label, if any, from {listing(values, 12)} (missing=)."
         )
 
 
@@ -105,10 +104,9 @@ def suspect_notes(frame: pd.DataFrame, missing: Any) -> list[str]:
         # A predictor is seldom a short scale, so 7, 8, 9 and a step below zero are amounts.
         few = len(np.unique(values)) <= LONGEST_SHORT_SCALE + 1
         if codes := [code for code in stray_among(values) if not (few and -1 <= code <= 9)]:
-            given = ",".join(map(str, codes))
             notes.append(
                 f"Column '{name}' has {listing(codes)}, far from its other values and used as "
                 "real numbers. If they mean no answer, declare them for this column: "
-                f"missing={{{name!r}: [{given}]}}, or --missing {name}={given}."
+                f"missing={{{name!r}: [{', '.join(map(str, codes))}]}}."
             )
     return notes

@@ -55,7 +55,7 @@ def connected(address: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         raise CutpointsError(
             f"No Dask scheduler answers at '{address}' ({error}). Check the address, or leave "
-            "--scheduler out to work on this machine."
+            "it out to work on this machine."
         ) from None
     with client:
         yield

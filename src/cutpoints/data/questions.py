@@ -1,7 +1,6 @@
 """The distinct values of an answer column, and the words in which errors speak of them."""
 
 import math
-import shlex
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,8 +16,8 @@ from cutpoints.values import labels
 from cutpoints.values.labels import Key
 
 MAX_LEVELS = 20_000
-LEVELS = "list the answers from lowest to highest (levels=, or --levels)"
-MISSING = "missing (missing=, or --missing)"
+LEVELS = "list the answers from lowest to highest (levels=)"
+MISSING = "missing (missing=)"
 _MOST_PASTED = 30
 
 
@@ -79,15 +78,9 @@ def people(questions: list[Question]) -> Counter[Key]:
 
 
 def to_paste(option: str, values: Iterable[Any]) -> str:
-    """Spell `levels` or `missing` with its values, for Python and for the command line."""
+    """Spell `levels` or `missing` with its values, unless they are too many to read."""
     plain = list(map(labels.plain, values))
-    if len(plain) > _MOST_PASTED:
-        return f"{option}=, or --{option}"
-    typed = ",".join(str(value).replace(",", r"\,").replace("=", r"\=") for value in plain)
-    # Double quotes keep "Don't know" legible, if the shell would expand nothing within them.
-    legible = "'" in typed and set(typed).isdisjoint('"$`!')
-    quoted = f'"{typed}"' if legible else shlex.quote(typed)
-    return f"{option}={plain!r}, or --{option} {quoted}"
+    return f"{option}={plain if len(plain) <= _MOST_PASTED else ''}"
 
 
 def holding(questions: list[Question], keys: Iterable[Key]) -> str:

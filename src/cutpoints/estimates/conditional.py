@@ -26,7 +26,7 @@ from cutpoints.model.problem import Problem
 
 GROUPS = ("known", "new", "population")
 _NEW_GROUP_DRAWS = 4_000
-_OTHER_GROUPS = "For other groups use groups='new' or groups='population' (--groups)."
+_OTHER_GROUPS = "For other groups use groups='new' or groups='population'."
 
 
 @dataclass(frozen=True)

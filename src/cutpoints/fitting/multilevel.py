@@ -37,7 +37,7 @@ _MOST_FAILURES, _MOST_PASSES = 2, 300
 _ONLY_LAPLACE = (
     "Expectation propagation did not settle, as can happen under the cauchit link, so this fit "
     "uses the Laplace approximation, which understates the spread of small groups. Try another "
-    "link, or sample the posterior (--bayes)."
+    "link, or sample the posterior with model.sample()."
 )
 
 
@@ -221,13 +221,13 @@ def _no_maximum(problem: Problem, theta: Array) -> ConvergenceError:
         return ConvergenceError(
             "The fit did not converge: the latent scale of some rows runs to zero, as when a rare "
             "category gives only one or two different answers. Merge rare categories, take terms "
-            "out of scale= (--scale), or sample the posterior (--bayes)."
+            "out of scale=, or sample the posterior with model.sample()."
         )
     return ConvergenceError(
         "The fit did not converge. The spread between the groups of "
         f"{listing(group.name for group in problem.layout.groups)} may have no finite maximum, as "
         "when answers hardly vary within a group. Simplify the group effects, or sample the "
-        "posterior (--bayes)."
+        "posterior with model.sample()."
         + " The cauchit link can also give a group two modes: try logit."
         * (not problem.layout.link.log_concave)
     )

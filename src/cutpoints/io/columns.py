@@ -123,7 +123,7 @@ def _decimal_mark(
         example = pointed[0].as_py()
         raise DataError(
             f"In column '{name}', {example} could be a decimal or {example.replace('.', '')}. "
-            "Say which mark is the decimal one (decimal=, or --decimal)."
+            "Say which mark is the decimal one (decimal=)."
         )
     return "."
 

@@ -91,8 +91,7 @@ def _data_sheet(sheets: list[CalamineSheet], notes: list[str]) -> CalamineSheet:
     ]
     if len(rivals) > 1:
         raise DataError(
-            f"Several sheets could hold the data: {listing(rivals)}. "
-            "Choose one (sheet=, or --sheet)."
+            f"Several sheets could hold the data: {listing(rivals)}. Choose one (sheet=)."
         )
     if len(sizes) > 1:
         notes.append(f"The data are on the sheet '{largest}', the largest of {len(sizes)}.")

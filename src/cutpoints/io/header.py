@@ -9,7 +9,7 @@ from cutpoints.values.scales import is_non_answer
 
 ROWS_EXAMINED = 100
 _MOST_PREAMBLE = 30
-_OPTION = "(header=, or --header)"
+_OPTION = "(header=)"
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
 # What stands in the row of items under a question that has none.
 _NO_ITEM = re.compile(

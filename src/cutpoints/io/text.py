@@ -150,7 +150,7 @@ def _check_wrapped_lines(rows: list[list[str]]) -> None:
             raise DataError(
                 f"Each whole line is in quotation marks, so its {_SEPARATORS[mark]}s separate "
                 "nothing. Use the original export, or split the column in a spreadsheet (Text to "
-                "Columns). If it is one column, give any separator (separator=, or --separator)."
+                "Columns). If it is one column, give any separator (separator=)."
             )
 
 
@@ -279,6 +279,6 @@ def _malformed(text: bytes, start: int, rows: list, width: int) -> DataError:
         f"Line {_line(text, found.start() if found else start):,} has {row.actual_columns} "
         f"field{'s' * (row.actual_columns != 1)} where {width} are expected: {row.text[:60]!r}. "
         "Mend or remove it; text that holds the separator needs quotes. If the whole file is "
-        "misread, give the separator (separator=, or --separator) or the line of the column "
-        "names (header=, or --header)."
+        "misread, give the separator (separator=) or the line of the column "
+        "names (header=)."
     )

@@ -79,5 +79,5 @@ def check_overlap(layout: ParameterLayout, data: ModelData) -> None:
         f"The model is not identified: {listing(terms)} in the mean overlaps with the threshold "
         f"covariates ({listing(thresholds.terms)}), and a higher mean cannot be told from lower "
         "cut points. Keep each predictor in only one of the two formulas, or add anchoring "
-        "vignettes (Chopit, or --vignettes)."
+        "vignettes (Chopit)."
     )

@@ -63,7 +63,7 @@ class ModelSpec:
             raise ModelError(
                 "Group effects cannot be combined with a survey design, because each level would "
                 "need its own weights. Drop the group effects and name the groups as clusters "
-                "(cluster=, or --cluster), or drop the design."
+                "(cluster=), or drop the design."
             )
 
     @classmethod

@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from cutpoints.api import summary
-from cutpoints.errors import CutpointsWarning
+from cutpoints.errors import CutpointsWarning, respelling
 from cutpoints.estimates.draws import Draws
 from cutpoints.progress import progress
 from cutpoints.report.parts import Section, block_html
@@ -115,6 +115,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda part: type(part).__name__
+    environment.filters["advice"] = respelling.get()
     # Both escape their own text.
     environment.filters["block"] = lambda block: Markup(block_html(block))
     environment.filters["svg"] = lambda picture, prefix: Markup(picture.inline(prefix))

@@ -32,8 +32,7 @@ _PEOPLE_PER_SLOPE = 10
 _METHODS = {"lr": "likelihood-ratio", "score": "score", "wald": "Wald"}
 NOT_PARALLEL = (
     "The slopes are not parallel for {}: the effect differs along the answer scale. If the "
-    "difference is large enough to matter, put those terms in thresholds= (--thresholds), or "
-    "try scale= (--scale)."
+    "difference is large enough to matter, put those terms in thresholds=, or try scale=."
 )
 
 

@@ -28,7 +28,7 @@ _MOST_SUMMED = 2_000
 _POWER = re.compile(r"((?:\^|\*\*) *\d+(?![\d.]))|(?<![\w.])([^\W\d_]\w*)( *[*:] *\2)(?![\w.(])")
 # What people bring from R's formulas.
 _HABITS = {
-    r"(?<![\w.])offset\(": "Leave it out, and name its column as offset= (--offset).",
+    r"(?<![\w.])offset\(": "Leave it out, and name its column as offset=.",
     r"(?<![\w.])(?:as\.)?factor\(": "Write C(name) to make a factor.",
     r"(?<![\w.])relevel\(": "Write C(name, Treatment('level')) to choose the reference.",
     r"(?<![\w.])I\([^()]*\^": "Write ** for a power, as in I(age**2).",

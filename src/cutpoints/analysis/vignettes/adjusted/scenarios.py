@@ -41,7 +41,7 @@ def threshold_variables(estimate: Estimate, what: str) -> list[str]:
     if not estimate.layout.designs.thresholds.width:
         raise ModelError(
             f"{what} needs cut points that differ between people, and in this model everyone has "
-            "the same. Name covariates in thresholds= (--thresholds), best with vignettes."
+            "the same. Name covariates in thresholds=, best with vignettes."
         )
     return list(variables(estimate.problem.spec.thresholds, estimate.problem.schema.types))
 

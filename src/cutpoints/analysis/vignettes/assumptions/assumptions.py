@@ -89,7 +89,7 @@ def assess_assumptions(maximum: MLEstimate, options: Options) -> AssumptionTests
     if trusted.rejects("RC") and spec.vignette_scale != "each" and len(spec.vignettes) > 1:
         paragraphs.append(
             "RC also rejects if some vignettes are rated with more noise than others. To rule "
-            "that out, test a fit with vignette_scale='each' (--vignette-scale each)."
+            "that out, test a fit with vignette_scale='each'."
         )
     unplaced = [str(term) for term in spec.mean if term not in spec.thresholds]
     if trusted.rejects("VE") and unplaced:

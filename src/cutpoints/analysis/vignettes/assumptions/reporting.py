@@ -56,7 +56,7 @@ def reporting_tests(maximum: MLEstimate) -> ReportingTests:
     if not design.width:
         raise ModelError(
             "This model gives everyone the same cut points, so there is no difference in "
-            "reporting to test. Name covariates with thresholds='~ ...' (--thresholds)."
+            "reporting to test. Name covariates with thresholds='~ ...'."
         )
     groups = {_OVERALL: design.terms} | {
         str(term): tuple(t for t in design.terms if contains(t, term))

@@ -196,7 +196,7 @@ def _check_model(problem: Problem) -> None:
     if not spec.vignettes:
         raise ModelError(
             "These tests compare vignette answers with self-assessments, and this model has no "
-            "vignettes. Fit Chopit(..., vignettes=[...]) or give --vignettes."
+            "vignettes. Name them with Chopit."
         )
     if spec.multilevel:
         raise ModelError(

@@ -77,10 +77,7 @@ def _findings(tests: ScoreTests) -> list[str]:
         if tests.rejects("joint") and not tests.rejects("RC"):
             sentences.append(f"Taken together they are rejected ({joint}).")
     if any(map(tests.rejects, TESTS)):
-        advice = (
-            "Treat adjusted comparisons with caution. choose_vignettes() (--show choose-vignettes) "
-            "looks for a subset."
-        )
+        advice = "Treat adjusted comparisons with caution. choose_vignettes() looks for a subset."
     else:
         advice = (
             "That does not prove them: a group that sees every vignette as higher by the same "

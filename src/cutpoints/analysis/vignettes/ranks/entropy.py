@@ -65,7 +65,7 @@ def _vignettes(problem: Problem, wanted: Sequence[str] | None, least: int) -> tu
     known = problem.spec.vignettes
     if len(known) < least:
         raise ModelError(
-            f"This needs a model with at least {least} vignette{'s' * (least != 1)} (Chopit, or "
-            f"--vignettes), and this one has {len(known) or 'none'}."
+            f"This needs a model with at least {least} vignette{'s' * (least != 1)} (Chopit), "
+            f"and this one has {len(known) or 'none'}."
         )
     return known if wanted is None else chosen_vignettes(wanted, known, least)
