@@ -1,7 +1,8 @@
 """Firth's adjustment to the scores, which removes the first-order bias of the estimates.
 
-With V the inverse expected information, it is the score of pseudo-counts: answer j of a row gets
-c_j - c_(j-1), where c_j is half the trace of V times the Hessian of P(answer <= j).
+With V the inverse expected information and p_ij = P(row i gives answer j), the adjusted score is
+
+    U + sum_ij (c_ij - c_i,j-1) grad(log p_ij),   c_ij = tr(V Hess P(answer_i <= j)) / 2.
 """
 
 from typing import NamedTuple
@@ -100,7 +101,7 @@ def _limited(step: Array, here: Adjusted) -> Array:
 
 
 def _extrapolated(history: list[Adjusted]) -> Array:
-    """Mix the recent steps so that their scores cancel as far as they can."""
+    """Return Anderson's step s - (dTheta + dS) g, where g minimises |(s - dS g) / se|."""
     thetas, steps = (np.array([getattr(at, name) for at in history]) for name in ("theta", "step"))
     se = np.sqrt(history[-1].covariance.matrix.diagonal())
     moves, changes = np.diff(thetas, axis=0), np.diff(steps, axis=0)
@@ -156,21 +157,21 @@ class _Products:
 
 
 def _half_trace(bounds: Bounds, link: Link, products: _Products) -> Array:
-    """Return half the trace of V times the Hessian of F(z), where z is the upper bound."""
+    """Return tr(V Hess F(z)) / 2 = (f'(z) var(z) + f(z) tr(V Hess z)) / 2 at the upper bound z."""
     z, precision = bounds.upper, bounds.precision
-    variance: Rate = 0.0  # of z
-    bend: Rate = 0.0  # the trace of V times the Hessian of z
+    variance: Rate = 0.0  # grad(z)' V grad(z)
+    trace: Rate = 0.0  # tr(V Hess z)
     for place, part in enumerate(bounds.parts):
         rate, own = part.upper * precision, products(part, part)
         variance = variance + rate * rate * own
         for other in bounds.parts[:place]:
             variance = variance + 2 * rate * other.upper * precision * products(part, other)
         if part.curved:
-            bend = bend + rate * own
+            trace = trace + rate * own
     if bounds.log_scale is not None:
         scale = Part(*bounds.log_scale, 0.0, 0.0)
         own = products(scale, scale)
         shared = sum(part.upper * precision * products(part, scale) for part in bounds.parts)
-        variance, bend = variance + z * (z * own - 2 * shared), bend + z * own - 2 * shared
+        variance, trace = variance + z * (z * own - 2 * shared), trace + z * own - 2 * shared
     density = np.exp(link.log_pdf(z))
-    return np.where(density > 0, density * (link.slope(z) * variance + bend) / 2, 0)
+    return np.where(density > 0, density * (link.slope(z) * variance + trace) / 2, 0)

@@ -79,7 +79,7 @@ def maximise(
 
 def follow_ridge(
     derivatives: Callable[[Array], Derivatives],
-    peak: NewtonResult,
+    found: NewtonResult,
     terms: float,
     basis: Array | None,
 ) -> NewtonResult:
@@ -89,31 +89,31 @@ def follow_ridge(
     first cut point falls while the exp of its next gap makes up for it. Here each step is
     first brought back to the crest, across the steep directions, and only then judged.
     """
-    free = np.eye(len(peak.theta)) if basis is None else basis
+    free = np.eye(len(found.theta)) if basis is None else basis
 
-    def to_crest(theta: Array, information: Information) -> NewtonResult:
+    def onto_ridge(theta: Array, information: Information) -> NewtonResult:
         values, vectors = np.linalg.eigh(free.T @ information.dense() @ free)
         steep = free @ vectors[:, np.abs(values) > _STEEP]
         return maximise(derivatives, theta, terms, basis=steep, iterations=12)
 
-    peak, reach, gain = to_crest(peak.theta, peak.information), 1.0, np.inf
+    found, reach, gain = onto_ridge(found.theta, found.information), 1.0, np.inf
     for _ in range(_MOST_RIDGE_STEPS):
-        here = derivatives(peak.theta)
+        here = derivatives(found.theta)
         step = newton_step(here, basis)
         decrement = here.gradient @ step
         # Where long steps gain next to nothing, the ridge is level and its end is infinity.
         if decrement < 10 * _loose(terms) or (max(decrement, gain) < _LEVEL and reach > 10):
-            return NewtonResult(peak.theta, here.value, here.information, True, True)
+            return NewtonResult(found.theta, here.value, here.information, True, True)
         step *= min(1, reach / np.abs(step).max())
         for _ in range(12):
-            trial = to_crest(peak.theta + step, here.information)
+            trial = onto_ridge(found.theta + step, here.information)
             if trial.value > here.value:
                 break
             step /= 2
         else:
             break
-        peak, reach, gain = trial, max(1.0, 2 * np.abs(step).max()), trial.value - here.value
-    return peak._replace(converged=bool(decrement < _LEVEL))
+        found, reach, gain = trial, max(1.0, 2 * np.abs(step).max()), trial.value - here.value
+    return found._replace(converged=bool(decrement < _LEVEL))
 
 
 class SecantUpdates:

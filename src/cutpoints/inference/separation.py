@@ -1,7 +1,11 @@
 """Separation: directions in which the likelihood rises for ever, found by linear programme.
 
-A direction separates if it moves no upper bound down and no lower bound up. Bounds that it
-moves end at infinity, so the limit is the same likelihood with those bounds released.
+With bounds l_i, u_i linear in theta, a direction d separates if, for every row i,
+
+    d' grad(u_i) >= 0   and   -d' grad(l_i) >= 0,   that is, C d >= 0 with C d != 0.
+
+Then F(u_i) - F(l_i) never falls along d. Bounds that d moves end at infinity, so the limit is
+the same likelihood with those bounds released.
 """
 
 from dataclasses import dataclass, replace
@@ -55,7 +59,7 @@ def find_separation(likelihood: Likelihood, theta: Array, basis: Array | None) -
         return None
     # Bounds that are still finite cannot move, which leaves the programme a few unknowns.
     linear = _linear_directions(likelihood, basis)
-    free = _still_directions(_released(likelihood, loose), theta, linear)
+    free = _null_directions(_released(likelihood, loose), theta, linear)
     if not free.shape[1]:
         return None
     moves = [
@@ -65,14 +69,14 @@ def find_separation(likelihood: Likelihood, theta: Array, basis: Array | None) -
     cone = np.unique(cone[np.abs(cone).max(axis=1) > _ZERO].round(12), axis=0)
     if not len(cone):
         return None
-    step = _widest(cone)
+    step = _maximal_separation(cone)
     for sides, side_moves in zip(loose, moves, strict=True):
         for side, move in zip(sides, side_moves, strict=True):
             side[side] = move @ step > 0.5
     if not any(side.any() for sides in loose for side in sides):
         return None
     limit = _released(likelihood, loose)
-    final = _still_directions(limit, theta, free)
+    final = _null_directions(limit, theta, free)
     return Separation(limit, final, final @ (final.T @ (free @ step)), cone @ (free.T @ final))
 
 
@@ -117,8 +121,8 @@ def _linear_directions(likelihood: Likelihood, basis: Array | None) -> Array:
     )
 
 
-def _still_directions(likelihood: Likelihood, theta: Array, allowed: Array) -> Array:
-    """Return the combinations of the `allowed` directions that move no finite bound."""
+def _null_directions(likelihood: Likelihood, theta: Array, allowed: Array) -> Array:
+    """Return the `allowed` d with G d = 0, where G = sum of grad(b) grad(b)' over finite bounds."""
     gram = empty_information(likelihood.size)
     for block in likelihood.blocks:
         low, high = block.edges()
@@ -161,8 +165,8 @@ def _order(likelihood: Likelihood, theta: Array, free: Array) -> list[Array]:
     ]
 
 
-def _widest(cone: Array) -> Array:
-    """Return a d with `cone @ d >= 0` that takes as many rows as possible to at least one."""
+def _maximal_separation(cone: Array) -> Array:
+    """Return the d that maximises sum(t) subject to C d >= t and 0 <= t <= 1."""
     active = np.arange(0, len(cone), -(-len(cone) // _FIRST_CONSTRAINTS))
     while True:
         rows, unknowns = len(active), cone.shape[1]
@@ -180,7 +184,7 @@ def _widest(cone: Array) -> Array:
 
 
 def _highest(gain: Array, cone: Array) -> float:
-    """Return the largest `gain @ d` over the separating directions in the unit box."""
+    """Return the maximum of gain' d subject to C d >= 0 and -1 <= d <= 1."""
     active = np.arange(0, len(cone), -(-len(cone) // _FIRST_CONSTRAINTS))
     while True:
         step = _solve_programme(gain, cone[active], [(-1, 1)] * len(gain))

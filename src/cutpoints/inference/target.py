@@ -43,7 +43,7 @@ class Coordinates:
         u[self.relative] /= np.exp(u[self.anchor])
         return u
 
-    def pull(self, u: Array, gradient: Array) -> Array:
+    def chain_rule(self, u: Array, gradient: Array) -> Array:
         """Turn gradients in theta into gradients in u. Either argument may be a batch."""
         phi = self._phi(u)
         by_u = gradient @ self.basis + np.zeros_like(u)
@@ -100,7 +100,7 @@ class Target:
         value, gradient = self.likelihood.value_and_gradient(self.coordinates.theta(u))
         return (
             value + float(self.prior.value(u)),
-            self.coordinates.pull(u, gradient) + self.prior.gradient(u),
+            self.coordinates.chain_rule(u, gradient) + self.prior.gradient(u),
         )
 
 
@@ -119,23 +119,23 @@ def find_mode(
         value, gradient, information = likelihood.derivatives(coordinates.theta(u))
 
         def slope(points: Array) -> Array:
-            return coordinates.pull(points, gradient) + prior.gradient(points)
+            return coordinates.chain_rule(points, gradient) + prior.gradient(points)
 
-        jacobian = coordinates.pull(u, np.eye(len(gradient)))
+        jacobian = coordinates.chain_rule(u, np.eye(len(gradient)))
         matrix = jacobian.T @ information.dense() @ jacobian - difference_jacobian(slope, u)
         symmetric = DenseInformation((matrix + matrix.T) / 2)
         return Derivatives(value + float(prior.value(u)), slope(u), symmetric)
 
     u, terms = coordinates.unconstrained(start), likelihood.total_weight
-    peak = maximise(derivatives, u, terms, enough=enough, iterations=iterations)
+    mode = maximise(derivatives, u, terms, enough=enough, iterations=iterations)
     # A mode pressed against crossing thresholds never settles, but still serves as a centre.
-    if not np.isfinite(peak.value):
+    if not np.isfinite(mode.value):
         raise ConvergenceError(
             "The posterior has no density at its starting values. Look for extreme values in "
             "the offset."
         )
-    values, vectors = np.linalg.eigh(peak.information.dense())
-    return Laplace(peak.theta, vectors / np.sqrt(np.maximum(np.abs(values), 1e-12)))
+    values, vectors = np.linalg.eigh(mode.information.dense())
+    return Laplace(mode.theta, vectors / np.sqrt(np.maximum(np.abs(values), 1e-12)))
 
 
 def find_modes(

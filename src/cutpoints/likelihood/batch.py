@@ -71,10 +71,12 @@ def _is_plain_logit(block: Observed) -> bool:
 class _PlainLogit:
     """The commonest model, at the cost of one exp for each row and draw.
 
-    With m = exp(mean) and a, b = exp of the cuts below and above, an answer's probability
-    is (b - a) m / ((a + m) (b + m)). The numerators sum in closed form. The denominators
-    are multiplied several rows at a time before the log. Nothing is subtracted, so no digit
-    is lost; a draw whose product leaves the range of floats is redone in the general way.
+    With m = exp(mean) and a, b = exp of the cuts below and above, p = b / (b + m) - a / (a + m):
+
+        log p = log(b - a) + mean - log(a + m) - log(b + m).
+
+    The first two terms sum over rows in closed form; for the others, several rows are multiplied
+    before one log. A draw whose product leaves the range of floats is redone in the general way.
     """
 
     def __init__(self, question: Observed) -> None:
@@ -86,7 +88,7 @@ class _PlainLogit:
             (block, block.equation.location.columns.dense().T.copy()) for block in blocks
         ]
         self._counts = question.answer_totals()
-        # The lowest answer has no m above the line.
+        # The lowest answer has a = 0, so log p = log b - log(b + m), with no term in the mean.
         above = np.asarray(question.low > 0) * question.weight
         self._column_totals = equation.location.columns.total(above)
 

@@ -19,8 +19,11 @@ Rates = list[tuple[Columns, Where, Array]]
 class Bounds:
     """`(edge - mean) / scale` below and above each row's answer, at one parameter vector.
 
-    Any sum over rows of a function of these two numbers can be differentiated here:
-    the caller gives that function's derivatives in `lower` and `upper`.
+    Any sum over rows of a function h(z) of z = (lower, upper) can be differentiated here, from
+    its gradient g and Hessian H in z. A linear predictor k moves z at the rate r_k / scale, and
+    the log scale s at the rate -z, so
+
+        dh/dk = g' r_k / scale,   dh/ds = -g' z.
     """
 
     lower: Array
@@ -61,32 +64,33 @@ class Bounds:
     ) -> None:
         """Add the Hessian of the sum over rows.
 
-        `second` holds the second derivatives (lower, mixed, upper) and `first` the first
-        (lower, upper). Without `first` the bounds count as linear in the parameters.
+            d2h/dk dl = r_k' H r_l / scale^2   (+ g' r_k / scale if k = l enters through exp)
+            d2h/dk ds = -r_k' (H z + g) / scale
+            d2h/ds2   = z' (H z + g)
+
+        `second` is H (lower, mixed, upper) and `first` is g, which is taken as zero if left out.
         """
         dd_lower, dd_mixed, dd_upper = second
         d_lower, d_upper = first or (0.0, 0.0)
         square = self.precision * self.precision
         by_lower, by_mixed, by_upper = (sum_of_products(square, values) for values in second)
         for k, part in enumerate(self.parts):
-            pull_lower = sum_of_products(part.lower, by_lower, part.upper, by_mixed)
-            pull_upper = sum_of_products(part.lower, by_mixed, part.upper, by_upper)
+            h_lower = sum_of_products(part.lower, by_lower, part.upper, by_mixed)
+            h_upper = sum_of_products(part.lower, by_mixed, part.upper, by_upper)
             for other in self.parts[k:]:
-                weights = sum_of_products(other.lower, pull_lower, other.upper, pull_upper)
+                weights = sum_of_products(other.lower, h_lower, other.upper, h_upper)
                 if other is part and part.curved:
-                    own_bend = sum_of_products(part.lower, d_lower, part.upper, d_upper)
-                    weights = sum_of_products(1.0, weights, self.precision, own_bend)
+                    own_curvature = sum_of_products(part.lower, d_lower, part.upper, d_upper)
+                    weights = sum_of_products(1.0, weights, self.precision, own_curvature)
                 _add_product(information, part, weights, other)
         if self.log_scale is None:
             return
         scale = Part(*self.log_scale, 0.0, 0.0)
-        pull_lower = dd_lower * self.lower + dd_mixed * self.upper + d_lower
-        pull_upper = dd_mixed * self.lower + dd_upper * self.upper + d_upper
-        _add_product(information, scale, pull_lower * self.lower + pull_upper * self.upper, scale)
+        h_lower = dd_lower * self.lower + dd_mixed * self.upper + d_lower
+        h_upper = dd_mixed * self.lower + dd_upper * self.upper + d_upper
+        _add_product(information, scale, h_lower * self.lower + h_upper * self.upper, scale)
         for part in self.parts:
-            weights = -self.precision * sum_of_products(
-                part.lower, pull_lower, part.upper, pull_upper
-            )
+            weights = -self.precision * sum_of_products(part.lower, h_lower, part.upper, h_upper)
             _add_product(information, part, weights, scale)
 
 

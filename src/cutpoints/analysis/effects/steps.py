@@ -115,8 +115,8 @@ class Stepper:
                 *(self._columns(part, values) for values in (here, near, far)), strict=True
             ):
                 slope = (at_near - at_here) / (near - here)
-                bend = (at_far - at_here) / (far - here) - slope
-                straight &= np.abs(bend) <= _STRAIGHT * (np.abs(slope) + 1 / self._sd)
+                slope_change = (at_far - at_here) / (far - here) - slope
+                straight &= np.abs(slope_change) <= _STRAIGHT * (np.abs(slope) + 1 / self._sd)
             found[rows[straight]] = step[rows[straight]]
             step /= _SHRINK
             rows = rows[~straight & (step[rows] > shortest[rows])]

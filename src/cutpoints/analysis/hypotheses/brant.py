@@ -216,13 +216,13 @@ def _splits(maximum: MLEstimate) -> tuple[list[_Split], list[str]]:
 def _maximised(splits: list[_Split], maximum: MLEstimate) -> _Fitted:
     """Fit each binary model, as Brant does."""
     regular = maximum.optimum.signs is None
-    peaks = [maximise(each.derivatives, at * regular, each.total_weight) for each, at in splits]
-    inverses = np.array([_inverse(peak.information.dense()) for peak in peaks])
-    drifting = np.array([[peak.drifting] for peak in peaks])
-    failed = np.array([[not peak.converged] for peak in peaks])
+    fits = [maximise(each.derivatives, at * regular, each.total_weight) for each, at in splits]
+    inverses = np.array([_inverse(fit.information.dense()) for fit in fits])
+    drifting = np.array([[fit.drifting] for fit in fits])
+    failed = np.array([[not fit.converged] for fit in fits])
     return _Fitted(
-        [split._replace(theta=peak.theta) for split, peak in zip(splits, peaks, strict=True)],
-        np.array([peak.theta[1:] for peak in peaks]),
+        [split._replace(theta=fit.theta) for split, fit in zip(splits, fits, strict=True)],
+        np.array([fit.theta[1:] for fit in fits]),
         inverses,
         failed | (drifting & _inflated(splits[0].rows, inverses)),
     )
@@ -248,7 +248,7 @@ def _is_sparse(maximum: MLEstimate, splits: list[_Split]) -> bool:
         upto = link.cdf(split.bound)
         below, rarest = upto, np.minimum(rarest, upto - below)
     inverse = _inverse(_gram(columns, np.minimum(rarest, 1 - below) * rows.weight))
-    # A count is that many respondents, but a sampling weight is one respondent's pull.
+    # A count is that many respondents, but a sampling weight is one respondent's influence.
     own = np.broadcast_to(rows.weight if maximum.problem.spec.weights else 1.0, len(rows))
     for block in slices(len(rows), _BLOCK):
         z = np.vstack([-np.ones(len(own[block])), columns.take(block).dense()])

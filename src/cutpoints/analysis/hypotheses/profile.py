@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.findings import Findings
-from cutpoints.analysis.hypotheses.profile_path import Foothold, Profile, Reported, off_zero
+from cutpoints.analysis.hypotheses.profile_path import Profile, ProfileStart, Reported, off_zero
 from cutpoints.analysis.hypotheses.ratio import check_ratio
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.estimate import check_level
@@ -60,7 +60,7 @@ def _chosen(layout: ParameterLayout, terms: Iterable[str] | str | None) -> Array
 
 
 def _limits(maximum: MLEstimate, places: Array, level: float) -> Array:
-    layout, peak = maximum.layout, maximum.optimum
+    layout, optimum = maximum.layout, maximum.optimum
     # At an arbitrary point, no derivative is zero by accident.
     anywhere = layout.jacobian(np.random.default_rng(0).uniform(0.01, 0.02, layout.size))
 
@@ -69,7 +69,7 @@ def _limits(maximum: MLEstimate, places: Array, level: float) -> Array:
     limits = np.empty((len(places), 2))
     for row, place in enumerate(places):
         parameter = Reported(layout, place, anywhere[[place]].nonzero()[1])
-        sign = 0 if peak.signs is None else peak.signs[place]
+        sign = 0 if optimum.signs is None else optimum.signs[place]
         estimate = sign * np.inf if sign else maximum.point.estimate[place]
         if np.isnan(estimate):
             limits[row] = parameter.range
@@ -85,7 +85,7 @@ def _limits(maximum: MLEstimate, places: Array, level: float) -> Array:
                 kinked = layout.of_kind("sd")[place] and not likelihood.rows.scalar
                 passes = _rationed(likelihood) if kinked else likelihood.value_and_gradient
                 derivatives = SecantUpdates(passes, start.at.information)
-            profile = Profile(parameter, derivatives, likelihood.total_weight, basis, peak.value)
+            profile = Profile(parameter, derivatives, likelihood.total_weight, basis, optimum.value)
             at_zero = side < 0 and profile.allows_no_spread(start, root)
             limits[row, column] = 0.0 if at_zero else profile.limit(start, estimate, side, root)
     return limits
@@ -101,7 +101,7 @@ def _rationed(likelihood: Integrated) -> Callable[[Array], tuple[float, Array]]:
 
 def _setting(
     maximum: MLEstimate, separated: bool
-) -> tuple[SmoothLikelihood, Array | None, Foothold]:
+) -> tuple[SmoothLikelihood, Array | None, ProfileStart]:
     """Return the likelihood to follow, the directions in which it is free, and where to start."""
     problem, likelihood = maximum.problem, objective(maximum)
     basis, theta = maximum.optimum.basis, off_zero(problem.layout, maximum.theta)
@@ -115,7 +115,7 @@ def _setting(
             problem.layout.basis,
             problem.start(),
         )
-    return likelihood, basis, Foothold(theta, likelihood.derivatives(theta))
+    return likelihood, basis, ProfileStart(theta, likelihood.derivatives(theta))
 
 
 def _verdict(table: pd.DataFrame, layout: ParameterLayout, places: Array) -> str:

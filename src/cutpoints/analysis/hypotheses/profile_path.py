@@ -1,9 +1,11 @@
 """The profile likelihood of one reported parameter, followed outwards to a given height.
 
-A reported parameter is a curved function of the internal ones, so it is held in place by a
-spring and not by elimination. Wherever the spring and the likelihood balance is exactly a
-point of the profile, the spring's pull is the profile's slope, and a banded information
-stays banded.
+A reported parameter g(theta) is curved, so it is held by a quadratic penalty, not eliminated:
+
+    maximise  loglik(theta) - k (g(theta) - anchor)^2 / 2.
+
+The solution is exactly a point of the profile, the Lagrange multiplier k (anchor - g) is the
+slope of its fall there, and a banded information stays banded.
 """
 
 from collections.abc import Callable
@@ -74,7 +76,7 @@ class Reported:
         return np.flatnonzero(curved[self.involved])
 
 
-class Foothold(NamedTuple):
+class ProfileStart(NamedTuple):
     """Parameters at which the likelihood's derivatives are known."""
 
     theta: Array
@@ -87,7 +89,7 @@ class _Point(NamedTuple):
     value: float
     fall: float
     slope: float
-    near: Foothold
+    near: ProfileStart
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ class Profile:
     top: float
 
     @np.errstate(all="ignore")
-    def limit(self, start: Foothold, estimate: float, side: int, root: float) -> float:
+    def limit(self, start: ProfileStart, estimate: float, side: int, root: float) -> float:
         """Return where twice the fall is `root` squared, below (-1) or above (1) the estimate.
 
         That is the end of the parameter's range if it never is, and NaN if the search fails.
@@ -129,8 +131,10 @@ class Profile:
                 # The end of a range is often the answer, so approach it quickly.
                 target = inside + (outside - inside) * (0.5 if crossed else 0.9)
                 target = target if np.isfinite(target) else place + np.sign(step) * longest
-            pull = here.slope if here.fall else side * min(root, (target - place) / se) / se
-            found = self._settle(here.near, side * target, pull, _STIFFNESS / se**2)
+            multiplier = here.slope if here.fall else side * min(root, (target - place) / se) / se
+            found = self._constrained_maximum(
+                here.near, side * target, multiplier, _STIFFNESS / se**2
+            )
             if found is None:
                 if flat and not crossed:  # It had levelled off before the arithmetic gave out.
                     return end
@@ -155,7 +159,7 @@ class Profile:
                 return end
         return np.nan
 
-    def allows_no_spread(self, start: Foothold, root: float) -> bool:
+    def allows_no_spread(self, start: ProfileStart, root: float) -> bool:
         """Say whether this is one spread among several, and its interval reaches zero.
 
         Such a spread is the length of a row of L, which has a kink at zero that stops `limit`.
@@ -171,11 +175,11 @@ class Profile:
                 basis = np.eye(size) if self.basis is None else self.basis
                 free = basis @ linalg.null_space(held @ basis)
                 theta = start.theta - np.linalg.lstsq(held, held @ start.theta)[0]
-                peak = maximise(self.derivatives, theta, self.terms, basis=free, enough=1e-4)
-                return bool(2 * (self.top - peak.value) < root * root)
+                found = maximise(self.derivatives, theta, self.terms, basis=free, enough=1e-4)
+                return bool(2 * (self.top - found.value) < root * root)
         return False
 
-    def _spread(self, near: Foothold) -> tuple[float, float]:
+    def _spread(self, near: ProfileStart) -> tuple[float, float]:
         """Return the parameter's change per internal unit, and its error in such units."""
         slopes = np.zeros(len(near.theta))
         slopes[self.parameter.involved] = self.parameter.slopes(near.theta)
@@ -183,33 +187,33 @@ class Profile:
         variance = slopes @ newton_step(near.at._replace(gradient=slopes), self.basis)
         return unit, float(np.sqrt(variance) / unit)
 
-    def _settle(
-        self, start: Foothold, target: float, pull: float, stiffness: float
+    def _constrained_maximum(
+        self, start: ProfileStart, target: float, multiplier: float, stiffness: float
     ) -> _Point | None:
-        """Find the point of the profile near `target`, where the slope should be about `pull`."""
+        """Find the profile near `target`, where its slope should be about `multiplier`."""
         parameter, last = self.parameter, start
-        anchor = target + pull / stiffness
+        anchor = target + multiplier / stiffness
         if not parameter.range[0] < anchor < parameter.range[1]:
             anchor = target
 
-        def sprung(theta: Array) -> Derivatives:
+        def penalised(theta: Array) -> Derivatives:
             nonlocal last
             if not np.array_equal(theta, last.theta):
-                last = Foothold(theta, self.derivatives(theta))
-            stretch, slopes = parameter.value(theta) - anchor, parameter.slopes(theta)
+                last = ProfileStart(theta, self.derivatives(theta))
+            violation, slopes = parameter.value(theta) - anchor, parameter.slopes(theta)
             gradient = np.zeros(len(theta))
-            gradient[parameter.involved] = -stiffness * stretch * slopes
-            # Away from the balance the spring's own pull says nothing about the profile's.
-            block = stiffness * np.outer(slopes, slopes) - pull * parameter.curvature(theta)
+            gradient[parameter.involved] = -stiffness * violation * slopes
+            # k (anchor - g) is the multiplier only at the solution, so use the expected one.
+            block = stiffness * np.outer(slopes, slopes) - multiplier * parameter.curvature(theta)
             information = _placed(block, parameter.involved, last.at.information)
-            return last.at.plus(Derivatives(-stiffness * stretch**2 / 2, gradient, information))
+            return last.at.plus(Derivatives(-stiffness * violation**2 / 2, gradient, information))
 
         theta = off_zero(parameter.layout, start.theta)
-        peak = maximise(sprung, theta, self.terms, basis=self.basis, enough=1e-8)
-        if not peak.converged:
+        found = maximise(penalised, theta, self.terms, basis=self.basis, enough=1e-8)
+        if not found.converged:
             return None
-        value = parameter.value(peak.theta)
-        fall = self.top - peak.value - stiffness * (value - anchor) ** 2 / 2
+        value = parameter.value(found.theta)
+        fall = self.top - found.value - stiffness * (value - anchor) ** 2 / 2
         return _Point(value, max(fall, 0.0), stiffness * (anchor - value), last)
 
 

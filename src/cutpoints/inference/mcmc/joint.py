@@ -20,16 +20,22 @@ from cutpoints.likelihood.thresholds import sum_of_products
 
 
 @dataclass(frozen=True)
-class _StandIn:
-    """One grouping's likelihood as a normal in each effect; arrays are (effect, group)."""
+class _NormalApproximation:
+    """One grouping's likelihood as exp(h b - J b^2 / 2) in each effect b; arrays: (effect, group).
+
+    With b = L e and e standard normal, each e_k follows from its noise n_k and the earlier effects:
+
+        P_k = 1 + L_kk^2 J_k,   s_k = h_k - J_k sum_(j<k) L_kj e_j,
+        e_k = L_kk s_k / P_k + n_k / sqrt(P_k),   log Jacobian = -sum(log P_k) / 2.
+    """
 
     grouping: RandomTerm
-    information: Array
-    signal: Array  # information times the effect that the data point to
-    signal_slopes: Array  # in the parameters, along a first axis
+    information: Array  # J
+    signal: Array  # h
+    signal_slopes: Array  # dh/dtheta, along a first axis
 
     def effects(self, theta: Array, away: Array, noise: Array) -> tuple[Array, Array, Array]:
-        """Return the standardised effects, their conditional precisions and the signals left."""
+        """Return e, P and s, given theta, its distance from the centre and n."""
         root = self.grouping.root(theta)
         signal = self.signal + np.tensordot(away, self.signal_slopes, 1)
         precision = 1 + root.diagonal()[:, None] ** 2 * self.information
@@ -39,7 +45,7 @@ class _StandIn:
             effects[k] = root[k, k] * signal[k] / precision[k] + noise[k] / np.sqrt(precision[k])
         return effects, precision, signal
 
-    def pull(self, theta: Array, forward: tuple, by_effects: Array, gradient: Array) -> Array:
+    def chain_rule(self, theta: Array, forward: tuple, by_effects: Array, gradient: Array) -> Array:
         """Add the gradient in theta, log Jacobian included, and return that in the noise."""
         effects, precision, signal = forward
         root = self.grouping.root(theta)
@@ -50,6 +56,7 @@ class _StandIn:
             by_earlier = -by_signal[k] * information
             by_root[k, :k] = effects[:k] @ by_earlier
             by_effects[:k] += np.outer(root[k, :k], by_earlier)
+            # de/dL = s / P - (L J / P) (e + L s / P), and the log Jacobian's is -L J / P.
             narrowing = spread * information / precision[k]
             moved = signal[k] / precision[k] - narrowing * (
                 effects[k] + spread * signal[k] / precision[k]
@@ -80,17 +87,17 @@ class Joint:
             slopes[:, grouping.where] = 0
         squares = np.concatenate([grouping.effects**2 for grouping in rows.terms])
         information = rows.gathered(squares, np.maximum(modes.bend, 0))
-        self._stand_ins = []
+        self._approximations = []
         for grouping, span in zip(rows.terms, rows.spans, strict=True):
             root, shape = grouping.root(centre), (grouping.count, grouping.width)
             own = information[span].reshape(shape).T
-            # The signals that put the modes, and their slopes, at zero noise.
+            # h_k = e_k / L_kk + J_k (L e)_k puts the modes e, and their slopes, at zero noise.
             effects = (
                 np.vstack([modes.effects[span], slopes[span].T]).reshape(-1, *shape).swapaxes(1, 2)
             )
             signals = effects / root.diagonal()[:, None] + own * (root @ effects)
-            self._stand_ins.append(
-                _StandIn(grouping, own, signals[0], np.ascontiguousarray(signals[1:]))
+            self._approximations.append(
+                _NormalApproximation(grouping, own, signals[0], np.ascontiguousarray(signals[1:]))
             )
 
     def unconstrained(self, z: Array) -> Array:
@@ -123,16 +130,16 @@ class Joint:
             add_totals(gradient, rates)
         by_effects = self._split(rows.gathered(loadings, slope) - effects)
         by_noise = [
-            stand_in.pull(theta, forward[k], by_effects[k], gradient)
-            for k, stand_in in enumerate(self._stand_ins)
+            approximation.chain_rule(theta, forward[k], by_effects[k], gradient)
+            for k, approximation in enumerate(self._approximations)
         ]
-        by_u = self._coordinates.pull(u, gradient) + self._prior.gradient(u)
+        by_u = self._coordinates.chain_rule(u, gradient) + self._prior.gradient(u)
         return float(value), np.concatenate([by_u @ self._mode.root, _joined(by_noise)])
 
     def _forward(self, z: Array) -> tuple[Array, Array, list[tuple]]:
         u = self.unconstrained(z)
         theta, noises = self._coordinates.theta(u), self._split(z[len(u) :])
-        pairs = zip(self._stand_ins, noises, strict=True)
+        pairs = zip(self._approximations, noises, strict=True)
         return u, theta, [one.effects(theta, theta - self._centre, noise) for one, noise in pairs]
 
     def _split(self, vector: Array) -> list[Array]:
