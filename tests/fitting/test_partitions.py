@@ -10,14 +10,14 @@ from simulated import SINGLE_LEVEL, model, survey
 
 import cutpoints as cp
 from cutpoints.data.partitions import connected, read_folder
-from cutpoints.fitting.partitions import partitioned, skeleton
+from cutpoints.fitting.partitions import passes, subsample
 
 dd = pytest.importorskip("dask.dataframe")
 
 
 @pytest.fixture(autouse=True)
-def small_digest(monkeypatch):
-    monkeypatch.setattr(skeleton, "_SAMPLED_ROWS", 200)
+def small_subsample(monkeypatch):
+    monkeypatch.setattr(subsample, "_SAMPLED_ROWS", 200)
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +62,7 @@ def test_transforms_weights_and_robust_errors(formula, options, robust, data):
     assert_same(*(cp.Ordinal(formula, table, **options).fit(robust=robust) for table in tables))
 
 
-def test_a_column_that_differs_only_outside_the_digest_is_kept(data):
+def test_a_column_that_differs_only_outside_the_subsample_is_kept(data):
     frame = data.assign(near=data["x"], twice=2 * data["x"])
     frame.loc[[1_500, 1_800, 2_500], "near"] += 0.5
     with pytest.warns(cp.CutpointsWarning, match="Dropped 'twice' from"):
@@ -80,7 +80,7 @@ def test_what_cannot_run_says_so(data):
         data.assign(rare=1.0 * (data["answer"] == 4) * (data.index % 9 == 0)), 4
     )
     for attempt in (
-        plain.data,
+        plain.sample,
         plain.fit().predict,
         plain.fit().marginal_effects,
         plain.fit().brant,
@@ -99,7 +99,7 @@ def test_two_workers_agree_when_one_is_stopped(data, tmp_path, monkeypatch):
     cluster = distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
-    alive, run_pass = [], partitioned.each_partition
+    alive, run_pass = [], passes.each_partition
     worker = psutil.Process(cluster.workers[0].pid)
 
     def stop_a_worker_in_the_second_pass(*arguments):
@@ -110,7 +110,7 @@ def test_two_workers_agree_when_one_is_stopped(data, tmp_path, monkeypatch):
             threading.Timer(0.02, worker.kill).start()
         return run_pass(*arguments)
 
-    monkeypatch.setattr(partitioned, "each_partition", stop_a_worker_in_the_second_pass)
+    monkeypatch.setattr(passes, "each_partition", stop_a_worker_in_the_second_pass)
     with cluster, connected(cluster.scheduler_address):
         fit = model("chopit", read_folder(tmp_path / "survey")).fit()
     assert alive[:3] == [True, True, False]

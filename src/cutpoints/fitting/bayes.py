@@ -7,9 +7,9 @@ import numpy as np
 
 from cutpoints.errors import ModelError, check_choice
 from cutpoints.estimates.draws import Draws, EffectSource
+from cutpoints.fitting.identification import is_plain
 from cutpoints.fitting.maximum_likelihood import crossing_notes
 from cutpoints.fitting.multilevel import with_spreads
-from cutpoints.fitting.separation import is_plain
 from cutpoints.fitting.starts import starts_for_modes
 from cutpoints.fitting.ungrouped import check_identified_with_groups, without_groups
 from cutpoints.inference.mcmc import sampling

@@ -7,7 +7,7 @@ units and origins do not matter.
 
 from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimates.optimum import Optimum
-from cutpoints.fitting.separation import check_identified, is_plain
+from cutpoints.fitting.identification import check_identified, is_plain
 from cutpoints.fitting.starts import starting_points
 from cutpoints.inference.adjusted_scores import Adjusted, solve
 from cutpoints.inference.target import find_mode

@@ -1,4 +1,4 @@
-"""Maximum likelihood, from a specification to an estimate with its covariance."""
+"""Maximum likelihood, in memory or on partitions: from a problem to an estimate."""
 
 from dataclasses import replace
 
@@ -8,7 +8,10 @@ from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.firth import bias_reduced_optimum
 from cutpoints.fitting.multilevel import multilevel_optimum
-from cutpoints.fitting.separation import find_optimum, limit_note
+from cutpoints.fitting.optimise import find_optimum
+from cutpoints.fitting.partitions.partitioned import IN_MEMORY, PartitionedProblem
+from cutpoints.fitting.partitions.passes import partitioned_optimum, partitioned_sandwich
+from cutpoints.fitting.separation import limit_note
 from cutpoints.fitting.variances import model_variance, sandwich_variance
 from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.inference.variances.variance import Variance
@@ -16,9 +19,7 @@ from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.integral import Integrated
 from cutpoints.model.integration import integrated, integration_name
-from cutpoints.model.layout import ParameterLayout
 from cutpoints.model.problem import Problem
-from cutpoints.model.rows import ModelData
 from cutpoints.parallel import one_blas_thread
 
 _WORTH_MERGING = 5_000
@@ -32,12 +33,14 @@ def fit(
     bias_reduction: bool = False,
     quadrature: int | None = None,
 ) -> MLEstimate:
-    """Fit a specification. Warnings come back as the estimate's `notes`, unissued."""
-    check_options(problem, robust, bias_reduction, quadrature)
+    """Fit a problem. Warnings come back as the estimate's `notes`, unissued."""
+    _check_options(problem, robust, bias_reduction, quadrature)
     with one_blas_thread():
         method = "maximum likelihood"
         notes: list[str] = []
-        if bias_reduction:
+        if isinstance(problem, PartitionedProblem):
+            optimum = partitioned_optimum(problem)
+        elif bias_reduction:
             optimum, method = bias_reduced_optimum(problem), "bias-reduced maximum likelihood"
         elif problem.spec.multilevel:
             optimum, function, notes = multilevel_optimum(problem, quadrature)
@@ -46,7 +49,7 @@ def fit(
             likelihood = problem.likelihood
             merged = likelihood.collapsed() if likelihood.rows > _WORTH_MERGING else likelihood
             optimum = find_optimum(problem.layout, merged, problem.start())
-        notes += unused_level_notes(problem) + crossing_notes(problem, optimum.theta)
+        notes += _unused_level_notes(problem) + crossing_notes(problem, optimum.theta)
         if optimum.signs is not None and optimum.signs.any():
             notes.append(limit_note(problem.layout, optimum.signs))
         maximum = MLEstimate(
@@ -54,16 +57,17 @@ def fit(
             optimum,
             Variance(optimum.covariance),
             method,
-            tuple(notes),
+            (),
             bias_reduction,
             quadrature,
             robust,
             small_sample,
         )
-        return with_variance(maximum, _variance(maximum))
+        maximum = replace(maximum, problem=problem.detached(), variance=_variance(maximum))
+    return replace(maximum, notes=(*notes, *_no_error_notes(maximum)))
 
 
-def check_options(
+def _check_options(
     problem: Problem, robust: bool, bias_reduction: bool, quadrature: int | None
 ) -> None:
     """Refuse options that do not go with the model or with each other."""
@@ -76,10 +80,12 @@ def check_options(
             "robust and bias_reduction cannot be combined: the sandwich needs scores that sum to "
             "zero, and near separation it would make the errors far too small. Choose one."
         )
+    if bias_reduction and not problem.in_memory:
+        raise ModelError(f"Bias reduction cannot run on partitions. {IN_MEMORY}")
 
 
 def refit(maximum: MLEstimate, problem: Problem) -> MLEstimate:
-    """Fit another specification in the way that `maximum` was fitted."""
+    """Fit another problem in the way that `maximum` was fitted."""
     quadrature = maximum.quadrature if problem.spec.multilevel else None
     return fit(
         problem,
@@ -107,60 +113,41 @@ def _by_respondent(maximum: MLEstimate) -> Likelihood | Integrated:
 def _variance(maximum: MLEstimate) -> Variance:
     problem, theta, bread = maximum.problem, maximum.theta, maximum.optimum.covariance
     if maximum.robust or problem.spec.is_survey:
+        if isinstance(problem, PartitionedProblem):
+            return partitioned_sandwich(problem, theta, bread, maximum.small_sample)
         scores = _by_respondent(maximum).scores(theta, len(problem.data))
         return sandwich_variance(problem, theta, bread, scores, maximum.small_sample)
     return model_variance(problem, theta, bread) if maximum.small_sample else maximum.variance
 
 
-def with_variance(maximum: MLEstimate, variance: Variance) -> MLEstimate:
-    """Give a fit its variance, and warn of the parameters that it leaves without an error."""
-    maximum, notes = replace(maximum, variance=variance), maximum.notes
+def _no_error_notes(maximum: MLEstimate) -> list[str]:
+    """Warn of the parameters that the variance leaves without an error."""
     if not maximum.without_error.any():
-        return maximum
+        return []
     cause = (
         "the predictors tell all the groups apart, so nothing shows how groups differ by chance. "
         "Leave out the group effect, or the predictors that stand for the groups."
-        if variance.from_model
+        if maximum.variance.from_model
         else "each rests on a single respondent or cluster, which cannot show how much it would "
         "vary. Merge a category of one with another. For differences between the clusters "
         "themselves, leave the clustering out."
     )
     labels = listing(maximum.layout.labels[maximum.without_error], most=12)
-    return replace(maximum, notes=(*notes, f"No error can be estimated for {labels}: {cause}"))
-
-
-def can_cross(layout: ParameterLayout) -> bool:
-    """Say whether some row's cut points could be out of order."""
-    return layout.cut_layout().form == "linear" and bool(layout.cut_layout().design.width)
-
-
-def crossed_count(likelihood: Likelihood, data: ModelData, theta: Array) -> int:
-    """Count the people whose cut points are out of order."""
-    crossed = np.zeros(len(data), bool)
-    for block in likelihood.blocks:
-        crossed[block.respondents] |= block.equation.crossed(theta)
-    counted = data.weights is not None and data.is_counts
-    return int(crossed @ data.weights if counted else crossed.sum())
-
-
-def describe_crossing(count: int, people: int) -> list[str]:
-    """Warn of crossed thresholds, if there are any."""
-    note = (
-        f"The linear thresholds cross for {count:,} of the {people:,} rows, whose predictions "
-        "are therefore NaN. form='exponential' cannot cross."
-    )
-    return [note] if count else []
+    return [f"No error can be estimated for {labels}: {cause}"]
 
 
 def crossing_notes(problem: Problem, theta: Array) -> list[str]:
     """Warn of the respondents whose linear thresholds are out of order."""
-    count = (
-        crossed_count(problem.likelihood, problem.data, theta) if can_cross(problem.layout) else 0
-    )
-    return describe_crossing(count, problem.data.nobs)
+    cuts = problem.layout.cut_layout()
+    if not (cuts.form == "linear" and cuts.design.width and (count := problem.crossed(theta))):
+        return []
+    return [
+        f"The linear thresholds cross for {count:,} of the {problem.data.nobs:,} rows, whose "
+        "predictions are therefore NaN. form='exponential' cannot cross."
+    ]
 
 
-def unused_level_notes(problem: Problem) -> list[str]:
+def _unused_level_notes(problem: Problem) -> list[str]:
     """Warn of the declared answers that a fit leaves out."""
     notes = []
     for answer, cut_layout in problem.layout.cuts.items():

@@ -1,38 +1,32 @@
-"""Finding the maximum, or the limit where there is none, and naming what cannot be estimated."""
-
-from collections.abc import Iterator
-from dataclasses import replace
+"""The limit of a likelihood that has no finite maximum, and the parameters that go to it."""
 
 import numpy as np
 from scipy import linalg
 
 from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimates.optimum import Optimum, moves_along
+from cutpoints.fitting.identification import check_identified, is_plain, named, outliers
 from cutpoints.fitting.starts import climb
 from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import NewtonResult, follow_ridge
 from cutpoints.inference.separation import Separation, find_separation
-from cutpoints.likelihood.columns import Dense
-from cutpoints.likelihood.information import DenseInformation
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
-from cutpoints.likelihood.observed import Observed
 from cutpoints.model.layout import ParameterLayout
-from cutpoints.model.priors.yardsticks import extreme_rows
 
 # A direction is flat once it keeps less than this share of its information at the start.
 _FLAT = 1e-5
 _WIDEST_LOG_SCALE = 10
 
 
-def find_optimum(
-    layout: ParameterLayout, likelihood: Likelihood, start: Array, basis: Array | None = None
+def limiting_optimum(
+    layout: ParameterLayout,
+    likelihood: Likelihood,
+    start: Array,
+    basis: Array | None,
+    peak: NewtonResult,
 ) -> Optimum:
-    """Maximise, going to the limit in any parameters that have no finite maximum."""
-    basis = layout.basis if basis is None else basis
-    peak = climb(likelihood, start, basis)
-    if is_regular(peak, basis, likelihood.total_weight):
-        return Optimum(peak.theta, peak.value, inverse(peak.information, basis), likelihood, basis)
+    """From an irregular peak, go to the limit in any parameters that have no finite maximum."""
     reference = None if is_plain(layout) else check_identified(layout, likelihood, start, basis)
     separation = find_separation(likelihood, peak.theta, basis)
     signs, unbounded = np.zeros(layout.size), np.zeros((layout.size, 0))
@@ -65,76 +59,10 @@ def find_optimum(
     return Optimum(theta + far, peak.value, covariance, likelihood, curved, unbounded, signs, far)
 
 
-def is_regular(peak: NewtonResult, basis: Array | None, terms: float) -> bool:
-    """Say whether a peak shows no sign of separation or of a flat direction."""
-    if not peak.converged or peak.drifting:
-        return False
-    if not isinstance(peak.information, DenseInformation):
-        return True
-    matrix = peak.information.matrix if basis is None else basis.T @ peak.information.matrix @ basis
-    return not linalg.lapack.dpotrf(matrix - max(1e-5, 1e-9 * terms) * np.eye(len(matrix)))[1]
-
-
-def is_plain(layout: ParameterLayout) -> bool:
-    """Say whether full-rank predictors are enough to identify the model."""
-    cut_layout = layout.cut_layout()
-    rich = cut_layout.design.width or layout.designs.scale.width or layout.spec.vignettes
-    return cut_layout.form == "linear" and not rich
-
-
-def check_identified(
-    layout: ParameterLayout, likelihood: Likelihood, start: Array, basis: Array | None = None
-) -> Array:
-    """Refuse parameters that no answers could tell apart; return a reference information."""
-    if basis is None:
-        basis = np.eye(layout.size) if layout.basis is None else layout.basis
-    # Effects of exactly zero hide the scale, so look from a point near the start.
-    nudge = np.random.default_rng(0).uniform(0.1, 0.3, layout.size)
-    nudge[: layout.where["coef"].start] *= 0.02
-    theta = start + basis @ np.linalg.lstsq(basis, nudge)[0]
-    information = _tamed(likelihood).expected_information(theta)
-    reduced = basis.T @ information @ basis
-    size = np.sqrt(np.maximum(reduced.diagonal(), 1e-14 * reduced.max()))
-    values, vectors = np.linalg.eigh(reduced / np.outer(size, size))
-    if (flat := values < 1e-13 * values[-1]).any():
-        lost = moves_along(layout.jacobian(theta), basis @ (vectors[:, flat] / size[:, None]))
-        raise ModelError(
-            f"The model is not identified: the data cannot tell apart {_names(layout, lost)}. "
-            "Take one of those terms out of the mean, the thresholds or the scale. With vignettes, "
-            "each group needs some answers to them; with two answer levels, use "
-            "vignette_scale='fixed'."
-        )
-    return information
-
-
-def _outliers(rows: Observed) -> Iterator[tuple[int, Array, Array, float]]:
-    """Yield each column with extreme rows: its parameter, the rows, their z, and the rest's sd."""
-    for columns, where in rows.equation.indices():
-        for place, column in enumerate(columns.matrix if isinstance(columns, Dense) else ()):
-            if len(far := extreme_rows(column, rows.weight * np.ones(len(rows)))):
-                rest = np.delete(column, far)
-                yield where.start + place, far, (column[far] - rest.mean()) / rest.std(), rest.std()
-
-
-def _tamed(likelihood: Likelihood) -> Likelihood:
-    """Weigh down each row with an extreme predictor, to the information of an ordinary one.
-
-    At the start such a row holds nearly all the information on its column, and at the maximum
-    none. That loss would pass for a direction that has gone flat.
-    """
-    questions = []
-    for rows in likelihood.questions:
-        share = np.ones(len(rows))
-        for _, far, z, _ in _outliers(rows):
-            share[far] = np.minimum(share[far], z**-2)
-        questions.append(replace(rows, weights=rows.weight * share))
-    return replace(likelihood, questions=tuple(questions))
-
-
 def _is_wild(layout: ParameterLayout, likelihood: Likelihood, theta: Array) -> Array:
     """Say which log scales differ by thousands of times between ordinary rows."""
     sizes = np.abs(theta)
-    for position, _, _, sd in _outliers(likelihood.questions[0]):
+    for position, _, _, sd in outliers(likelihood.questions[0]):
         sizes[position] *= 2 * sd
     return (sizes[layout.positions] > _WIDEST_LOG_SCALE) & layout.of_kind("scale")
 
@@ -188,7 +116,7 @@ def _separation_signs(layout: ParameterLayout, separation: Separation, start: Ar
         signs = np.where(np.isnan(signs), np.sign(jacobian @ separation.direction), signs)
     if not separation.limit.questions:
         raise ModelError(
-            f"Complete separation: {_names(layout, np.abs(signs) == 1)} can sort every answer "
+            f"Complete separation: {named(layout, np.abs(signs) == 1)} can sort every answer "
             "perfectly, so no finite estimate exists. Leave out a predictor that was derived from "
             f"the answer. {_ways_out(layout)}"
         )
@@ -227,7 +155,7 @@ def _refuse_crossing(layout: ParameterLayout, flat: Array) -> None:
     if crossing.size:
         lost = (crossing.max(axis=1) > 1e-2)[layout.positions]
         raise ModelError(
-            f"The linear thresholds of {_names(layout, lost)} cross without limit, because some "
+            f"The linear thresholds of {named(layout, lost)} cross without limit, because some "
             "group never gave a middle answer (separation). Use form='exponential', whose cut "
             "points cannot cross, or merge that answer with a neighbour."
         )
@@ -243,13 +171,7 @@ def _covariance(
             pass
     furthest = layout.moved_furthest(start, peak.theta)
     raise ConvergenceError(
-        f"The fit did not converge; {_names(layout, furthest)} moved "
+        f"The fit did not converge; {named(layout, furthest)} moved "
         f"furthest. Look for extreme values in those columns, or simplify the model. "
         f"{_ways_out(layout)}"
     )
-
-
-def _names(layout: ParameterLayout, chosen: Array) -> str:
-    """List the chosen parameters, leaving out cut points if anything else is among them."""
-    others = chosen & ~layout.of_kind("cutpoint")
-    return listing(layout.labels[others if others.any() else chosen])

@@ -6,7 +6,8 @@ import numpy as np
 
 from cutpoints.errors import ConvergenceError, ModelError
 from cutpoints.estimates.optimum import Optimum
-from cutpoints.fitting.separation import check_identified, find_optimum
+from cutpoints.fitting.identification import check_identified
+from cutpoints.fitting.optimise import find_optimum
 from cutpoints.fitting.starts import climb
 from cutpoints.likelihood.columns import summed_by
 from cutpoints.likelihood.kernel import Likelihood

@@ -1,9 +1,9 @@
-"""A frozen specification: equations plus prepared data, which can be varied and fitted again."""
+"""A model's equations with its prepared data, which can be varied and fitted again."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from cutpoints.model.spec import ModelSpec
 
 @dataclass(frozen=True)
 class Problem:
-    """A request applied to a sample.
+    """A specification applied to data.
 
     With `all_levels`, answers that nobody gave keep their cut points, as a prior allows.
     """
@@ -37,6 +37,7 @@ class Problem:
     data: ModelData
     designs: Designs
     all_levels: bool = False
+    in_memory: ClassVar[bool] = True
 
     @classmethod
     def prepare(cls, spec: ModelSpec, data: Any) -> "Problem":
@@ -47,7 +48,7 @@ class Problem:
 
     @classmethod
     def of_data(cls, spec: ModelSpec, data: ModelData, known: Designs | None = None) -> "Problem":
-        """Apply a request to rows already prepared, reusing the `known` designs that still fit."""
+        """Apply a specification to prepared rows, reusing the `known` designs that still fit."""
         checks.check_answers(spec, data)
         designs = []
         for place, terms in enumerate((spec.mean, spec.thresholds, spec.scale)):
@@ -63,7 +64,7 @@ class Problem:
         return problem
 
     def vary(self, *, data: ModelData | None = None, **changes: Any) -> "Problem":
-        """Return this model with other fields of its request, on the same respondents.
+        """Return this model with other fields of its specification, on the same respondents.
 
         `data` may be `self.data.with_columns(...)`, to bring in new predictors.
         """
@@ -173,6 +174,14 @@ class Problem:
         basis = self.layout.basis
         return theta if basis is None else basis @ np.linalg.lstsq(basis, theta)[0]
 
+    def crossed(self, theta: Array) -> int:
+        """Count the people whose cut points are out of order."""
+        return crossed_count(self.likelihood, self.data, theta)
+
+    def detached(self) -> "Problem":
+        """Return what an estimate keeps of this problem."""
+        return self
+
     def ranges(self, question: str) -> tuple[Array, Array]:
         """Return the lowest and highest declared level that each respondent's answer allows."""
         lowest = self.data.answers[question]
@@ -237,6 +246,15 @@ def observed_likelihood(
                 Observed(equation, *edges, order, None if weights is None else weights[order])
             )
     return Likelihood(tuple(questions), layout.size, layout.banded_cuts)
+
+
+def crossed_count(likelihood: Likelihood, data: ModelData, theta: Array) -> int:
+    """Count the people whose cut points are out of order."""
+    crossed = np.zeros(len(data), bool)
+    for block in likelihood.blocks:
+        crossed[block.respondents] |= block.equation.crossed(theta)
+    counted = data.weights is not None and data.is_counts
+    return int(crossed @ data.weights if counted else crossed.sum())
 
 
 def _self_rows(spec: ModelSpec, data: ModelData) -> Array | None:

@@ -1,6 +1,6 @@
 """A few rows that stand for a partitioned table: every level, every extreme, and a sample.
 
-An ordinary specification prepared on the digest has the levels and columns of the whole
+An ordinary problem prepared on this subsample has the levels and columns of the whole
 table. Its centring differs, but that is internal and changes no estimate.
 """
 
@@ -47,7 +47,7 @@ class Reader:
         levels = read_answers(spec, seen)[0]
         return cls(replace(spec, levels=levels), Schema.of(predictors, spec.missing))
 
-    def sample(self, partition: pd.DataFrame) -> ModelData:
+    def read(self, partition: pd.DataFrame) -> ModelData:
         """Return a partition's usable rows."""
         # Sampling units belong to the whole table, so a partition reads the weights alone.
         return prepare_data(self.spec, partition, like=self.schema)
@@ -73,8 +73,8 @@ class Totals:
             self.answers.setdefault(question, Counter()).update(counts)
 
 
-def digest(reader: Reader, data: Any) -> tuple[pd.DataFrame, Totals]:
-    """Make one pass for the digest's rows, as they stand in the table, and for the totals."""
+def subsample(reader: Reader, data: Any) -> tuple[pd.DataFrame, Totals]:
+    """Make one pass for the subsample's rows, as they stand in the table, and for the totals."""
     parts, totals = each_partition(data, _examples, reader, _share(data)), Totals()
     for _, part in parts:
         totals.add(part)
@@ -114,7 +114,7 @@ def _distinct_values(
 
 
 def _examples(partition: pd.DataFrame, reader: Reader, count: int) -> tuple[pd.DataFrame, Totals]:
-    data = reader.sample(partition)
+    data = reader.read(partition)
     totals = Totals(
         len(partition),
         len(data),
@@ -140,7 +140,7 @@ def _examples(partition: pd.DataFrame, reader: Reader, count: int) -> tuple[pd.D
 def _spanning(
     partition: pd.DataFrame, reader: Reader, schema: Schema, codings: list[Coding]
 ) -> pd.DataFrame:
-    data = reader.sample(partition)
+    data = reader.read(partition)
     if not len(data):
         return partition.iloc[:0]
     frame = schema.narrowed(data.frame)
