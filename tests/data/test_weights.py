@@ -6,8 +6,8 @@ from cutpoints.data.weights import read_weights
 from cutpoints.errors import CutpointsError
 
 
-def test_no_column_gives_none():
-    assert read_weights(pd.DataFrame({"w": [1.0]})) is None
+def test_no_column_gives_one_person_a_row():
+    assert read_weights(pd.DataFrame({"w": [3.0]})).each.tolist() == [1]
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_no_column_gives_none():
 )
 @pytest.mark.parametrize("role", ["counts", "weights"])
 def test_any_numeric_column_is_read(values, role):
-    read = read_weights(pd.DataFrame({"w": values}), **{role: "w"})
+    read = read_weights(pd.DataFrame({"w": values}), **{role: "w"}).values
 
     assert read.dtype == np.float64
     np.testing.assert_array_equal(read, [2, 0, np.nan])

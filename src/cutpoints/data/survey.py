@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data.predictors import is_factor
+from cutpoints.data.weights import Weights
 from cutpoints.errors import DataError, listing
 from cutpoints.inference.variances.sandwich import SamplingUnits
 from cutpoints.likelihood.links import Array
@@ -12,12 +13,11 @@ from cutpoints.likelihood.links import Array
 def sampling_units(
     sampled: Array,
     used: Array,
+    weights: Weights,
     *,
     cluster: pd.Series | None = None,
     strata: pd.Series | None = None,
     fpc: pd.Series | None = None,
-    counts: Array | None = None,
-    weights: Array | None = None,
 ) -> SamplingUnits:
     """Describe how the `used` rows were drawn.
 
@@ -32,7 +32,7 @@ def sampling_units(
     in_use = used[rows]
     if cluster is None:
         unit, of_unit = None, stratum[in_use]
-        sizes = np.bincount(stratum, None if counts is None else counts[rows], len(names))
+        sizes = np.bincount(stratum, weights[rows].counts, len(names))
     else:
         # Surveys reuse unit labels in each stratum.
         all_units, pairs = pd.factorize(
@@ -52,17 +52,10 @@ def sampling_units(
             f"{where} a single sampling unit{source}, so its variance cannot be estimated. "
             "Merge it with a similar stratum, or give it an fpc of 1 if it was sure to be drawn."
         )
-    people = None if counts is None else counts[used]
-    if weights is not None:
-        weights = weights[used] / weights[used].mean()
-    return SamplingUnits(
-        unit,
-        of_unit,
-        sizes.astype(float),
-        unsampled,
-        weights=people if people is not None and cluster is not None else weights,
-        copies=people if cluster is None else None,
-    )
+    weights = weights[used]
+    copies = weights.counts if cluster is None else None
+    scores = weights.scaled if copies is None else None
+    return SamplingUnits(unit, of_unit, sizes.astype(float), unsampled, scores, copies)
 
 
 def _fractions(fpc: pd.Series, rows: Array, stratum: Array, sizes: Array, names: pd.Index) -> Array:

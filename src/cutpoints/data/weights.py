@@ -1,5 +1,7 @@
-"""Columns of frequency counts and of sampling weights."""
+"""What a row weighs: one person, a count of people, or a sampling weight."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,69 @@ import pandas as pd
 
 from cutpoints.data.missing import blanked
 from cutpoints.errors import DataError, ModelError, listing
+from cutpoints.likelihood.links import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """The weights of `length` rows. With neither array, each row is one person.
+
+    `counts` say how many people a row stands for, and `sampling` how much of the population.
+    Only merged rows have both.
+    """
+
+    length: int
+    counts: Array | None = None
+    sampling: Array | None = None
+
+    def __getitem__(self, rows: Any) -> "Weights":
+        counts, sampling = (None if x is None else x[rows] for x in (self.counts, self.sampling))
+        return Weights(len(np.broadcast_to(False, self.length)[rows]), counts, sampling)
+
+    @property
+    def values(self) -> Array | None:
+        """The weights as given, or None if all are one, as NumPy's `weights=` takes them."""
+        return self.counts if self.sampling is None else self.sampling
+
+    @property
+    def each(self) -> Array:
+        """What each row weighs in a total or an average."""
+        return np.ones(self.length) if self.values is None else self.values
+
+    @property
+    def people(self) -> Array:
+        """How many people each row stands for."""
+        return np.ones(self.length) if self.counts is None else self.counts
+
+    @property
+    def total(self) -> float:
+        """The sum of the weights."""
+        return float(self.length if self.values is None else self.values.sum())
+
+    @property
+    def nobs(self) -> int:
+        """The number of people."""
+        return self.length if self.counts is None else int(self.counts.sum())
+
+    @property
+    def scale(self) -> float:
+        """What the weights are divided by in a likelihood."""
+        return 1.0 if self.sampling is None else float(self.sampling.mean())
+
+    @cached_property
+    def scaled(self) -> Array | None:
+        """Counts, or sampling weights rescaled to average one, which changes no estimate."""
+        return self.counts if self.sampling is None else self.sampling / self.scale
+
+    def per_person(self, rows: Array) -> Array:
+        """Repeat each of these rows once for each person that it stands for."""
+        return rows if self.counts is None else np.repeat(rows, self.counts[rows].astype(int))
+
+    def merged(self, kinds: Array, count: int = 0) -> "Weights":
+        """Return the weights of one row for each kind, of at least `count` kinds."""
+        people = np.bincount(kinds, self.counts, count).astype(float)
+        sampling = None if self.sampling is None else np.bincount(kinds, self.sampling, count)
+        return Weights(len(people), people, sampling)
 
 
 def read_weights(
@@ -15,23 +80,10 @@ def read_weights(
     counts: str | None = None,
     weights: str | None = None,
     missing: Any = None,
-) -> np.ndarray | None:
-    """Return each row's count or sampling weight, or None when neither column is named.
+) -> Weights:
+    """Read the column of counts or of sampling weights, if either is named.
 
-    Parameters
-    ----------
-    frame
-        The data.
-    counts
-        A column of whole numbers: the row stands for that many people.
-    weights
-        A column of sampling weights.
-    missing
-        If this maps that column to codes, they count as missing.
-
-    Returns
-    -------
-    A new float64 array, NaN where the value is missing. Zeros are kept.
+    Zeros are kept. Blanks are NaN, as are the codes that `missing` maps to that column.
     """
     if counts is not None and weights is not None:
         raise ModelError(
@@ -44,10 +96,10 @@ def read_weights(
         if (own := frame.attrs.get("weight")) in frame.columns:
             raise DataError(
                 f"The file is weighted by '{own}'. Say whether that holds sampling weights "
-                f"(weights={own!r}, or --weights {own}) or numbers of people (counts={own!r}, or "
-                f"--counts {own}), or switch it off (del data.attrs['weight'], or --weights none)."
+                f"(weights={own!r}) or numbers of people (counts={own!r}), or switch it off "
+                "(del data.attrs['weight'])."
             )
-        return None
+        return Weights(len(frame))
     if pd.api.types.is_list_like(name):
         raise ModelError(f"{role}= takes the name of a column. Add the values to the data first.")
     values = _numbers(blanked(frame, name, missing), role)
@@ -60,9 +112,9 @@ def read_weights(
     if counts is not None and (fractional := np.floor(values) < values).any():
         raise DataError(
             f"Column '{name}' has fractions ({_found(values, fractional)}), but counts are whole "
-            "numbers of people. If these are sampling weights, say so (weights=, or --weights)."
+            "numbers of people. If these are sampling weights, say so (weights=)."
         )
-    return values
+    return Weights(len(frame), *((None, values) if counts is None else (values, None)))
 
 
 def _numbers(series: pd.Series, role: str) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The default prior's posterior mode for a matrix of features, which always exists."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from cutpoints.data.coding import Coding
 from cutpoints.data.design import Design
 from cutpoints.data.formula import column_term
 from cutpoints.data.formula.matrix import refuse_too_many
+from cutpoints.data.weights import Weights
 from cutpoints.errors import ModelError
 from cutpoints.fitting.starts import starting_points
 from cutpoints.inference.target import find_mode
@@ -16,7 +17,7 @@ from cutpoints.likelihood.links import Array
 from cutpoints.model.layout import Designs, ParameterLayout
 from cutpoints.model.priors.density import with_prior
 from cutpoints.model.problem import Problem
-from cutpoints.model.rows import prepare_data
+from cutpoints.model.rows import ModelData
 from cutpoints.model.spec import ModelSpec
 from cutpoints.parallel import one_blas_thread
 
@@ -43,10 +44,10 @@ class MAPEstimate:
         refuse_too_many(len(mean), mean)
         levels = list(range(codes.max() + 1))
         spec = ModelSpec("y ~ features", ("y",), mean, link=link, levels=levels)
-        data = prepare_data(spec, frame.assign(y=codes))
+        weights = Weights(len(codes), counts)
+        data = ModelData.from_arrays(frame, {"y": codes}, {"y": tuple(levels)}, weights=weights)
         # The prior needs the features' spreads, which need more than one person in all.
         people = counts if counts.sum() >= 2 else counts / counts.mean()
-        data = replace(data, weights=counts, is_counts=True)
         nothing = Design.learn((), data.frame, None)
         problem = Problem(spec, data, Designs(_design(spec, frame, people), nothing, nothing))
         with one_blas_thread():

@@ -117,7 +117,7 @@ def units_of(problem: Problem) -> SamplingUnits:
         return problem.data.units
     everyone = np.ones(len(problem.data), bool)
     cluster = _outermost_groups(problem) if problem.spec.groups else None
-    return sampling_units(everyone, everyone, cluster=cluster, counts=problem.data.weights)
+    return sampling_units(everyone, everyone, problem.data.weighting, cluster=cluster)
 
 
 def _outermost_groups(problem: Problem) -> pd.Series:

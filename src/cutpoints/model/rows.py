@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data.answers import code_answers
+from cutpoints.data.cases import Cases, Sampling
 from cutpoints.data.coding import Population
 from cutpoints.data.formula import variables
-from cutpoints.data.frames import column, is_ordered, only_columns
+from cutpoints.data.frames import column, is_ordered
 from cutpoints.data.missing import blanked, missing_for
 from cutpoints.data.predictors import (
     gaps,
@@ -21,24 +22,21 @@ from cutpoints.data.predictors import (
     without_unused_levels,
 )
 from cutpoints.data.schema import Schema
-from cutpoints.data.survey import sampling_units
-from cutpoints.data.weights import read_weights
+from cutpoints.data.weights import Weights
 from cutpoints.errors import DataError, ModelError, listing
-from cutpoints.inference.variances.sandwich import SamplingUnits
 from cutpoints.likelihood.links import Array
 from cutpoints.model.spec import ModelSpec
 
+_SAMPLING = ("counts", "weights", "cluster", "strata", "fpc")
 _MOST_EXPANDED = 100_000_000
 
 
-@dataclass(frozen=True)
-class ModelData:
-    """Respondents, numbered from zero in the order of the user's data.
+@dataclass(frozen=True, eq=False)
+class ModelData(Cases):
+    """A model's respondents, with their predictors and coded answers.
 
     Attributes
     ----------
-    source, rows
-        The user's whole table, and the positions in it of the respondents.
     frame
         Their predictors, each float64 or categorical, on a plain index.
     levels
@@ -48,66 +46,61 @@ class ModelData:
         if the answer is a range.
     complete
         Who has every predictor. Only vignettes can keep anyone else in the sample.
-    weights
-        Counts or sampling weights as given.
-    missing, unweighted
-        The rows missing each column, and the rows with a count or weight of zero.
+    missing
+        How many rows lack each column.
     population
         Where transforms learn their constants, if these rows only stand for a larger table.
-    columns
-        The columns of `source` that the model reads. A pickle holds no others.
     """
 
-    source: pd.DataFrame
-    rows: Array
     frame: pd.DataFrame
     levels: dict[str, tuple]
     answers: dict[str, Array]
     highest: Array | None
     complete: Array
-    weights: Array | None
-    is_counts: bool
-    units: SamplingUnits | None
     missing: dict[str, int]
-    unweighted: int
     population: Population | None = None
-    columns: tuple[str, ...] = ()
+
+    @classmethod
+    def from_arrays(
+        cls,
+        frame: pd.DataFrame,
+        answers: dict[str, Array],
+        levels: dict[str, tuple],
+        highest: Array | None = None,
+        weights: Weights | None = None,
+    ) -> "ModelData":
+        """Take complete rows that are already coded, as they are and with no survey design."""
+        rows, complete = np.arange(len(frame)), np.ones(len(frame), bool)
+        sampling = Sampling(weights or Weights(len(frame)))
+        return cls(frame, rows, sampling, (), frame, levels, answers, highest, complete, {})
 
     def __getstate__(self) -> dict[str, Any]:
-        source = only_columns(self.source, self.columns)
-        return vars(self) | {"source": source, "population": None}
-
-    def __deepcopy__(self, memo: dict) -> "ModelData":
-        return self  # It never changes, and a copy must not lose columns as a pickle does.
-
-    def __len__(self) -> int:
-        return len(self.rows)
+        return super().__getstate__() | {"population": None}
 
     @property
-    def index(self) -> pd.Index:
-        """The respondents' own row labels."""
-        whole = len(self) == len(self.source)
-        return self.source.index if whole else self.source.index[self.rows]
+    def weights(self) -> Array | None:
+        """Counts or sampling weights as given."""
+        return self.weighting.values
 
     @property
-    def nobs(self) -> int:
-        """The number of people."""
-        return int(self.weights.sum()) if self.weights is not None and self.is_counts else len(self)
-
-    @property
-    def total_rows(self) -> int:
-        """The number of rows in the user's table."""
-        return len(self.source)
+    def is_counts(self) -> bool:
+        """Whether the weights are counts."""
+        return self.weighting.counts is not None
 
     @property
     def weight_scale(self) -> float:
-        """What sampling weights were divided by to give `term_weights`."""
-        return 1.0 if self.weights is None or self.is_counts else float(self.weights.mean())
+        """What sampling weights were divided by."""
+        return self.weighting.scale
 
-    @cached_property
+    @property
     def term_weights(self) -> Array | None:
-        """Counts, or sampling weights rescaled to average one, which changes no estimate."""
-        return None if self.weights is None else self.weights / self.weight_scale
+        """The weights in the likelihood."""
+        return self.weighting.scaled
+
+    @property
+    def unweighted(self) -> int:
+        """The number of rows with a count or weight of zero."""
+        return self.sampling.unweighted
 
     def table(self, names: list[str], missing: Any) -> pd.DataFrame:
         """Return any of the user's columns for the respondents; prepared, if the model uses it."""
@@ -121,19 +114,18 @@ class ModelData:
 
     def people(self, names: list[str], rows: Array | None = None) -> pd.DataFrame:
         """Return predictors with a row for each person who has them all, counts expanded."""
-        rows = np.arange(len(self)) if rows is None else rows
-        if self.weights is not None and self.is_counts:
-            if self.nobs > _MOST_EXPANDED:
-                raise ModelError(
-                    f"A transform of {listing(names)} would learn from {self.nobs:,} people, "
-                    f"and the limit is {_MOST_EXPANDED:,}. Add the transformed column to the data."
-                )
-            rows = np.repeat(rows, self.weights[rows].astype(int))
+        if self.nobs > max(len(self), _MOST_EXPANDED):
+            raise ModelError(
+                f"A transform of {listing(names)} would learn from {self.nobs:,} people, "
+                f"and the limit is {_MOST_EXPANDED:,}. Add the transformed column to the data."
+            )
+        rows = self.weighting.per_person(np.arange(len(self)) if rows is None else rows)
         return self.frame[names].take(rows).dropna().reset_index(drop=True)
 
     def population_of(self, rows: Array | None) -> Population | None:
         """Return where transforms of these rows should learn, unless it is the rows themselves."""
-        return self.population or (partial(self.people, rows=rows) if self.is_counts else None)
+        expanded = None if self.weighting.counts is None else partial(self.people, rows=rows)
+        return self.population or expanded
 
     def with_columns(self, **columns: Any) -> "ModelData":
         """Return the same rows with further predictors, each float64 or categorical."""
@@ -141,8 +133,7 @@ class ModelData:
 
     def answer_counts(self, question: str) -> Array:
         """Return how many people gave each answer; a range counts at its lower end."""
-        codes = self.answers[question]
-        counts = self.weights if self.is_counts else None
+        codes, counts = self.answers[question], self.weighting.counts
         return np.bincount(codes + 1, counts, len(self.levels[question]) + 1)[1:].astype(np.int64)
 
 
@@ -160,7 +151,7 @@ def predictor_names(spec: ModelSpec, columns: Any) -> dict[str, bool]:
 
 def columns_used(spec: ModelSpec, columns: Any) -> list[str]:
     """Return every column that a request reads."""
-    design = (spec.counts, spec.weights, spec.cluster, spec.strata, spec.fpc)
+    design = (getattr(spec, role) for role in _SAMPLING)
     names = (*spec.questions, spec.highest, *predictor_names(spec, columns), *design)
     return list(dict.fromkeys(name for name in names if name))
 
@@ -177,7 +168,7 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
     """Read a request's columns, and keep the rows that it can use.
 
     For one part of a larger table, `like` gives the predictors' types and levels. Such a
-    part may be empty, and has no sampling units of its own.
+    part may be empty.
     """
     source = data.copy(deep=False)  # Later edits by the user must not reach the model.
     data = source.reset_index(drop=True)
@@ -192,18 +183,12 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
         for name, factor in names.items()
     }
     _check_offset(predictors.get(spec.offset or ""))
-    design = {
-        role: read_predictor(data, name, spec.missing, factor=role != "fpc")
-        for role in ("cluster", "strata", "fpc")
-        if (name := getattr(spec, role))
-    }
-    weights = read_weights(data, counts=spec.counts, weights=spec.weights, missing=spec.missing)
+    sampling = Sampling.read(
+        data, spec.missing, **{role: getattr(spec, role) for role in _SAMPLING}
+    )
 
     absent = {name: codes < 0 for name, codes in answers.items()}
     absent |= {name: rows for name, x in predictors.items() if (rows := gaps(x)) is not None}
-    unplaced = {str(x.name): rows for x in design.values() if (rows := gaps(x)) is not None}
-    if weights is not None:
-        unplaced[str(spec.counts or spec.weights)] = np.isnan(weights)
     complete = _none_of(absent, list(predictors), len(data))
     used = complete & ~absent[spec.answers[0]]
     if spec.vignettes:
@@ -211,21 +196,12 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
         answers |= {name: np.where(complete, answers[name], -1) for name in spec.answers}
         placed = _none_of(absent, list(variables(spec.thresholds, data.columns)), len(data))
         used = placed & np.any([codes >= 0 for codes in answers.values()], axis=0)
-    sampled = _none_of(unplaced, list(unplaced), len(data))
-    used &= sampled if weights is None else sampled & (weights > 0)
-    missing = {
-        name: n for name, rows in (absent | unplaced).items() if (n := int(np.count_nonzero(rows)))
-    }
-    rows = np.flatnonzero(used)
+    absent |= sampling.gaps
+    missing = {name: n for name, rows in absent.items() if (n := int(np.count_nonzero(rows)))}
+    rows = np.flatnonzero(used & sampling.eligible)
     if not len(rows) and like is None:
         _refuse_empty(missing, len(data))
 
-    units = None
-    if spec.is_survey and like is None:
-        counts = weights if spec.counts else None
-        sampled = sampled if counts is None else sampled & (counts > 0)
-        sampling = weights if spec.weights else None
-        units = sampling_units(sampled, used, **design, counts=counts, weights=sampling)
     frame = pd.DataFrame(predictors, index=data.index, copy=False)
     keep = slice(None) if len(rows) == len(data) else rows
     if len(rows) < len(data):
@@ -235,21 +211,14 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
     answers = {name: codes[keep] for name, codes in answers.items()}
     if len(rows) < len(data) and highest is None:
         _forget_dropped_answers(spec, data, levels, answers)
-    return ModelData(
-        source,
-        rows,
-        frame,
-        levels,
-        answers,
-        None if highest is None else highest[keep],
-        complete[keep],
-        None if weights is None else weights[keep],
-        spec.counts is not None,
-        units,
-        missing,
-        0 if weights is None else int((weights == 0).sum()),
-        columns=tuple(columns_used(spec, data.columns)),
+    highest = None if highest is None else highest[keep]
+    columns = tuple(columns_used(spec, data.columns))
+    prepared = ModelData(
+        source, rows, sampling, columns, frame, levels, answers, highest, complete[keep], missing
     )
+    if like is None:
+        _ = prepared.units  # A design with no variance is refused before anything is fitted.
+    return prepared
 
 
 def _none_of(absent: dict[str, Array], names: list[str], length: int) -> Array:

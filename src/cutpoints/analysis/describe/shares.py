@@ -10,10 +10,10 @@ import pandas as pd
 
 from cutpoints.analysis.describe.centre import find_centre, whole_scale
 from cutpoints.data.answers import code_answers, is_non_answer
+from cutpoints.data.cases import Sampling
 from cutpoints.data.frames import as_frame, column, is_ordered, question_text, tally
 from cutpoints.data.groups import By, column_names, cross_groups
 from cutpoints.data.missing import missing_for
-from cutpoints.data.weights import read_weights
 from cutpoints.display import Block, Heading, Printable, percent
 from cutpoints.errors import DataError, ModelError, listing
 from cutpoints.values import labels
@@ -89,12 +89,11 @@ def answer_shares(
     if not names:
         raise ModelError("Name at least one column of answers.")
     scale, codes, assumed = _coded(frame, names, levels, missing)
-    mass = read_weights(frame, counts=counts, weights=weights, missing=missing)
-    people = None if counts is None else mass
+    sampling = Sampling.read(frame, missing, counts=counts, weights=weights)
+    weighting, present = sampling.weights, sampling.eligible
     group, groups = np.zeros(len(frame), dtype=np.intp), [()]
     if by is not None:
-        group, groups = cross_groups(frame, by, missing=missing, people=people)
-    present = np.ones(len(frame), dtype=bool) if mass is None else mass > 0
+        group, groups = cross_groups(frame, by, missing=missing, people=weighting.counts)
     used = present & (group >= 0)
     grouping = [] if by is None else column_names(by)
 
@@ -103,20 +102,19 @@ def answer_shares(
     for name in names:
         answered = used & (codes[name] >= 0)
         cells = group[answered] * len(scale) + codes[name][answered]
-        size = len(groups) * len(scale)
-        totals.append(np.bincount(cells, _at(mass, answered), size))
-        respondents.append(np.bincount(group[answered], _at(people, answered), len(groups)))
+        counted = weighting[answered].merged(cells, len(groups) * len(scale))
+        totals.append(counted.each)
+        respondents.append(counted.people.reshape(len(groups), len(scale)).sum(axis=1))
         silent = used & ~answered
-        left_out += _by_label(column(frame, name)[silent], _at(people, silent))
+        left_out += _by_label(column(frame, name)[silent], weighting[silent].counts)
     if not np.any(totals):
         raise DataError(
             f"There are no answers to show for {listing(names)}: every row lacks an answer, "
             "a group or a weight above zero."
         )
     left_out = Counter(dict(left_out.most_common()))
-    ungrouped = present & ~used
-    lost = ungrouped.sum() if people is None else people[ungrouped].sum()
-    left_out[f"no {' or '.join(map(str, grouping))}"] += int(lost) * len(names)
+    lost = weighting[present & ~used].nobs
+    left_out[f"no {' or '.join(map(str, grouping))}"] += lost * len(names)
     if weights is not None:
         left_out["no weight"] += int((~present).sum()) * len(names)
 
@@ -169,10 +167,6 @@ def _coded(
         return scale, answers.codes, type(scale[0]) is int and len(scale) in (4, 6, 8, 10)
     recode = np.array([*map(whole.index, scale), -1])
     return whole, {name: recode[codes] for name, codes in answers.codes.items()}, True
-
-
-def _at(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
-    return None if values is None else values[rows]
 
 
 def _by_label(series: pd.Series, people: np.ndarray | None) -> Counter[str]:

@@ -1,7 +1,7 @@
 """The censored ordered probit of King and Wand (2007), whose answer is a range of ranks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,13 @@ from cutpoints.analysis.predict.predictions import expected_probabilities, with_
 from cutpoints.analysis.vignettes.ranks.respondents import Respondents
 from cutpoints.data.formula import Terms, parse_terms, variables
 from cutpoints.data.missing import missing_for
-from cutpoints.data.predictors import gaps, read_predictor
+from cutpoints.data.predictors import is_factor, read_predictor, without_unused_levels
+from cutpoints.data.weights import Weights
 from cutpoints.errors import DataError, listing
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.fitting.maximum_likelihood import fit
 from cutpoints.model.problem import Problem
-from cutpoints.model.rows import ModelData, prepare_data
+from cutpoints.model.rows import ModelData
 from cutpoints.model.spec import ModelSpec
 
 
@@ -26,11 +27,11 @@ def with_ranges(
 
     Rows that were not ranked stay, with no answer, because a survey design counts them.
     """
-    frame = respondents.frame.copy(deep=False)
+    frame = respondents.source.copy(deep=False)
     names = _unused_name(frame, "rank"), _unused_name(frame, "highest_rank")
     for name, ranks in zip(names, (low, high), strict=True):
         values = np.full(len(frame), np.nan)
-        values[respondents.used] = ranks
+        values[respondents.rows] = ranks
         frame[name] = values
     return frame, *names
 
@@ -42,50 +43,44 @@ def predictor_missing(respondents: Respondents) -> Mapping | None:
 
 def having(respondents: Respondents, covariates: Terms) -> Respondents:
     """Keep the respondents who have every covariate."""
-    frame, kept = respondents.frame, np.ones(len(respondents.frame), bool)
-    names = variables(covariates, frame.columns)
-    missing = missing_for(frame, list(names), predictor_missing(respondents))
+    frame = _predictors(respondents, covariates)
+    if not (kept := frame.notna().to_numpy(bool).all(axis=1)).any():
+        raise DataError(
+            f"None of the ranked respondents has all of {listing(frame.columns)}. Use fewer."
+        )
+    return respondents.only(kept)
+
+
+def _predictors(respondents: Respondents, covariates: Terms) -> pd.DataFrame:
+    source = respondents.source.reset_index(drop=True)
+    names = variables(covariates, source.columns)
+    missing = missing_for(source, list(names), predictor_missing(respondents))
+    frame = pd.DataFrame(index=range(len(respondents)))
     for name, factor in names.items():
-        if (absent := gaps(read_predictor(frame, name, missing, factor=factor))) is not None:
-            kept &= ~absent
-    if not kept[respondents.used].any():
-        raise DataError(f"None of the ranked respondents has all of {listing(names)}. Use fewer.")
-    return respondents.only(kept[respondents.used])
+        values = read_predictor(source, name, missing, factor=factor).take(respondents.rows)
+        frame[name] = (without_unused_levels(values) if is_factor(values) else values).array
+    return frame
 
 
 @dataclass(frozen=True)
 class CensoredProbit:
     """Respondents' covariates, read once for any number of rankings."""
 
-    spec: ModelSpec
-    data: ModelData
+    covariates: Terms
+    frame: pd.DataFrame
+    weights: Weights
 
     @classmethod
     def of(
         cls, respondents: Respondents, covariates: Terms, groups: pd.Categorical | None = None
     ) -> "CensoredProbit":
         """Prepare respondents who have every covariate. `groups` add a factor to those."""
-        ones = np.ones(np.count_nonzero(respondents.used))
-        frame, low, high = with_ranges(respondents, ones, ones)
+        frame = _predictors(respondents, covariates)
         if groups is not None and len(groups.categories) > 1:
-            name, codes = _unused_name(frame, "group"), np.full(len(frame), -1)
-            codes[respondents.used] = groups.codes
-            frame[name] = pd.Categorical.from_codes(codes, range(len(groups.categories)))
+            name = _unused_name(frame, "group")
+            frame[name] = pd.Categorical(groups.codes)
             covariates += parse_terms(name, "by")
-        names = [*variables(covariates, frame.columns)]
-        spec = ModelSpec(
-            f"between({low}, {high}) ~ {' + '.join(map(str, covariates)) or 1}",
-            (low,),
-            covariates,
-            high,
-            link="probit",
-            levels=[1, 2],
-            missing=missing_for(frame, names, predictor_missing(respondents)),
-        )
-        # Only estimates are wanted, and for those sampling weights act as counts do.
-        data = prepare_data(spec, frame)
-        mass = respondents.mass
-        return cls(spec, replace(data, weights=mass, is_counts=respondents.counts is not None))
+        return cls(covariates, frame, respondents.weighting)
 
     def chances(self, low: np.ndarray, high: np.ndarray, size: int) -> np.ndarray:
         """Return the chance of each rank given the respondent's own range: (rank, respondent)."""
@@ -93,14 +88,10 @@ class CensoredProbit:
         allowed = (low <= ranks) & (ranks <= high)
         if (low == high).all():
             return allowed.astype(float)
-        name = self.spec.answers[0]
-        data = replace(
-            self.data,
-            levels={name: tuple(range(1, size + 1))},
-            answers={name: low - 1},
-            highest=high - 1,
-        )
-        maximum = fit(Problem.of_data(self.spec, data))
+        answers, levels = {"rank": low - 1}, {"rank": tuple(range(1, size + 1))}
+        data = ModelData.from_arrays(self.frame, answers, levels, high - 1, self.weights)
+        spec = ModelSpec("", ("rank",), self.covariates, "highest_rank", link="probit")
+        maximum = fit(Problem.of_data(spec, data))
         fitted = expected_probabilities(Predictive.of(maximum))
         chances = with_unused(maximum.layout.cut_layout(), fitted) * allowed
         return chances / chances.sum(axis=0)

@@ -176,12 +176,12 @@ def order_by_answers(respondents: Respondents, vignettes: tuple[str, ...]) -> tu
 
 
 def _below(respondents: Respondents, vignettes: Sequence[str]) -> np.ndarray:
-    codes, mass = [respondents.codes[name] for name in vignettes], respondents.mass
+    codes, mass = [respondents.codes[name] for name in vignettes], respondents.weighting.values
     below = np.zeros((len(codes), len(codes)))
     for row, column in permutations(range(len(codes)), 2):
         lower = codes[row] < codes[column]
         below[row, column] = np.count_nonzero(lower) if mass is None else mass @ lower
-    return below / (np.count_nonzero(respondents.used) if mass is None else mass.sum())
+    return below / respondents.weighting.total
 
 
 def _looks_reversed(below: np.ndarray) -> bool:
@@ -203,7 +203,8 @@ def _patterns(respondents: Respondents, vignettes: Sequence[str]) -> pd.DataFram
     codes = np.array([respondents.codes[name] for name in vignettes])
     # How many vignettes lie below each one: the same for any answers in the same order.
     places = [(codes < own).sum(axis=0, dtype=np.int8) for own in codes]
-    found, mass, people = respondents.collapse(places)
+    found, weights = respondents.collapse(places)
+    mass, people = weights.each, weights.people.astype(np.int64)
     table = pd.DataFrame(
         {
             "count": people,

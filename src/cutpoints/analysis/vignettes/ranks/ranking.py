@@ -15,6 +15,7 @@ from cutpoints.analysis.vignettes.ranks import scales
 from cutpoints.analysis.vignettes.ranks.censored import CensoredProbit, having
 from cutpoints.analysis.vignettes.ranks.distribution import METHODS, SHARE_OUT, RankDistribution
 from cutpoints.analysis.vignettes.ranks.respondents import Respondents, chosen_vignettes
+from cutpoints.data.cases import Sampling
 from cutpoints.data.formula import Terms, parse_terms
 from cutpoints.data.groups import By, column_names, group_rows
 from cutpoints.display import Block, Heading, Printable, percent
@@ -38,8 +39,7 @@ class Ranks(Printable):
     def intervals(self) -> pd.DataFrame:
         """The `low` and `high` rank, from 1, of each complete row, under the row's own index."""
         low, high = scales.rank_intervals(self._signs(), self.kind)
-        index = self.respondents.frame.index[self.respondents.used]
-        return pd.DataFrame({"low": low, "high": high}, index=index, copy=False)
+        return pd.DataFrame({"low": low, "high": high}, index=self.respondents.index, copy=False)
 
     @property
     def nobs(self) -> int:
@@ -110,10 +110,10 @@ class Ranks(Printable):
         respondents = self.respondents
         if by is None:
             return pd.Categorical.from_codes(np.zeros(len(self.intervals), np.int8), ["all"])
-        people = np.zeros(len(respondents.frame))
-        people[respondents.used] = 1 if respondents.people is None else respondents.people
-        groups = group_rows(respondents.frame, by, missing=respondents.missing, people=people)
-        groups = groups[respondents.used]
+        people = np.zeros(respondents.total_rows)
+        people[respondents.rows] = respondents.weighting.people
+        groups = group_rows(respondents.source, by, missing=respondents.missing, people=people)
+        groups = groups[respondents.rows]
         if not 0 < len(groups.categories) <= _MOST_GROUPS:
             raise DataError(
                 f"Grouping by {listing(column_names(by))} puts the ranked respondents in "
@@ -163,10 +163,11 @@ class Ranks(Printable):
         """Return the columns of `subsets` for the given ones, in the given order."""
         ranks = replace(self, respondents=having(self.respondents, covariates))
         # With like rows merged, a subset costs the same however many people there are.
-        few, weight, people = ranks.respondents.collapse(ranks._signs())
+        few, merged = ranks.respondents.collapse(ranks._signs())
+        weight, people = merged.each, merged.people
         fitted = ranks if covariates else ranks._merged()
         probit = CensoredProbit.of(fitted.respondents, covariates)
-        signs, mass = fitted._signs(), fitted.respondents.mass
+        signs, mass = fitted._signs(), fitted.respondents.weighting.values
         rows = []
         with progress("Comparing subsets of the vignettes", len(subsets)) as advance:
             for subset in subsets:
@@ -206,7 +207,7 @@ class Ranks(Printable):
 
     def blocks(self) -> list[Block]:
         ranged = self.intervals["low"] < self.intervals["high"]
-        share = float(np.average(ranged, weights=self.respondents.mass))
+        share = float(np.average(ranged, weights=self.respondents.weighting.values))
         return [
             Heading(self._title()),
             self.respondents.describe(),
@@ -220,29 +221,29 @@ class Ranks(Printable):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the shares as (group, rank), and the people behind each group's."""
         low, high = self.intervals["low"].to_numpy(), self.intervals["high"].to_numpy()
-        size, mass, people = len(self.meanings), self.respondents.mass, self.respondents.people
+        size, weights = len(self.meanings), self.respondents.weighting
         counted = (low == high) | (method != "omit")
-        counts = np.bincount(groups.codes, counted if people is None else counted * people)
+        counts = np.bincount(groups.codes, counted * weights.people)
         if method == "censored":
             probit = CensoredProbit.of(self.respondents, covariates, groups)
-            chances = probit.chances(low, high, size) * (1 if mass is None else mass)
+            chances = probit.chances(low, high, size) * weights.each
             totals = np.column_stack([np.bincount(groups.codes, rank) for rank in chances])
             return totals / totals.sum(axis=1, keepdims=True), counts.astype(np.int64)
         members = pd.Series(groups.codes).groupby(groups.codes).indices
         tables = (
-            scales.interval_table(low[rows], high[rows], size, None if mass is None else mass[rows])
+            scales.interval_table(low[rows], high[rows], size, weights[rows].values)
             for rows in map(members.get, range(len(groups.categories)))
         )
         return np.array([*map(SHARE_OUT[method], tables)]), counts.astype(np.int64)
 
     def _merged(self) -> "Ranks":
         """Return one row for each pattern of comparisons, weighted by who has it."""
-        signs, mass, _ = self.respondents.collapse(self._signs())
+        signs, weights = self.respondents.collapse(self._signs())
         codes = dict(zip(self.vignettes, -signs, strict=True))
         codes[self.question] = np.zeros_like(signs[0])
-        rows = pd.DataFrame(index=range(len(mass)))
-        merged = replace(
-            self.respondents, frame=rows, used=mass > 0, codes=codes, mass=mass, missing=None
+        rows, levels = np.arange(weights.length), self.respondents.levels
+        merged = Respondents(
+            pd.DataFrame(index=rows), rows, Sampling(weights), (), levels, codes, None
         )
         return replace(self, respondents=merged)
 

@@ -1,83 +1,66 @@
 """The respondents who answered the self-assessment and every vignette."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cutpoints.data.answers import code_answers
-from cutpoints.data.frames import as_frame, only_columns
+from cutpoints.data.cases import Cases, Sampling
+from cutpoints.data.frames import as_frame
 from cutpoints.data.missing import missing_for
-from cutpoints.data.weights import read_weights
+from cutpoints.data.weights import Weights
 from cutpoints.errors import DataError, ModelError, listing, suggestion
+from cutpoints.likelihood.selection import distinct_rows
 from cutpoints.model.problem import Problem
 
 _MOST_VIGNETTES = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Respondents:
+class Respondents(Cases):
     """The complete rows of a survey, with their answers coded from 0."""
 
-    frame: pd.DataFrame
-    """All rows, complete or not."""
-    used: np.ndarray
-    """Whether each row of `frame` is complete. The arrays below cover those rows only."""
     levels: tuple
     codes: dict[str, np.ndarray]
-    mass: np.ndarray | None
-    """Counts or sampling weights, if there are any."""
     missing: Any
-    counts: str | None
-    weights: str | None
-    design: dict[str, str | None] = field(default_factory=dict)
-    """The columns of a survey design besides the weights, by the option that names them."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        design = filter(None, (self.counts, self.weights, *self.design.values()))
-        return vars(self) | {"frame": only_columns(self.frame, [*self.codes, *design])}
-
-    def __deepcopy__(self, memo: dict) -> "Respondents":
-        return self  # It never changes, and a copy must not lose columns as a pickle does.
 
     @property
-    def people(self) -> np.ndarray | None:
-        """How many people each row stands for, or None for one each."""
-        return None if self.counts is None else self.mass
+    def counts(self) -> str | None:
+        """The column of counts."""
+        return self.sampling.names.get("counts")
 
     @property
-    def nobs(self) -> int:
-        """The number of people."""
-        return int((self.used if self.people is None else self.people).sum())
+    def weights(self) -> str | None:
+        """The column of sampling weights."""
+        return self.sampling.names.get("weights")
+
+    @property
+    def design(self) -> dict[str, str]:
+        """The other columns of the design."""
+        return {role: self.sampling.names[role] for role in self.sampling.design}
 
     def only(self, kept: np.ndarray) -> "Respondents":
-        """Keep the complete rows that are marked."""
+        """Keep the respondents who are marked."""
         if kept.all():
             return self
-        used = self.used.copy()
-        used[self.used] = kept
-        codes = {name: own[kept] for name, own in self.codes.items()}
-        mass = None if self.mass is None else self.mass[kept]
-        return replace(self, used=used, codes=codes, mass=mass)
+        rows = np.flatnonzero(kept)
+        codes = {name: own.take(rows) for name, own in self.codes.items()}
+        return replace(self, rows=self.rows.take(rows), codes=codes)
 
-    def collapse(self, keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each combination of keys as a column, and the weight and people in it."""
-        each = np.ones(len(keys[0]))
-        mass = each if self.mass is None else self.mass
-        people = each if self.people is None else self.people
-        totals = pd.DataFrame({"mass": mass, "people": people}).groupby(keys).sum()
-        distinct = np.ascontiguousarray(totals.index.to_frame().to_numpy(keys[0].dtype).T)
-        return distinct, totals["mass"].to_numpy(), totals["people"].to_numpy(np.int64)
+    def collapse(self, keys: list[np.ndarray]) -> tuple[np.ndarray, Weights]:
+        """Return each combination of keys as a column, and the weights of those who have it."""
+        examples, kinds = distinct_rows(*keys)
+        return np.array([key[examples] for key in keys]), self.weighting.merged(kinds)
 
     def describe(self) -> str:
         """Say who was used, and how their answers were read."""
-        text = f"{self.nobs:,} respondents"
-        if self.weights is not None:
-            text += f", weighted by {self.weights}"
-        if dropped := len(self.used) - int(self.used.sum()):
-            cause = "a missing value" + ("" if self.mass is None else " or no weight")
+        text, names = f"{self.nobs:,} respondents", self.sampling.names
+        if "weights" in names:
+            text += f", weighted by {names['weights']}"
+        if dropped := self.total_rows - len(self):
+            cause = "a missing value" + " or no weight" * (self.weighting.values is not None)
             text += f"; {dropped:,} row{'s' * (dropped != 1)} left out for {cause}"
         return f"{text}. Answers: {' < '.join(map(str, self.levels))}."
 
@@ -106,45 +89,35 @@ def complete_respondents(
     answers = code_answers(
         frame, names, levels=levels, missing=declared, vignettes=vignettes, narrow=True
     )
-    mass = read_weights(frame, counts=counts, weights=weights, missing=missing)
-    codes = answers.codes
-    used = np.ones(len(frame), dtype=bool) if mass is None else mass > 0
-    for own_codes in codes.values():
-        used &= own_codes >= 0
-    _check_anyone(used, names, weighted=mass is not None)
-    rows = np.flatnonzero(used)
-    codes = {name: own_codes.take(rows) for name, own_codes in codes.items()}
-    mass = None if mass is None else mass[used]
-    return Respondents(frame, used, answers.levels, codes, mass, missing, counts, weights)
+    sampling = Sampling.read(frame, missing, counts=counts, weights=weights)
+    rows, eligible = np.arange(len(frame)), sampling.eligible
+    everyone = Respondents(
+        frame, rows, sampling, tuple(names), answers.levels, answers.codes, missing
+    )
+    return _complete(everyone, eligible, weighted=bool(sampling.names))
 
 
 def model_respondents(problem: Problem, questions: Sequence[str]) -> Respondents:
     """Return those of a model's respondents who answered all these questions."""
     spec, data = problem.spec, problem.data
-    used = np.zeros(len(data.source), bool)
-    used[data.rows] = True
     codes = {name: data.answers[name].astype(np.int8) for name in questions}
-    complete = np.all([own >= 0 for own in codes.values()], axis=0)
-    _check_anyone(complete, questions, weighted=False)
-    return Respondents(
-        data.source,
-        used,
-        data.levels[spec.answers[0]],
-        codes,
-        data.weights,
-        spec.missing,
-        spec.counts,
-        spec.weights,
-        {"cluster": spec.cluster, "strata": spec.strata, "fpc": spec.fpc},
-    ).only(complete)
+    levels = data.levels[spec.answers[0]]
+    everyone = Respondents(
+        data.source, data.rows, data.sampling, tuple(codes), levels, codes, spec.missing
+    )
+    return _complete(everyone, np.ones(len(data), bool), weighted=False)
 
 
-def _check_anyone(complete: np.ndarray, names: Sequence[str], *, weighted: bool) -> None:
-    if not complete.any():
+def _complete(everyone: Respondents, kept: np.ndarray, *, weighted: bool) -> Respondents:
+    names = everyone.columns
+    for codes in everyone.codes.values():
+        kept &= codes >= 0
+    if not kept.any():
         raise DataError(
             f"Nobody answered all of {listing(names)}{' and has a weight above zero' * weighted}. "
             "If people were given different vignettes, analyse each set on its own."
         )
+    return everyone.only(kept)
 
 
 def chosen_vignettes(wanted: Sequence[str], known: Sequence[str], least: int) -> tuple[str, ...]:
