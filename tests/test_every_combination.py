@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 from simulated import VIGNETTES, survey
 
 import cutpoints as cp
-from cutpoints.api.results import ResultPlots
+from cutpoints.api.catalogue import CATALOGUE
+from cutpoints.api.plots import ResultPlots
 from cutpoints.display import Printable
 
 MODELS = {
@@ -88,8 +89,13 @@ def public(kind):
 
 
 def methods(estimator):
-    own = [name for name in public(RESULTS[estimator]) if name not in ("plot", "blocks")]
+    own = sorted({*public(RESULTS[estimator]), *WORKS_FOR} - {"plot", "blocks"})
+    own = [name for name in own if not name.startswith("plot.")]
     return own + [f"plot.{name}" for name in public(ResultPlots)]
+
+
+def completed(fitted):
+    return {*public(fitted), *(f"plot.{name}" for name in public(fitted.plot))}
 
 
 @cache
@@ -142,18 +148,28 @@ def test_works_or_says_why_not(model, estimator, method, tmp_path, monkeypatch):
         pytest.importorskip("marginaleffects")
     fitted = result(model, estimator)
     estimators, models = WORKS_FOR.get(method, (ANY_ESTIMATOR, ANY_MODEL))
+    works = estimator in estimators and model in models
+    assert (method in completed(fitted)) == works
     try:
-        if estimator in estimators and model in models:
+        if works:
             check(call(fitted, method))
         else:
-            with pytest.raises(cp.CutpointsError, match=r"(\S+ ){6}"):  # A sentence, not a code.
+            with pytest.raises(cp.ModelError, match=r"(\S+ ){6}"):  # A sentence, not a code.
                 call(fitted, method)
     finally:
         plt.close("all")
 
 
 def test_the_tables_name_only_methods_that_exist():
-    assert {*ARGUMENTS, *WORKS_FOR} <= {*methods("fit"), *methods("sample")}
+    known = {*public(cp.Fit), *public(cp.Posterior), *(f"plot.{n}" for n in public(ResultPlots))}
+    assert {*ARGUMENTS, *WORKS_FOR, *CATALOGUE} <= known
+
+
+def test_a_class_has_only_the_methods_that_can_work_for_it():
+    for estimator, kind in RESULTS.items():
+        for name, (estimators, _) in WORKS_FOR.items():
+            assert name.startswith("plot.") or hasattr(kind, name) == (estimator in estimators)
+    assert not hasattr(result("plain", "fit"), "no_such_method")
 
 
 def test_a_fit_on_partitions_gives_what_needs_no_rows():
@@ -170,3 +186,7 @@ def test_a_fit_on_partitions_gives_what_needs_no_rows():
     assert "no verdict" in parts.test_terms("lr").verdict
     with pytest.raises(cp.ModelError, match="partitions"):
         parts.thresholds()
+    assert {"marginal_effects", "plot.qq"} <= (refused := completed(whole) - completed(parts))
+    for method in refused:
+        with pytest.raises(cp.ModelError, match="partitions"):
+            call(parts, method)

@@ -32,7 +32,7 @@ def test_demo_writes_labelled_reports_and_replaces_only_its_own(run, monkeypatch
         assert "No real person gave them" in page and "<svg" in page
         assert re.search("<title>[^<]*Simulated", page)
 
-    monkeypatch.setattr("cutpoints.api.reporting.Reporting.report", lambda *_, **__: None)
+    monkeypatch.setattr("cutpoints.api.results.Result.report", lambda *_, **__: None)
     assert run("demo --folder tour").out == done.out
 
 

@@ -1,11 +1,11 @@
 """The comparison of several results."""
 
 from cutpoints.analysis.compare.model_comparison import ModelComparison, compare_estimates
-from cutpoints.api.base import Front
+from cutpoints.api.results import Result
 from cutpoints.errors import ModelError
 
 
-def compare(*results: Front, **named: Front) -> ModelComparison:
+def compare(*results: Result, **named: Result) -> ModelComparison:
     """Compare models of the same answers.
 
     Fits get AIC and BIC, and each is tested against the largest of the others that it contains:
@@ -25,7 +25,7 @@ def compare(*results: Front, **named: Front) -> ModelComparison:
     """
     everyone = {f"model {place}": result for place, result in enumerate(results, 1)} | named
     for name, result in everyone.items():
-        if not isinstance(result, Front):
+        if not isinstance(result, Result):
             raise ModelError(
                 f"'{name}' is of type {type(result).__name__}. Give each result of fit() or "
                 "sample() as its own argument, like compare(small, large)."

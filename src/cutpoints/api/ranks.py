@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import cutpoints
 from cutpoints.analysis.vignettes.ranks import Ranks, censored, scales, vignette_order
 from cutpoints.analysis.vignettes.ranks.order import check_order
 from cutpoints.analysis.vignettes.ranks.respondents import complete_respondents, vignette_names
-from cutpoints.api.ordinal import Ordinal
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError, check_choice
 
@@ -19,7 +19,7 @@ __all__ = ["Ranking", "rank", "vignette_order"]
 class Ranking(Ranks):
     """Where each respondent places themselves among the vignettes. Made by `rank`."""
 
-    def model(self, formula: str = "~ 1", **options: Any) -> Ordinal:
+    def model(self, formula: str = "~ 1", **options: Any) -> "cutpoints.Ordinal":
         """Return the censored ordered probit: an `Ordinal` whose answer is the range of ranks.
 
         Parameters
@@ -45,7 +45,10 @@ class Ranking(Ranks):
             **people.design,
         }
         predictors = formula.rpartition("~")[2].strip()
-        return Ordinal(f"between({low}, {high}) ~ {predictors}", frame, **(usual | options))
+        # A model's results make rankings, so the model comes from the package, as for any user.
+        return cutpoints.Ordinal(
+            f"between({low}, {high}) ~ {predictors}", frame, **(usual | options)
+        )
 
     def plot(
         self,

@@ -1,49 +1,90 @@
 """`Fit` and `Posterior`, which share nearly every method."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from cutpoints.analysis.effects.parameters import fit_table, odds_ratios, posterior_table
+from cutpoints.analysis.vignettes.adjusted.naive import (
+    NaiveComparison,
+    compare_with_naive,
+    naive_estimate,
+)
 from cutpoints.api import summary
-from cutpoints.api.adjusting import Adjusting
-from cutpoints.api.checking import Checking
-from cutpoints.api.effect_plots import EffectPlots
-from cutpoints.api.effects import Effects
-from cutpoints.api.exporting import Exporting
-from cutpoints.api.groups import GroupPlots, Groups
-from cutpoints.api.health import Health
-from cutpoints.api.plots import Plots
-from cutpoints.api.predicting import Predicting
-from cutpoints.api.reporting import Reporting
-from cutpoints.api.testing import Testing
-from cutpoints.api.vignette_plots import VignettePlots
-from cutpoints.api.vignettes import Vignettes
+from cutpoints.api.catalogue import CATALOGUE
+from cutpoints.api.methods import (
+    adjusting,
+    checks,
+    effects,
+    exporting,
+    groups,
+    hypotheses,
+    predictions,
+    vignettes,
+)
+from cutpoints.api.needs import method, offered, offers, require
+from cutpoints.api.plots import ResultPlots
 from cutpoints.display import Block, Printable
-from cutpoints.errors import ModelError
 from cutpoints.estimates.draws import Draws
+from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.files import replacing
+from cutpoints.fitting.bayes import chosen_seed
+from cutpoints.interop import maketables
 from cutpoints.likelihood.links import Array
 
 
-class ResultPlots(Plots, EffectPlots, GroupPlots, VignettePlots):
-    """Every picture of a result."""
+class Result(Printable):
+    """An estimated model. For a posterior, estimates are means and errors are sds.
 
+    A method that has no meaning for a result is left out of its tab completion, and calling it
+    raises a `ModelError` that says why.
+    """
 
-class Result(
-    Predicting,
-    Checking,
-    Effects,
-    Testing,
-    Vignettes,
-    Adjusting,
-    Health,
-    Groups,
-    Exporting,
-    Reporting,
-    Printable,
-):
-    """An estimated model. For a posterior, estimates are means and errors are sds."""
+    _prefix = ""
+
+    def __init__(self, estimate: Estimate) -> None:
+        self._estimate = estimate
+
+    def __dir__(self) -> list[str]:
+        return offered(self._estimate, super().__dir__(), self._prefix)
+
+    if not TYPE_CHECKING:  # Type checkers would take any name for a method.
+
+        def __getattr__(self, name: str) -> Any:
+            """Stand in for a method of another kind of result, to say why this one lacks it."""
+            if name in CATALOGUE and not offers(self._estimate, name):
+                return lambda *_, **__: require(self._estimate, name)
+            return object.__getattribute__(self, name)
+
+    predict = method(predictions.predict)
+    predict_intervals = method(predictions.predict_intervals)
+    latent_mean = method(predictions.latent_mean)
+    simulate = method(predictions.simulate)
+    predict_mean = method(predictions.predict_mean)
+    predict_quantile = method(predictions.predict_quantile)
+    predict_exceedance = method(predictions.predict_exceedance)
+    versus = method(predictions.versus)
+    marginal_effects = method(effects.marginal_effects)
+    contrast = method(effects.contrast)
+    average_probabilities = method(effects.average_probabilities)
+    residuals = method(checks.residuals)
+    classification = method(checks.classification)
+    predictive_check = method(checks.predictive_check)
+    pseudo_r2 = method(checks.pseudo_r2)
+    vignette_order = method(vignettes.vignette_order)
+    ranks = method(vignettes.ranks)
+    adjusted_shares = method(adjusting.adjusted_shares)
+    split_gap = method(adjusting.split_gap)
+    thresholds = method(adjusting.thresholds)
+    threshold_intervals = method(adjusting.threshold_intervals)
+    latent_level = method(adjusting.latent_level)
+    group_effects = method(groups.group_effects)
+    icc = method(groups.icc)
+    to_marginaleffects = method(exporting.to_marginaleffects)
 
     @property
     def params(self) -> pd.Series:
@@ -96,18 +137,99 @@ class Result(
 
     def odds_ratios(self, level: float = 0.95) -> pd.DataFrame:
         """Return exp of each coefficient and of its interval: the odds of a higher answer."""
-        if not summary.has_odds(self._estimate.problem):
-            raise ModelError(
-                "Odds ratios need the logit link, a predictor, and no scale formula. "
-                "marginal_effects() works for any model."
-            )
+        require(self._estimate, "odds_ratios")
         return odds_ratios(self._estimate, level)
+
+    def naive(self, level: float = 0.95) -> NaiveComparison:
+        """Compare the coefficients with those of a model that gives everyone the same cut points.
+
+        The naive model has the same link, predictors, self-assessments and estimator.
+        """
+        require(self._estimate, "naive")
+        plain = naive_estimate(self._estimate)
+        return compare_with_naive(self._estimate, plain, type(self)(plain), level)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        about: str | None = None,
+        command: str | None = None,
+        versus: tuple[Any, Any] | None = None,
+        seed: int | None = None,
+    ) -> Path:
+        """Write one self-contained HTML page for a reader who is no statistician.
+
+        It opens with the findings in plain sentences, and then shows the data, estimates,
+        effects and checks. Returns the path.
+
+        Parameters
+        ----------
+        path
+            The file to write. One that exists is replaced, once the new page is complete.
+        title
+            The heading. By default it names the question.
+        about
+            A sentence for the top of the page, such as where the data come from.
+        command
+            A command line to show in place of the Python call.
+        versus
+            Two people to compare, each as in `versus`. By default two typical people who differ
+            in the predictor with the clearest link.
+        seed
+            The same seed gives the same page. By default a posterior's own, or a fresh one that
+            the page prints.
+        """
+        from cutpoints.report.page import page
+        from cutpoints.report.subject import Subject
+
+        require(self._estimate, "report")
+        if seed is None and isinstance(self._estimate, Draws):
+            seed = self._estimate.seed
+        subject = Subject(self, self._estimate, chosen_seed(seed))
+        with replacing(path) as draft:
+            html = page(subject, title=title, about=about, command=command, versus=versus)
+            draft.write_text(html, encoding="utf-8", newline="\n")
+        return Path(path).expanduser()
+
+    @property
+    def __maketables_coef_table__(self) -> pd.DataFrame:
+        return maketables.coefficients(self._estimate)
+
+    @property
+    def __maketables_depvar__(self) -> str:
+        return ", ".join(self._estimate.problem.spec.answers)
+
+    def __maketables_stat__(self, key: str) -> Any:
+        return maketables.statistics(self._estimate).get(key)
+
+    @property
+    def __maketables_default_stat_keys__(self) -> list[str]:
+        known = maketables.statistics(self._estimate)
+        return [key for key in maketables.DEFAULT_STATISTICS if key in known]
+
+    @property
+    def __maketables_stat_labels__(self) -> dict[str, str]:
+        return dict(maketables.LABELS)
 
 
 class Fit(Result):
     """A maximum likelihood fit, from `model.fit()`."""
 
     _estimate: MLEstimate
+
+    test_terms = method(hypotheses.test_terms)
+    profile_intervals = method(hypotheses.profile_intervals)
+    brant = method(hypotheses.brant)
+    test_parallel = method(hypotheses.test_parallel)
+    test_scale = method(hypotheses.test_scale)
+    goodness_of_fit = method(checks.goodness_of_fit)
+    test_reporting = method(vignettes.test_reporting)
+    test_assumptions = method(vignettes.test_assumptions)
+    choose_vignettes = method(vignettes.choose_vignettes)
+    health_index = method(adjusting.health_index)
+    test_variances = method(groups.test_variances)
 
     @property
     def loglik(self) -> float:
@@ -136,6 +258,9 @@ class Posterior(Result):
     """Posterior draws, from `model.sample()`."""
 
     _estimate: Draws
+
+    loo = method(checks.loo)
+    to_arviz = method(exporting.to_arviz)
 
     @property
     def draws(self) -> Array:

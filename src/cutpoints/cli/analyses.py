@@ -1,11 +1,12 @@
 """The further analyses that `fit --show` names, and the options that each one takes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+from cutpoints.api.catalogue import CATALOGUE, Need
 from cutpoints.cli import lists
 from cutpoints.cli.options import Column, Columns, Groups, check_confidence, given
 from cutpoints.cli.terminal import UsageError
@@ -15,86 +16,49 @@ Label = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="LABE
 
 
 @dataclass(frozen=True)
-class Analysis:
-    """A method of a result, or a function of one, with the options that it takes.
+class Shown:
+    """A method of a result, with its options as the catalogue lists them."""
 
-    An option that ends in ! is required. `on` names the kind of result, if only one will do.
-    """
-
-    method: str | Callable[..., Any]
-    options: str = ""
-    on: Literal["fit", "posterior"] | None = None
+    method: str
+    options: list[str]
 
     @property
     def takes(self) -> list[str]:
         """Every option that it takes."""
-        return self.options.replace("!", "").split()
+        return [name.removesuffix("!") for name in self.options]
 
     @property
     def requires(self) -> list[str]:
         """The options that it cannot do without."""
-        return [name[:-1] for name in self.options.split() if name.endswith("!")]
+        return [name[:-1] for name in self.options if name.endswith("!")]
 
-
-def _table(title: str, method: str) -> Callable[..., Any]:
-    def run(result: Any, level: float = 0.95) -> Any:
+    def run(self, result: Any, given: dict[str, Any]) -> Any:
+        """Call the method with those of the options that it takes."""
         from cutpoints.cli.tables import Titled
 
-        return Titled(title, getattr(result, method)(level=level), level)
-
-    return run
-
-
-def _group_effects(result: Any, grouping: str | None = None, level: float = 0.95) -> Any:
-    from cutpoints.cli.tables import Titled
-
-    return Titled("Group effects", result.group_effects(grouping, level=level), level)
-
-
-def _versus(result: Any, versus: list[dict], **options: Any) -> Any:
-    return result.versus(*versus, **options)
+        options = {_IN_PYTHON.get(name, name): given[name] for name in self.takes if name in given}
+        call = getattr(result, self.method)
+        if self.method == "ranks":
+            by = options.pop("by", None)
+            return call(**options).distribution(by)
+        # --versus and --contrast hold the two settings that their methods take by position.
+        found = call(*options.pop(self.method, ()), **options)
+        if self.method in _TITLES:
+            return Titled(_TITLES[self.method], found, options.get("level", 0.95))
+        return found
 
 
-def _contrast(result: Any, contrast: list[dict], **options: Any) -> Any:
-    return result.contrast(*contrast, **options)
-
-
-def _ranks(result: Any, by: list[str] | None = None, kind: str = "C") -> Any:
-    return result.ranks(kind=kind).distribution(by)
-
-
-_AVERAGING = "by at confidence question groups"
 ANALYSES = {
-    "intervals": Analysis(_table("Parameters", "tidy"), "confidence"),
-    "odds-ratios": Analysis(_table("Odds ratios", "odds_ratios"), "confidence"),
-    "terms": Analysis("test_terms", "test", "fit"),
-    "profile": Analysis("profile_intervals", "terms confidence", "fit"),
-    "brant": Analysis("brant", "", "fit"),
-    "parallel": Analysis("test_parallel", "", "fit"),
-    "scale": Analysis("test_scale", "", "fit"),
-    "goodness": Analysis("goodness_of_fit", "bins", "fit"),
-    "r2": Analysis("pseudo_r2", "confidence"),
-    "effects": Analysis("marginal_effects", f"terms {_AVERAGING}"),
-    "probabilities": Analysis("average_probabilities", _AVERAGING),
-    "contrast": Analysis(_contrast, f"contrast! {_AVERAGING}"),
-    "versus": Analysis(_versus, "versus! confidence question groups"),
-    "classification": Analysis("classification", "question groups"),
-    "check": Analysis("predictive_check", "by confidence question seed"),
-    "loo": Analysis("loo", "", "posterior"),
-    "assumptions": Analysis("test_assumptions", "information p_values seed", "fit"),
-    "choose-vignettes": Analysis(
-        "choose_vignettes", "max_size null information p_values seed", "fit"
-    ),
-    "reporting": Analysis("test_reporting", "", "fit"),
-    "naive": Analysis("naive", "confidence"),
-    "adjusted": Analysis("adjusted_shares", "by! reference confidence question"),
-    "gap": Analysis("split_gap", "by! reference confidence question"),
-    "order": Analysis("vignette_order"),
-    "ranks": Analysis(_ranks, "by kind"),
-    "health": Analysis("health_index", "best! by bootstrap confidence seed", "fit"),
-    "groups": Analysis(_group_effects, "grouping confidence"),
-    "icc": Analysis(_table("Intraclass correlations", "icc"), "confidence"),
-    "variances": Analysis("test_variances", "", "fit"),
+    words[0]: Shown(method, words[1:])
+    for method, row in CATALOGUE.items()
+    if (words := row.show.split())
+}
+# For the methods that return a bare table.
+_TITLES = {
+    "tidy": "Parameters",
+    "odds_ratios": "Odds ratios",
+    "group_effects": "Group effects",
+    "icc": "Intraclass correlations",
 }
 _IN_PYTHON = {"confidence": "level", "test": "method", "bins": "groups"}
 _Two = Annotated[list[str] | None, Parameter(consume_multiple=True, metavar="A B")]
@@ -213,17 +177,7 @@ class Plan:
 
     def run(self, result: Any) -> dict[str, Any]:
         """Return each analysis of a result, by name."""
-        return {name: self._one(ANALYSES[name], result) for name in self.names}
-
-    def _one(self, analysis: Analysis, result: Any) -> Any:
-        options = {
-            _IN_PYTHON.get(name, name): self.options[name]
-            for name in analysis.takes
-            if name in self.options
-        }
-        if isinstance(analysis.method, str):
-            return getattr(result, analysis.method)(**options)
-        return analysis.method(result, **options)
+        return {name: ANALYSES[name].run(result, self.options) for name in self.names}
 
 
 def _parsed(showing: Showing, columns: list[object]) -> dict[str, Any]:
@@ -255,9 +209,10 @@ def _check_analysis(name: str, options: dict[str, Any], bayes: bool) -> None:
         hint = suggestion(name, ANALYSES) if name != "margins" else "Stata's margins is 'effects'."
         raise UsageError(f"--show does not know '{name}'. {hint}")
     analysis = ANALYSES[name]
-    if analysis.on == "fit" and bayes:
+    needs = CATALOGUE[analysis.method].needs
+    if Need.FIT in needs and bayes:
         raise UsageError(f"--show {name} needs a maximum likelihood fit. Leave out --bayes.")
-    if analysis.on == "posterior" and not bayes:
+    if Need.DRAWS in needs and not bayes:
         raise UsageError(f"--show {name} needs posterior draws. Add --bayes.")
     for option in analysis.requires:
         if option not in options:

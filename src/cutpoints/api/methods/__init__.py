@@ -1,0 +1,1 @@
+"""The analyses that results offer: functions of an estimate, bound in `api.results`."""

@@ -1,0 +1,147 @@
+"""What a model says once reporting style is held fixed."""
+
+from concurrent.futures import Executor
+from typing import Any
+
+import pandas as pd
+
+from cutpoints.analysis.vignettes.adjusted import people, shares
+from cutpoints.analysis.vignettes.adjusted.scenarios import scenarios
+from cutpoints.analysis.vignettes.adjusted.shares import AdjustedShares, GapSplit
+from cutpoints.analysis.vignettes.health import HealthIndex
+from cutpoints.analysis.vignettes.health import health_index as _health_index
+from cutpoints.data.groups import By
+from cutpoints.estimates.estimate import Estimate
+from cutpoints.estimates.maximum import MLEstimate
+
+
+def adjusted_shares(
+    estimate: Estimate,
+    by: By,
+    reference: Any = None,
+    *,
+    method: str = "auto",
+    level: float = 0.95,
+    question: str | None = None,
+) -> AdjustedShares:
+    """Return each group's answers as they would be on common cut points.
+
+    Everyone keeps their latent level. Intervals hold the respondents' predictors fixed.
+
+    Parameters
+    ----------
+    by
+        One or more grouping columns. A numeric one with many values is binned.
+    reference
+        The group whose cut points to use; by default the first. Or a profile such as
+        `{"country": "Mexico", "age": 40}`; threshold covariates that it omits stay as they are.
+    method
+        For a reference group: "swap" changes only the grouping columns in each respondent's
+        cut points, and "average" averages over the cut points of all the group's members.
+        "auto" swaps if the group is a single value of threshold covariates.
+    level
+        The coverage of the intervals.
+    question
+        A vignette or another self-assessment. By default the first answer column.
+    """
+    cases = scenarios(estimate, by, reference, method, question)
+    return shares.adjusted_shares(cases, level)
+
+
+def split_gap(
+    estimate: Estimate,
+    by: By,
+    group: Any = None,
+    reference: Any = None,
+    *,
+    cut_points_of: Any = None,
+    method: str = "auto",
+    level: float = 0.95,
+    question: str | None = None,
+) -> GapSplit:
+    """Split the gap between groups' answers into reporting style and a real difference.
+
+    The real difference is the gap that remains when both use the same cut points.
+
+    Parameters
+    ----------
+    by
+        One or more grouping columns.
+    group
+        The group to compare with the reference. By default each of the others.
+    reference
+        The group that is subtracted. By default the first that is not `group`.
+    cut_points_of
+        The group or profile whose cut points both use. By default the reference.
+    method, level, question
+        As in `adjusted_shares`.
+    """
+    lender = reference if cut_points_of is None else cut_points_of
+    cases = scenarios(estimate, by, lender, method, question, other_than=group)
+    grouping = cases.grouping
+    base = grouping.first(other_than=group) if reference is None else grouping.place(reference)
+    return shares.split_gaps(cases, group, base, level)
+
+
+def thresholds(
+    estimate: Estimate, newdata: Any = None, *, question: str | None = None
+) -> pd.DataFrame:
+    """Return each row's own cut points, on the scale of `cutpoints` and `latent_mean`.
+
+    `newdata` is a table, or one person as a dict, and needs only the threshold covariates.
+    By default the rows are the respondents.
+    """
+    return people.cut_points(estimate, newdata, question)
+
+
+def threshold_intervals(
+    estimate: Estimate, newdata: Any = None, *, level: float = 0.95, question: str | None = None
+) -> pd.DataFrame:
+    """Return `estimate`, `se`, `low` and `high` for each row and each of its `thresholds`."""
+    return people.cut_point_intervals(estimate, newdata, question, level)
+
+
+def latent_level(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
+    """Return each respondent's expected latent level, given their predictors and their answer.
+
+    The columns are `estimate`, `se`, `low` and `high`. The interval is for that expectation;
+    the person's actual level can be anywhere between the cut points around their answer.
+    With several self-assessments it is the level that they share. The cauchit link has no
+    mean, and gives the median.
+    """
+    return people.latent_levels(estimate, level)
+
+
+def health_index(
+    maximum: MLEstimate,
+    *,
+    best: Any,
+    by: By | None = None,
+    bootstrap: int = 500,
+    seed: int | None = None,
+    executor: Executor | None = None,
+    level: float = 0.95,
+) -> HealthIndex:
+    """Return the latent health index, disability weights and Jürges' adjusted levels.
+
+    It is meant for a HOPIT fit with health indicators in the formula, and with what shapes
+    reporting style, such as age and country, in `thresholds=`.
+
+    Parameters
+    ----------
+    best
+        The answer that means the best health, such as "Excellent" or 1. The scale may run
+        either way; the index is always 1 for the healthiest respondent.
+    by
+        Columns whose groups get their own mean index and shares of each level.
+    bootstrap
+        The number of resamples behind the intervals, or 0 for none. They draw people, or
+        under a survey design its sampling units within strata.
+    seed
+        Makes the intervals repeatable. Without one, the result prints the seed it chose.
+    executor
+        Any `concurrent.futures.Executor`. The result for a seed is the same on all.
+    level
+        The coverage of the intervals.
+    """
+    return _health_index(maximum, best, by, bootstrap, seed, executor, level)

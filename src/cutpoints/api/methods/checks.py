@@ -1,0 +1,127 @@
+"""Checks of a model against its data."""
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.checks.classification import Classification
+from cutpoints.analysis.checks.classification import classification as _classification
+from cutpoints.analysis.checks.goodness import GoodnessOfFit
+from cutpoints.analysis.checks.goodness import goodness_of_fit as _goodness_of_fit
+from cutpoints.analysis.checks.predictive_check import PredictiveCheck
+from cutpoints.analysis.checks.predictive_check import predictive_check as _predictive_check
+from cutpoints.analysis.checks.pseudo_r2 import pseudo_r2 as _pseudo_r2
+from cutpoints.analysis.checks.residuals import residuals as _residuals
+from cutpoints.analysis.compare.loo import Loo
+from cutpoints.analysis.compare.loo import loo as _loo
+from cutpoints.analysis.findings import Findings
+from cutpoints.data.groups import By
+from cutpoints.estimates.draws import Draws
+from cutpoints.estimates.estimate import Estimate
+from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.fitting.bayes import chosen_seed
+
+
+def residuals(
+    estimate: Estimate,
+    kind: str = "surrogate",
+    *,
+    seed: int | None = None,
+    question: str | None = None,
+) -> pd.Series:
+    """Return a residual for each person who answered, under the label of their row.
+
+    A row with a count is repeated that many times. A multilevel model uses one plausible
+    draw of its group effects.
+
+    Parameters
+    ----------
+    kind
+        "surrogate" is a random latent error that fits the answer, less the link's mean; under
+        the right model these follow the link's distribution. "probability" is the chance of
+        a lower answer less that of a higher one, between -1 and 1.
+    seed
+        Makes the random part repeatable.
+    question
+        A vignette or another self-assessment.
+    """
+    return _residuals(estimate, kind, question, generator(seed))
+
+
+def classification(
+    estimate: Estimate,
+    *,
+    repeats: int | None = None,
+    seed: int | None = None,
+    question: str | None = None,
+    groups: str | None = None,
+) -> Classification:
+    """Tabulate observed against simulated answers, with the accuracy and its baseline.
+
+    Parameters
+    ----------
+    repeats, seed
+        Average this many simulations. By default the table is exact.
+    question, groups
+        As in `predict`.
+    """
+    return _classification(estimate, question, groups, repeats, generator(seed))
+
+
+def predictive_check(
+    estimate: Estimate,
+    by: By | None = None,
+    *,
+    repeats: int = 1000,
+    level: float = 0.95,
+    seed: int | None = None,
+    question: str | None = None,
+) -> PredictiveCheck:
+    """Compare each answer's share with its share in surveys simulated from the model.
+
+    In a multilevel model the simulated people stay in their own groups.
+
+    Parameters
+    ----------
+    by
+        One column of the data or several, in the model or not. Numbers are binned.
+    repeats, seed
+        How many surveys to simulate, and what makes them repeatable.
+    level
+        The share of simulated surveys that each range holds.
+    question
+        A vignette or another self-assessment.
+    """
+    return _predictive_check(estimate, by, question, repeats, level, generator(seed))
+
+
+def goodness_of_fit(maximum: MLEstimate, groups: int = 10) -> GoodnessOfFit:
+    """Run the Lipsitz and ordinal Hosmer-Lemeshow tests.
+
+    Parameters
+    ----------
+    groups
+        How many groups of equal size to form by predicted answer. Ties may leave fewer.
+    """
+    return _goodness_of_fit(maximum, groups)
+
+
+def pseudo_r2(estimate: Estimate, level: float = 0.95) -> Findings:
+    """Return the R-squared of McFadden, Cox-Snell, Nagelkerke and McKelvey-Zavoina.
+
+    The last has an interval at `level`, and is the only one that a posterior has.
+    """
+    return _pseudo_r2(estimate, level)
+
+
+def loo(draws: Draws) -> Loo:
+    """Estimate how well a posterior predicts new respondents, by PSIS-LOO."""
+    return _loo(draws)
+
+
+def generator(seed: int | None) -> np.random.Generator:
+    """Return the random numbers of a check.
+
+    They are a stream of their own: a survey simulated with the same seed would otherwise
+    hand its very errors to the check.
+    """
+    return np.random.default_rng([chosen_seed(seed), *b"check"])

@@ -1,0 +1,85 @@
+"""Effects and probabilities, averaged over the respondents."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cutpoints.analysis.effects import averaging
+from cutpoints.analysis.effects.table import AverageTable
+from cutpoints.data.groups import By
+from cutpoints.estimates.estimate import Estimate
+
+
+def marginal_effects(
+    estimate: Estimate,
+    terms: str | Sequence[str] | None = None,
+    *,
+    by: By | None = None,
+    at: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+) -> AverageTable:
+    """Return each variable's average effect on the probability of each answer.
+
+    A factor's effect is the change from its reference level, that of a two-valued number
+    the change from the lower value, and that of any other number its derivative. It runs
+    through every interaction and transform, the scale and the thresholds.
+
+    Parameters
+    ----------
+    terms
+        One variable or several, by column name. By default all.
+    by
+        Columns whose groups are averaged apart.
+    at
+        Values to give everyone first, such as `{"age": [30, 60]}`. Every combination gets
+        its own rows, and the other variables stay as observed.
+    level
+        The probability of the intervals.
+    question
+        As in `predict`.
+    groups
+        For a multilevel model, as in `predict`. By default "population", or "known" if `by`
+        names a grouping or a column that is not a predictor.
+    """
+    return averaging.marginal_effects(estimate, terms, by, at, level, question, groups)
+
+
+def contrast(
+    estimate: Estimate,
+    *change: Any,
+    by: By | None = None,
+    at: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+) -> AverageTable:
+    """Return the average change in each answer's probability from one setting to another.
+
+    Parameters
+    ----------
+    change
+        A variable and two values, as in `contrast("age", 30, 60)`; or two settings, as in
+        `contrast({"age": 30, "sex": "f"}, {"age": 60, "sex": "m"})`. A variable that a
+        setting does not name stays as observed.
+    by, at, level, question, groups
+        As in `marginal_effects`.
+    """
+    return averaging.contrast(estimate, change, by, at, level, question, groups)
+
+
+def average_probabilities(
+    estimate: Estimate,
+    *,
+    by: By | None = None,
+    at: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+) -> AverageTable:
+    """Return each answer's probability, averaged over the respondents.
+
+    The arguments are those of `marginal_effects`. `by="sex"` describes women and men as
+    they are, while `at={"sex": ["f", "m"]}` gives everyone each sex in turn.
+    """
+    return averaging.average_probabilities(estimate, by, at, level, question, groups)

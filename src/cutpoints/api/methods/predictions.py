@@ -1,0 +1,162 @@
+"""Predictions for the respondents or for new rows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.analysis.predict import outcomes, predictions
+from cutpoints.analysis.predict.versus import Pair, Versus
+from cutpoints.analysis.predict.versus import versus as _versus
+from cutpoints.estimates.estimate import Estimate
+from cutpoints.fitting.bayes import chosen_seed
+
+
+def predict(
+    estimate: Estimate,
+    newdata: Any = None,
+    *,
+    question: str | None = None,
+    groups: str | None = None,
+) -> pd.DataFrame:
+    """Return each answer's probability: the rows' own index, and a column for each level.
+
+    Parameters
+    ----------
+    newdata
+        A table, or one person as a dict. By default the respondents that were used.
+        A row with a missing predictor gets NaN.
+    question
+        A vignette or another self-assessment. By default the first answer column.
+    groups
+        For a multilevel model: "known" uses the estimated effects of each row's own
+        groups, "new" is a group not yet seen, and "population" averages over groups.
+        By default "known" if the rows name their groups, and otherwise "population".
+    """
+    return predictions.probabilities(estimate, newdata, question, groups)
+
+
+def predict_intervals(
+    estimate: Estimate,
+    newdata: Any = None,
+    *,
+    level: float = 0.95,
+    cumulative: bool = False,
+    question: str | None = None,
+    groups: str | None = None,
+) -> pd.DataFrame:
+    """Return `estimate`, `se`, `low` and `high` for each row and answer.
+
+    With `cumulative`, the probability is of that answer or a lower one. The other
+    arguments are those of `predict`.
+    """
+    return predictions.probability_intervals(
+        estimate, newdata, question, groups, level, cumulative=cumulative
+    )
+
+
+def latent_mean(
+    estimate: Estimate,
+    newdata: Any = None,
+    *,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+) -> pd.DataFrame:
+    """Return each row's latent mean with its interval, on the scale of `cutpoints`."""
+    return predictions.latent_mean(estimate, newdata, question, groups, level)
+
+
+def simulate(
+    estimate: Estimate,
+    newdata: Any = None,
+    *,
+    repeats: int = 1,
+    seed: int | None = None,
+    question: str | None = None,
+    groups: str | None = None,
+) -> pd.DataFrame:
+    """Return simulated answers, in a column for each repeat.
+
+    Each repeat uses its own parameters: a posterior draw, or for a fit a draw from the
+    normal approximation.
+    """
+    rng = np.random.default_rng(chosen_seed(seed))
+    return predictions.simulated_answers(estimate, newdata, question, groups, repeats, rng)
+
+
+def predict_mean(
+    estimate: Estimate,
+    newdata: Any = None,
+    *,
+    scores: Sequence[float] | Mapping[Any, float] | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+) -> pd.DataFrame:
+    """Return each row's expected answer: `estimate`, `se`, `low` and `high`.
+
+    `scores` gives a number for each answer, which answers in words need. The other
+    arguments are those of `predict`.
+    """
+    return outcomes.means(estimate, newdata, question, groups, level, scores)
+
+
+def predict_quantile(
+    estimate: Estimate,
+    newdata: Any = None,
+    q: float | Sequence[float] = 0.5,
+    *,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+) -> pd.DataFrame:
+    """Return each row's quantile, by default its median: `estimate`, `low` and `high`.
+
+    The quantile is the lowest answer y with P(answer <= y) >= q, so it is always one of the
+    answers. A list for `q` adds a level to the index.
+    """
+    return outcomes.quantiles(estimate, newdata, question, groups, level, q)
+
+
+def predict_exceedance(
+    estimate: Estimate,
+    newdata: Any = None,
+    at_least: Any = None,
+    *,
+    above: Any = None,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+) -> pd.DataFrame:
+    """Return P(answer >= `at_least`), or P(answer > `above`), with its interval.
+
+    Either may be an answer, any number if the answers are numbers, or a list of those,
+    which adds a level to the index. Higher means later in `levels`.
+    """
+    return outcomes.exceedance(estimate, newdata, question, groups, level, at_least, above)
+
+
+def versus(
+    estimate: Estimate,
+    a: Any,
+    b: Any,
+    *,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+) -> Versus:
+    """Return the probabilities that `a` is above `b` in latent mean, latent value and answer.
+
+    Parameters
+    ----------
+    a, b
+        Each a dict with a value for every predictor, or one row of a table.
+    level
+        The coverage of the intervals.
+    question, groups
+        As in `predict`. Averaged over groups, the two come from different groups;
+        with "new" they share one.
+    """
+    return _versus(Pair.of(estimate, a, b, question, groups), level)

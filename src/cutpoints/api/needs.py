@@ -1,0 +1,66 @@
+"""Which analyses of the catalogue an estimate offers, and the refusal of the others."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from cutpoints.api.catalogue import CATALOGUE, Analysis, Need
+from cutpoints.api.summary import has_odds
+from cutpoints.errors import ModelError
+from cutpoints.estimates.draws import Draws
+from cutpoints.estimates.estimate import Estimate
+from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.fitting.partitions.partitioned import PartitionedProblem
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _is_plain(estimate: Estimate) -> bool:
+    spec, designs = estimate.problem.spec, estimate.layout.designs
+    return not (spec.multilevel or designs.thresholds.width or designs.scale.width or spec.highest)
+
+
+_MET: dict[Need, Callable[[Estimate], object]] = {
+    Need.FIT: lambda estimate: isinstance(estimate, MLEstimate),
+    Need.DRAWS: lambda estimate: isinstance(estimate, Draws),
+    Need.VIGNETTES: lambda estimate: estimate.problem.spec.vignettes,
+    Need.THRESHOLDS: lambda estimate: estimate.layout.designs.thresholds.width,
+    Need.GROUPS: lambda estimate: estimate.layout.groups,
+    Need.ODDS: lambda estimate: has_odds(estimate.problem),
+    Need.PLAIN: _is_plain,
+    Need.ROWS: lambda estimate: not isinstance(estimate.problem, PartitionedProblem),
+}
+
+
+def _unmet(estimate: Estimate, name: str) -> Need | None:
+    needs = CATALOGUE.get(name, Analysis()).needs
+    return next((need for need in needs if not _MET[need](estimate)), None)
+
+
+def offers(estimate: Estimate, name: str) -> bool:
+    """Say whether an estimate has all that a method needs, such as "brant" or "plot.trace"."""
+    return _unmet(estimate, name) is None
+
+
+def offered(estimate: Estimate, names: Iterable[str], prefix: str) -> list[str]:
+    """Keep the names that are worth completing."""
+    return [name for name in names if offers(estimate, prefix + name)]
+
+
+def require(estimate: Estimate, name: str) -> None:
+    """Refuse a method that can never work for an estimate."""
+    if need := _unmet(estimate, name):
+        instead = CATALOGUE[name].instead.get(need)
+        raise ModelError(f"{name}() needs {need.value}{f', or use {instead}' if instead else ''}.")
+
+
+def method(analysis: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], R]:
+    """Make a function of an estimate into the method of the same name, checked by its row."""
+
+    @functools.wraps(analysis)
+    def checked(self: Any, /, *given: P.args, **options: P.kwargs) -> R:
+        require(self._estimate, self._prefix + analysis.__name__)
+        return analysis(self._estimate, *given, **options)
+
+    return checked

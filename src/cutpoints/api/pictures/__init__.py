@@ -1,0 +1,1 @@
+"""The pictures that results offer: functions of an estimate, bound in `api.plots`."""

@@ -1,0 +1,83 @@
+"""Pictures of a model against its data."""
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cutpoints.api.methods import checks
+from cutpoints.api.methods.checks import generator
+from cutpoints.data.groups import By
+from cutpoints.errors import ModelError
+from cutpoints.estimates.estimate import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_LAGS = 1_000
+
+
+def residuals(
+    estimate: Estimate,
+    against: str | None = None,
+    *,
+    seed: int | None = None,
+    question: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw surrogate residuals and their smoothed mean.
+
+    `against` is any column of the data, in the model or not; by default the fitted latent mean.
+    """
+    from cutpoints.plot.residual_plots import residual_scatter
+
+    return residual_scatter(estimate, against, question, generator(seed), ax)
+
+
+def qq(
+    estimate: Estimate,
+    *,
+    seed: int | None = None,
+    question: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the quantiles of the surrogate residuals against those of the link."""
+    from cutpoints.plot.residual_plots import residual_quantiles
+
+    return residual_quantiles(estimate, question, generator(seed), ax)
+
+
+def residual_autocorrelation(
+    estimate: Estimate,
+    *,
+    lags: int = 30,
+    seed: int | None = None,
+    question: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the correlation of surrogate residuals that are up to `lags` rows apart."""
+    from cutpoints.plot.residual_plots import residual_autocorrelation
+
+    check_lags(lags)
+    return residual_autocorrelation(estimate, lags, question, generator(seed), ax)
+
+
+def predictive_check(
+    estimate: Estimate, by: By | None = None, *, ax: Any = None, **options: Any
+) -> "Axes | np.ndarray":
+    """Draw observed and simulated shares; the options are those of `predictive_check`."""
+    from cutpoints.plot.answer_checks import share_bars
+
+    return share_bars(checks.predictive_check(estimate, by, **options), ax)
+
+
+def classification(estimate: Estimate, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    """Draw observed against simulated answers; the options are those of `classification`."""
+    from cutpoints.plot.answer_checks import classification_grid
+
+    return classification_grid(checks.classification(estimate, **options), ax)
+
+
+def check_lags(lags: int) -> None:
+    if not isinstance(lags, Integral) or not 1 <= lags <= _MOST_LAGS:
+        raise ModelError(f"lags={lags!r} must be a whole number from 1 to {_MOST_LAGS:,}.")

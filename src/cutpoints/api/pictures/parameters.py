@@ -1,0 +1,85 @@
+"""Pictures of parameters, group effects and chains."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cutpoints.analysis.effects import group_effects
+from cutpoints.api.pictures.checks import check_lags
+from cutpoints.estimates.draws import Draws
+from cutpoints.estimates.estimate import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def coefficients(
+    estimate: Estimate,
+    parameters: str | Sequence[str] | None = None,
+    *,
+    level: float = 0.95,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw estimates with their intervals. An infinite one is an arrowhead at the edge.
+
+    `parameters` are labels, terms or kinds, such as "age", "country" or "threshold".
+    By default they are the coefficients of the mean and of the scale.
+    """
+    from cutpoints.plot.parameter_plots import coefficient_rows
+
+    return coefficient_rows(estimate, parameters, level, ax)
+
+
+def groups(
+    estimate: Estimate,
+    grouping: str | None = None,
+    *,
+    effect: str | None = None,
+    level: float = 0.95,
+    ax: Any = None,
+) -> Any:
+    """Draw a caterpillar plot: one effect of every group, in order, with intervals.
+
+    `effect` is by default the first, usually "Intercept". Returns the matplotlib Axes.
+    """
+    from cutpoints.plot.caterpillar import caterpillar
+
+    table = group_effects.group_effects(estimate, grouping, level)
+    return caterpillar(table, effect, level, estimate.caution, ax)
+
+
+def trace(
+    draws: Draws, parameters: str | Sequence[str] | None = None, *, ax: Any = None
+) -> "Axes | np.ndarray":
+    """Draw the path of each chain, in a panel for each parameter.
+
+    `parameters` are as in `coefficients`. By default all are drawn, or if there are over
+    12, those with the fewest effective draws.
+    """
+    from cutpoints.plot.parameter_plots import traces
+
+    return traces(draws, parameters, ax)
+
+
+def density(
+    draws: Draws,
+    parameters: str | Sequence[str] | None = None,
+    *,
+    level: float = 0.95,
+    ax: Any = None,
+) -> "Axes | np.ndarray":
+    """Draw each chain's density and the posterior interval; `parameters` as in `trace`."""
+    from cutpoints.plot.parameter_plots import densities
+
+    return densities(draws, parameters, level, ax)
+
+
+def autocorrelation(
+    draws: Draws, parameters: str | Sequence[str] | None = None, *, lags: int = 20, ax: Any = None
+) -> "Axes | np.ndarray":
+    """Draw each chain's autocorrelation up to `lags`; `parameters` as in `trace`."""
+    from cutpoints.plot.parameter_plots import autocorrelations
+
+    check_lags(lags)
+    return autocorrelations(draws, parameters, lags, ax)

@@ -1,0 +1,85 @@
+"""Pictures of what a model says."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cutpoints.analysis.effects import averaging
+from cutpoints.analysis.predict.effect_grid import effect_grid
+from cutpoints.analysis.predict.versus import Pair
+from cutpoints.data.groups import By
+from cutpoints.estimates.estimate import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def effects(
+    estimate: Estimate,
+    predictor: str,
+    by: By | None = None,
+    at: Mapping[str, Any] | None = None,
+    *,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+    ax: Any = None,
+) -> "Axes | np.ndarray":
+    """Draw each answer's probability against a predictor, with intervals.
+
+    A scale of over 11 answers is pooled into about six ranges.
+
+    Parameters
+    ----------
+    predictor
+        A numeric column or a factor of the model.
+    by
+        Further predictors, with a panel for each value; for a numeric one, for its
+        10th, 50th and 90th percentiles.
+    at
+        Values for any predictor: one to hold it at, or a list. Those not named are held
+        at their median or commonest value.
+    """
+    from cutpoints.plot.probability_curves import probability_curves
+
+    grid = effect_grid(estimate, predictor, by, at, question, groups, level)
+    return probability_curves(grid, level, estimate.caution, ax)
+
+
+def marginal_effects(
+    estimate: Estimate,
+    terms: str | Sequence[str] | None = None,
+    *,
+    by: By | None = None,
+    at: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw each term's effect on each answer, with a panel for each term.
+
+    `ax` holds a matplotlib Axes for each term, and the Axes are returned. The other
+    arguments are those of `result.marginal_effects`.
+    """
+    from cutpoints.plot.marginal_effects import marginal_effects
+
+    effects = averaging.marginal_effects(estimate, terms, by, at, level, question, groups)
+    return marginal_effects(effects, ax=ax, caution=estimate.caution)
+
+
+def versus(
+    estimate: Estimate,
+    a: Any,
+    b: Any,
+    *,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: str | None = None,
+    ax: Any = None,
+) -> np.ndarray:
+    """Draw two people's latent means, latent values and answers, in three panels."""
+    from cutpoints.plot.two_people import two_people
+
+    return two_people(Pair.of(estimate, a, b, question, groups), level, ax)

@@ -1,0 +1,68 @@
+"""Pictures of thresholds and vignettes."""
+
+from typing import TYPE_CHECKING, Any
+
+from cutpoints.analysis.vignettes.adjusted import tables
+from cutpoints.analysis.vignettes.adjusted.rulers import rulers
+from cutpoints.analysis.vignettes.adjusted.scenarios import scenarios, threshold_variables
+from cutpoints.data.groups import By
+from cutpoints.estimates.estimate import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def thresholds(
+    estimate: Estimate,
+    *people: Any,
+    by: By | None = None,
+    latent: float | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw people's or groups' cut points on one latent axis, with the vignettes.
+
+    Parameters
+    ----------
+    *people
+        Each a dict of threshold covariates. Those left out are averaged over the respondents.
+    by
+        Instead of people, columns whose groups' average cut points to draw. By default the
+        first threshold covariate.
+    latent
+        The latent level to mark. By default the one whose answers differ most.
+    ax
+        Where to draw. By default, a new figure.
+    """
+    from cutpoints.plot.cut_rulers import cut_rulers
+
+    if len(people) == 1 and isinstance(people[0], str) and by is None:
+        by, people = people[0], people[1:]
+    return cut_rulers(rulers(estimate, people, by, latent), ax)
+
+
+def vignettes(estimate: Estimate, by: By | None = None, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw each group's answers to the vignettes, from the lowest vignette to the highest."""
+    from cutpoints.plot.vignette_bars import explained_bars
+
+    return explained_bars(tables.vignette_answers(estimate, by), ax)
+
+
+def adjusted(
+    estimate: Estimate,
+    by: By | None = None,
+    reference: Any = None,
+    *,
+    method: str = "auto",
+    question: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw each group's answers as given, and as they would be on common cut points.
+
+    The arguments are those of `adjusted_shares`. By default the groups are those of the first
+    threshold covariate.
+    """
+    from cutpoints.plot.vignette_bars import explained_bars
+
+    by = threshold_variables(estimate, "Adjusting for reporting style")[0] if by is None else by
+    cases = scenarios(estimate, by, reference, method, question)
+    return explained_bars(tables.raw_and_adjusted(cases), ax)
