@@ -108,7 +108,7 @@ def call(fitted, method):
     owner, _, name = method.rpartition(".")
     member = getattr(fitted.plot if owner else fitted, name)
     values, options = ARGUMENTS.get(method, given())
-    return member(*values, **options) if inspect.ismethod(member) else member
+    return member(*values, **options) if inspect.isroutine(member) else member
 
 
 def check(value):
@@ -186,7 +186,8 @@ def test_a_fit_on_partitions_gives_what_needs_no_rows():
     assert "no verdict" in parts.test_terms("lr").verdict
     with pytest.raises(cp.ModelError, match="partitions"):
         parts.thresholds()
-    assert {"marginal_effects", "plot.qq"} <= (refused := completed(whole) - completed(parts))
+    refused = completed(whole) - completed(parts)
+    assert {"marginal_effects", "plot.qq"} <= refused
     for method in refused:
         with pytest.raises(cp.ModelError, match="partitions"):
             call(parts, method)
