@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from cutpoints.errors import ModelError
 from cutpoints.inference.covariance import difference_jacobian
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import Array
+from cutpoints.model.blocks import Range
 from cutpoints.model.layout import ParameterLayout
 from cutpoints.model.problem import Problem
 
@@ -22,10 +23,6 @@ Quantity = Callable[[Array], Array]
 
 Jacobian = Callable[[Array], Matrix]
 """Maps one parameter vector to the derivatives of the flattened quantity: (value, parameter)."""
-
-Range = Literal["real", "latent", "positive", "probability", "correlation"]
-"""Where a quantity lives. A fit builds its interval on a scale that keeps it there, and
-shows a "latent" quantity as infinite if separation carries it off."""
 
 
 class Summary(NamedTuple):

@@ -35,11 +35,6 @@ _SCALES = {
     "probability": (special.logit, special.expit, lambda p: 1 / (p * (1 - p))),
     "correlation": (np.arctanh, np.tanh, lambda r: 1 / (1 - r * r)),
 }
-_RANGE_OF_KIND: dict[str, Range] = {
-    "vignette_scale": "positive",
-    "sd": "positive",
-    "cor": "correlation",
-}
 
 
 @dataclass(frozen=True)
@@ -181,7 +176,7 @@ class MLEstimate(Estimate):
     def plausible(self, count: int, rng: np.random.Generator) -> Array:
         theta = self.theta + self.covariance.noise(count, rng)
         for cut_layout in self.layout.cuts.values():
-            if cut_layout.form == "linear":  # Normal noise can swap two close cut points.
+            if not cut_layout.log_gaps:  # Normal noise can swap two close cut points.
                 theta[:, cut_layout.table[:, 0]] = np.sort(theta[:, cut_layout.table[:, 0]])
         return theta
 
@@ -195,8 +190,8 @@ class MLEstimate(Estimate):
             unbounded = self.optimum.signs != 0
             value[unbounded] = self.optimum.signs[unbounded] * np.inf
             se[unbounded] = low[unbounded] = high[unbounded] = np.nan
-        for kind, within in _RANGE_OF_KIND.items():
-            if (rows := layout.of_kind(kind)).any():
+        for within in {kind.within for kind in layout.kinds.values()} - {"real"}:
+            if (rows := layout.within(within)).any():
                 # A parameter held at its boundary has no standard error.
                 se[rows] = np.where(se[rows] > 1e-7 * np.abs(value[rows]), se[rows], np.nan)
                 low[rows], high[rows] = self.interval(

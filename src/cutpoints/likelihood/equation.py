@@ -25,6 +25,7 @@ class Equation:
     log_scale: Index | None = None
     offset: Array | None = None
     group_effects: Index | None = None  # those that are known, added to the mean
+    question: str = ""
 
     @property
     def levels(self) -> int:
@@ -41,6 +42,7 @@ class Equation:
             None if self.log_scale is None else self.log_scale.take(rows),
             None if self.offset is None else self.offset[rows],
             None if self.group_effects is None else self.group_effects.take(rows),
+            self.question,
         )
 
     def undefined_at(self, rows: Array) -> "Equation":

@@ -135,34 +135,51 @@ class VaryingCuts:
 Thresholds = FixedCuts | VaryingCuts
 
 
+class Form(NamedTuple):
+    """How cut points follow from linear predictors t_j. By default cut j is t_j, so can cross."""
+
+    log_gaps: bool = False  # cut j = cut (j - 1) + exp(t_j), after the first
+    first_in_exp: bool = False  # cut 1 = constant - 1 + exp(slopes @ uncentred covariates)
+
+
+FORMS = {"exponential": Form(True), "linear": Form(), "amended": Form(True, True)}
+
+
 def varying_cuts(
     form: str, table: Array, columns: Columns, uncentred: Columns | None = None
 ) -> VaryingCuts:
     """Return a threshold form whose parameters stand at `table`, (cut, constant and slopes).
 
-    `columns` are a constant and the covariates. With t_j their predictor for row j of the table:
-
-    - "linear": cut j is t_j, so cuts can cross.
-    - "exponential": the first cut is t_1, and each later one adds exp(t_j).
-    - "amended": the same, but the first cut is its constant - 1 + exp(slopes @ `uncentred`).
+    `columns` are a constant and the covariates.
     """
-    count = len(table)
+    count, (log_gaps, first_in_exp) = len(table), FORMS[form]
     indices = [Index(columns, slice(int(row[0]), int(row[-1]) + 1)) for row in table]
-    uses, base = np.eye(count) if form == "linear" else np.tri(count), 0.0
-    if form == "amended":
+    uses, base = np.tri(count) if log_gaps else np.eye(count), 0.0
+    if first_in_exp:
         assert uncentred is not None
         start, stop = indices[0].where.start, indices[0].where.stop
         constant = Index(Runs.constant(columns.length), slice(start, start + 1))
         indices[:1] = constant, Index(uncentred, slice(start + 1, stop))
         uses, base = np.tri(count, count + 1, 1), -1.0
-    curved = tuple(form != "linear" and k > 0 for k in range(len(indices)))
+    curved = tuple(log_gaps and k > 0 for k in range(len(indices)))
     edges = np.concatenate([[-FAR], np.full(count, base), [FAR]])
     return VaryingCuts(tuple(indices), curved, np.pad(uses, ((1, 1), (0, 0))), edges)
 
 
+def raised(thresholds: Thresholds, index: Index) -> VaryingCuts:
+    """Return thresholds with a linear predictor added to every cut point."""
+    if isinstance(thresholds, FixedCuts):
+        table = np.r_[thresholds.where][:, None]
+        thresholds = varying_cuts("linear", table, Runs.constant(index.columns.length))
+    uses = np.column_stack([thresholds.uses, np.pad(np.ones(thresholds.count), 1)])
+    return VaryingCuts(
+        (*thresholds.indices, index), (*thresholds.curved, False), uses, thresholds.base
+    )
+
+
 def constants_of(form: str, cuts: Array) -> Array:
     """Return the constants that give these increasing cut points at zero covariates."""
-    return cuts if form == "linear" else np.append(cuts[0], np.log(np.diff(cuts)))
+    return np.append(cuts[0], np.log(np.diff(cuts))) if FORMS[form].log_gaps else cuts
 
 
 def run_starts(low: Edge, high: Edge) -> Array:

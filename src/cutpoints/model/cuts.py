@@ -10,10 +10,18 @@ from cutpoints.data.coding import RawColumn
 from cutpoints.data.design import Design
 from cutpoints.likelihood import thresholds
 from cutpoints.likelihood.links import Array
+from cutpoints.model.blocks import (
+    Constraint,
+    Kind,
+    Label,
+    NormalDefault,
+    ParameterBlock,
+    named_columns,
+)
 
 
 @dataclass(frozen=True)
-class CutLayout:
+class CutLayout(ParameterBlock):
     """A table of parameters from `start`: a row for each cut point, holding a constant and slopes.
 
     In the linear form a constant is the cut point. In the others only the first is, and
@@ -27,6 +35,40 @@ class CutLayout:
     form: str
     spacing: str
     pivot: int = 0  # the cut point from which the sampler lays out the gaps
+    prefix: str = ""  # of the labels, to tell one scale's from another's
+    key = "cuts"
+    kinds = (
+        Kind("cutpoint", "Cut points"),
+        Kind(
+            "threshold",
+            "Threshold covariates (positive means a higher cut point or a wider gap)",
+            tested=True,
+        ),
+    )
+
+    @property
+    def log_gaps(self) -> bool:
+        """Whether the rows after the first give the logs of gaps, and not cut points."""
+        return thresholds.FORMS[self.form].log_gaps
+
+    @property
+    def first_in_exp(self) -> bool:
+        """Whether the first cut point's slopes are inside an exp, so are no mere shift."""
+        return thresholds.FORMS[self.form].first_in_exp
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the parameters are the cut points themselves."""
+        return not (self.log_gaps or self.design.width)
+
+    @property
+    def can_cross(self) -> bool:
+        """Whether some covariates would put the cut points out of order."""
+        return not self.log_gaps and self.design.width > 0
+
+    @property
+    def size(self) -> int:
+        return self.count * (1 + self.design.width)
 
     @cached_property
     def count(self) -> int:
@@ -36,7 +78,7 @@ class CutLayout:
     @property
     def where(self) -> slice:
         """The stretch of the parameter vector."""
-        return slice(self.start, self.start + self.count * (1 + self.design.width))
+        return slice(self.start, self.start + self.size)
 
     @property
     def table(self) -> Array:
@@ -72,52 +114,59 @@ class CutLayout:
         self, raw: list[RawColumn], length: int, rows: Array | None
     ) -> thresholds.Thresholds:
         """Return the kernel's thresholds for rows of the threshold covariates."""
-        if self.form == "linear" and not self.design.width:
+        if self.is_plain:
             return thresholds.FixedCuts(self.where)
         columns = self.design.columns(raw, length, rows, constant=True)
         # With no constant inside the first exp, centring its covariates would change the model.
-        amended = self.form == "amended"
+        amended = self.first_in_exp
         uncentred = self.design.columns(raw, length, rows, centred=False) if amended else None
         return thresholds.varying_cuts(self.form, self.table, columns, uncentred)
 
-    def basis(self) -> tuple[Array, Array]:
-        """Return the table as a linear function of its free entries, and their positions.
+    def reported(self) -> list[Label]:
+        columns, found = named_columns(self.design), list[Label]()
+        for label in self.labels:
+            found.append((cut := self.prefix + label, "cutpoint", None))
+            for name, term in columns:
+                found.append((f"threshold[{cut}]:{name}", "threshold", term))
+        return found
 
-        The free constants are the pivot's cut point and the distinct gaps (or log gaps).
-        """
+    def normal_priors(self) -> list[NormalDefault]:
+        slopes = self.table[:, 1:] - self.start
+        return [NormalDefault(row, 1.0, "thresholds") for row in slopes] if slopes.size else []
+
+    def constraint(self) -> Constraint:
+        """The free constants are the pivot's cut point and the distinct gaps (or log gaps)."""
         groups = self.gap_groups
         free_rows = 1 + len(set(groups))
         steps = np.eye(free_rows)[np.append(0, groups + 1)]
-        by_row = np.cumsum(steps, axis=0) if self.form == "linear" else steps
+        by_row = steps if self.log_gaps else np.cumsum(steps, axis=0)
         by_row[:, 1:] -= by_row[self.pivot, 1:]
         width = 1 + self.design.width
         basis = np.kron(by_row, np.eye(width))
         if self.spacing == "flexible":
             slopes = np.arange(len(basis)) % width > 0
             basis[:, slopes] = np.eye(len(basis))[:, slopes]
-        return basis, self.table[:free_rows].ravel()
+        free = np.arange(free_rows * width)
+        return Constraint(basis, free, free[:0] if self.log_gaps else free[width::width])
 
-    def natural(self, theta: Array, shift: Array, stretch: Array) -> Array:
-        """Return the table in the user's units, flat; constants become cut points at zero.
-
-        The user's latent scale is `stretch * (internal + shift)`.
-        """
-        table = theta[..., self.where].reshape(*theta.shape[:-1], self.count, -1)
+    def natural(self, values: Array, shift: Array, stretch: Array) -> Array:
+        """The constants become the cut points at zero covariates."""
+        table = values.reshape(*values.shape[:-1], self.count, -1)
         slopes = table[..., 1:] / self.design.spread
         cuts = table[..., 0] - slopes @ self.design.centre
-        if self.form == "amended":
+        if self.first_in_exp:
             cuts[..., 0] = table[..., 0, 0]
-        if self.form != "linear":
+        if self.log_gaps:
             cuts[..., 1:] = np.exp(cuts[..., 1:])
             cuts = np.cumsum(cuts, axis=-1)
         slopes[..., : self.latent_rows, :] *= stretch[..., None, None]
         cuts = (cuts + shift[..., None]) * stretch[..., None]
-        return np.concatenate([cuts[..., None], slopes], axis=-1).reshape(*theta.shape[:-1], -1)
+        return np.concatenate([cuts[..., None], slopes], axis=-1).reshape(*values.shape[:-1], -1)
 
     @property
     def latent_rows(self) -> int:
         """How many leading rows have slopes on the latent scale and not inside an exp."""
-        return {"linear": self.count, "exponential": 1, "amended": 0}[self.form]
+        return int(not self.first_in_exp) if self.log_gaps else self.count
 
 
 def median_cut(counts: Array) -> int:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from cutpoints.data.design import Design, check_finite
 from cutpoints.data.formula import GroupTerm
 from cutpoints.errors import ModelError, listing
 from cutpoints.likelihood.links import Array
-from cutpoints.likelihood.random.rows import lower_triangle
+from cutpoints.likelihood.random.rows import Move, distinct_roots, lower_triangle
+from cutpoints.model.blocks import Constraint, Kind, Label, NormalDefault, ParameterBlock
 from cutpoints.model.rows import ModelData
 from cutpoints.model.spec import ModelSpec
 
@@ -19,8 +21,8 @@ RESPONDENT = "respondent"
 
 
 @dataclass(frozen=True)
-class GroupLayout:
-    """Each group adds `effects(row) @ L @ a` to the mean, with `a` standard normal.
+class GroupLayout(ParameterBlock):
+    """Each group adds `effects(row) @ L @ a` to the mean of `questions`, with a ~ N(0, I).
 
     The parameters are the lower triangle of L, row by row, so that a variance of zero
     is an ordinary point. With no `term.factors`, each respondent is a group.
@@ -29,6 +31,21 @@ class GroupLayout:
     term: GroupTerm
     design: Design
     groups: pd.Index  # their labels
+    questions: tuple[str, ...]
+    key = "groups"
+    kinds = (
+        Kind("sd", "Spread between groups", "positive"),
+        Kind("cor", "Spread between groups", "correlation"),
+    )
+    in_cuts: ClassVar[bool] = False  # whether it is added to all their cut points instead
+
+    def move(self, question: str, at: slice) -> Move:
+        """Say how the effects enter a question, when the block stands `at`."""
+        return Move((-1.0 if self.in_cuts else 1.0) * (question in self.questions), at)
+
+    def roots(self, at: slice) -> list[slice]:
+        """Return where each distinct L stands: one, unless questions have their own loadings."""
+        return distinct_roots(self.move(question, at) for question in self.questions)
 
     @property
     def name(self) -> str:
@@ -47,7 +64,6 @@ class GroupLayout:
 
     @property
     def size(self) -> int:
-        """The number of parameters."""
         return self.width * (self.width + 1) // 2
 
     @property
@@ -60,8 +76,9 @@ class GroupLayout:
         """The label and kind of each reported parameter."""
         names = self.effect_names
         ends = [""] * self.term.intercept + [f":{name}" for name in self.design.names]
-        return [(f"sd({self.name}){end}", "sd") for end in ends] + [
-            (f"cor({self.name}):{one},{other}", "cor") for one, other in combinations(names, 2)
+        sd, cor = (kind.name for kind in self.kinds)
+        return [(f"{sd}({self.name}){end}", sd) for end in ends] + [
+            (f"{cor}({self.name}):{one},{other}", cor) for one, other in combinations(names, 2)
         ]
 
     @property
@@ -93,9 +110,25 @@ class GroupLayout:
             raw, len(frame), rows, centred=intercept, constant=intercept
         ).dense()
 
-    def natural(self, entries: Array, stretch: Array) -> Array:
+    def reported(self) -> list[Label]:
+        return [(label, kind, self.name) for label, kind in self.labels]
+
+    def normal_priors(self) -> list[NormalDefault]:
+        return []
+
+    def constraint(self) -> Constraint:
+        """The diagonal of L is positive, and the rest of a row is in proportion to it."""
+        row, column = np.tril_indices(self.width)
+        below = np.flatnonzero(row > column)
+        return (
+            super()
+            .constraint()
+            ._replace(positive=self.diagonal, relative=below, anchor=self.diagonal[row[below]])
+        )
+
+    def natural(self, values: Array, shift: Array, stretch: Array) -> Array:
         """Return standard deviations and then correlations, in the user's units."""
-        root = self.to_user @ lower_triangle(entries, self.width)
+        root = self.to_user @ lower_triangle(values, self.width)
         covariance = root @ np.swapaxes(root, -1, -2)
         sd = np.sqrt(np.diagonal(covariance, axis1=-2, axis2=-1))
         one, other = np.triu_indices(self.width, 1)
@@ -124,14 +157,14 @@ def learn_groupings(
         codes, labels = (
             _members(term, frame) if term.factors else (np.arange(len(rows)), data.index[rows])
         )
-        layouts.append(GroupLayout(term, design, labels))
+        layouts.append(GroupLayout(term, design, labels, spec.answers))
         _check(
             layouts[-1],
             len(rows) * len(spec.answers) if weights is None else weights.sum() * len(spec.answers),
         )
         members.append(np.full(len(data), -1))
         members[-1][rows] = codes
-    labels_used = [label for cut_layout in layouts for label, _ in cut_layout.labels]
+    labels_used = [label for group in layouts for label, _ in group.labels]
     if repeated := sorted({label for label in labels_used if labels_used.count(label) > 1}):
         raise ModelError(f"The formula gives {listing(repeated)} twice, so it is not identified.")
     return layouts, members
@@ -150,11 +183,11 @@ def _members(term: GroupTerm, frame: pd.DataFrame) -> tuple[Array, pd.Index]:
     return joint, labels[0] if len(labels) == 1 else pd.MultiIndex.from_arrays(labels)
 
 
-def _check(cut_layout: GroupLayout, answers: float) -> None:
-    name, groups = cut_layout.name, len(cut_layout.groups)
-    if not 0 < cut_layout.width <= MAX_GROUP_EFFECTS:
+def _check(group: GroupLayout, answers: float) -> None:
+    name, groups = group.name, len(group.groups)
+    if not 0 < group.width <= MAX_GROUP_EFFECTS:
         raise ModelError(
-            f"The groups of '{name}' have {cut_layout.width} effects that vary, and 1 to "
+            f"The groups of '{name}' have {group.width} effects that vary, and 1 to "
             f"{MAX_GROUP_EFFECTS} are allowed. Change the terms before the |."
         )
     if groups < 2 or groups >= answers:

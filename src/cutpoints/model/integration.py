@@ -11,7 +11,7 @@ from cutpoints.errors import ModelError
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.integral import Integrated
-from cutpoints.likelihood.random.rows import GroupedRows, Move, RandomTerm
+from cutpoints.likelihood.random.rows import GroupedRows, RandomTerm
 from cutpoints.likelihood.thresholds import Rate
 from cutpoints.model.problem import Problem
 
@@ -31,15 +31,14 @@ class Rule(NamedTuple):
 
 
 def random_terms(problem: Problem, likelihood: Likelihood) -> list[RandomTerm]:
-    """Return each grouping's term. Its effects are in the mean of the self-assessments."""
+    """Return each grouping's term, with a move for each of the likelihood's questions."""
     layout = problem.layout
-    rates = [q.equation.location.where == layout.where["coef"] for q in likelihood.questions]
     return [
         RandomTerm(
             members,
             group.effects(problem.filled_frame),
             len(group.groups),
-            tuple(Move(float(rate), where) for rate in rates),
+            tuple(group.move(q.equation.question, where) for q in likelihood.questions),
         )
         for group, members, where in zip(
             layout.groups, problem.members, layout.group_where, strict=True

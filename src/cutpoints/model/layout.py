@@ -1,27 +1,36 @@
 """The layout of a model's parameter vector, and the equations that it gives for any rows."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
-from cutpoints.data.coding import RawColumn
 from cutpoints.data.design import Design
 from cutpoints.errors import ModelError, suggestion
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.inference.target import Coordinates
-from cutpoints.likelihood.columns import Index, Matrix, Runs
+from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import LINKS, Array, Link
+from cutpoints.model.blocks import (
+    Coefficients,
+    Inputs,
+    Kind,
+    LogScale,
+    ParameterBlock,
+    VignetteMean,
+    VignetteScale,
+)
 from cutpoints.model.cuts import CutLayout
 from cutpoints.model.groupings import GroupLayout
 from cutpoints.model.spec import ModelSpec
 
-KINDS = ("coef", "cutpoint", "threshold", "scale", "vignette", "vignette_scale", "sd", "cor")
 _FEWEST_BANDED_CUTS = 60
 
 
@@ -33,31 +42,18 @@ class Designs(NamedTuple):
     scale: Design
 
 
-class Inputs(NamedTuple):
-    """Raw columns of each design for a set of complete rows."""
-
-    length: int
-    mean: list[RawColumn]
-    thresholds: list[RawColumn]
-    scale: list[RawColumn]
-    offset: Array | None
-
-
 class Parameter(NamedTuple):
     """A reported parameter, and the position of the internal one that it stands for."""
 
     label: str
-    kind: str  # one of KINDS
+    kind: str
     term: str | None
     position: int
 
 
 @dataclass(frozen=True)
 class ParameterLayout:
-    """Internal parameters are: thresholds, mean, scale, vignette means and log scales, groups.
-
-    They refer to centred and scaled predictors. `natural` turns them into the user's units.
-    """
+    """The parameter vector as a list of blocks."""
 
     spec: ModelSpec
     designs: Designs
@@ -71,32 +67,53 @@ class ParameterLayout:
         return LINKS[self.spec.link]
 
     @cached_property
+    def blocks(self) -> list[ParameterBlock]:
+        """The blocks in their internal order: cut points first, and groups last."""
+        spec, vignettes = self.spec, self.spec.vignettes
+        (_, first), *later = self.cuts.items()
+        scales = {
+            "fixed": {},
+            "common": {"vignette_scale": vignettes},
+            "each": {f"vignette_scale[{name}]": (name,) for name in vignettes},
+        }[spec.vignette_scale]
+        return [
+            first,
+            *(replace(cuts, prefix=f"{answer}:") for answer, cuts in later),
+            Coefficients(self.designs.mean, spec.answers),
+            *[LogScale(self.designs.scale, spec.answers, self.centres_scale)]
+            * bool(self.designs.scale.width),
+            *map(VignetteMean, vignettes),
+            *(VignetteScale(label, sharing) for label, sharing in scales.items() if sharing),
+            *self.groups,
+        ]
+
+    @cached_property
+    def placed(self) -> list[tuple[ParameterBlock, slice]]:
+        """Each block with its stretch of the vector."""
+        ends = pairwise(accumulate((block.size for block in self.blocks), initial=0))
+        return [(block, slice(*at)) for block, at in zip(self.blocks, ends, strict=True)]
+
+    @cached_property
     def where(self) -> dict[str, slice]:
-        """The stretch of the vector for "coef", "scale", "vignette", "vignette_scale", "groups"."""
-        vignettes = len(self.spec.vignettes)
-        scales = {"fixed": 0, "common": min(1, vignettes), "each": vignettes}
-        sizes = {
-            "coef": self.designs.mean.width,
-            "scale": self.designs.scale.width,
-            "vignette": vignettes,
-            "vignette_scale": scales[self.spec.vignette_scale],
-            "groups": sum(group.size for group in self.groups),
-        }
-        where, start = {}, max(cut_layout.where.stop for cut_layout in self.cuts.values())
-        for name, size in sizes.items():
-            where[name], start = slice(start, start + size), start + size
-        return where
+        """The stretch of the blocks with each key; an empty one if there are none."""
+        where: dict[str, slice] = {}
+        for block, at in self.placed:
+            where[block.key] = slice(where.get(block.key, at).start, at.stop)
+        return defaultdict(partial(slice, self.size, self.size), where)
 
     @property
     def size(self) -> int:
         """The length of the parameter vector."""
-        return self.where["groups"].stop
+        return self.placed[-1][1].stop
 
-    @cached_property
+    @property
     def group_where(self) -> list[slice]:
         """The stretch of the vector for each grouping."""
-        ends = self.where["groups"].start + np.cumsum([0, *(group.size for group in self.groups)])
-        return [slice(int(ends[k]), int(ends[k + 1])) for k in range(len(self.groups))]
+        return [at for _, at in self.placed[len(self.placed) - len(self.groups) :]]
+
+    def initial(self) -> Array:
+        """Return each block's start."""
+        return np.concatenate([block.initial() for block in self.blocks])
 
     def cut_layout(self, question: str | None = None) -> CutLayout:
         """Return the thresholds that a question uses; by default the first self-assessment's."""
@@ -105,22 +122,14 @@ class ParameterLayout:
     @property
     def banded_cuts(self) -> int:
         """The number of cut points if the information is worth keeping banded, or else zero."""
-        cut_layout = self.cut_layout()
-        plain = (
-            cut_layout.form == "linear"
-            and not cut_layout.design.width
-            and cut_layout.spacing == "flexible"
-        )
-        return (
-            cut_layout.count
-            if plain and cut_layout.count >= _FEWEST_BANDED_CUTS and not self.groups
-            else 0
-        )
+        cuts = self.cut_layout()
+        plain = cuts.is_plain and cuts.spacing == "flexible" and not self.groups
+        return cuts.count if plain and cuts.count >= _FEWEST_BANDED_CUTS else 0
 
     @property
     def centres_scale(self) -> bool:
         """Whether the scale's predictors are centred, which would change these two models."""
-        return self.spec.offset is None and self.cut_layout().form != "amended"
+        return self.spec.offset is None and not self.cut_layout().first_in_exp
 
     @property
     def scale_at_average(self) -> bool:
@@ -142,52 +151,27 @@ class ParameterLayout:
 
     def equation(self, question: str, inputs: Inputs, rows: Array | None = None) -> Equation:
         """Return a question's equation, with every group effect at zero."""
+        cuts = self.cut_layout(question)
+        fields: dict[str, Any] = {
+            "thresholds": cuts.thresholds(inputs.thresholds, inputs.length, rows)
+        }
+        for block, at in self.placed:
+            fields |= block.enter(question, at, inputs, rows)
         length = inputs.length if rows is None else len(rows)
-        thresholds = self.cut_layout(question).thresholds(inputs.thresholds, inputs.length, rows)
-        if question in self.spec.vignettes:
-            place = self.spec.vignettes.index(question)
-            mean, scale = (self._vignette_index(kind, place, length) for kind in KINDS[4:6])
-            assert mean is not None
-            return Equation(self.link, length, thresholds, mean, scale)
-        mean = Index(
-            self.designs.mean.columns(inputs.mean, inputs.length, rows), self.where["coef"]
-        )
-        scale = None
-        if (design := self.designs.scale).width:
-            columns = design.columns(inputs.scale, inputs.length, rows, centred=self.centres_scale)
-            scale = Index(columns, self.where["scale"])
-        offset = inputs.offset if inputs.offset is None or rows is None else inputs.offset[rows]
-        return Equation(self.link, length, thresholds, mean, scale, offset)
+        return Equation(self.link, length, question=question, **fields)
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """The blocks' kinds of parameter in the order of reporting, coefficients first."""
+        return {kind.name: kind for block in (Coefficients, *self.blocks) for kind in block.kinds}
 
     @cached_property
     def parameters(self) -> list[Parameter]:
         """The reported parameters, in the order of `natural`."""
-        found = []
-        for place, (answer, cut_layout) in enumerate(self.cuts.items()):
-            columns = list(zip(cut_layout.design.names, cut_layout.design.term_of, strict=True))
-            for label, (constant, *slopes) in zip(
-                cut_layout.labels, cut_layout.table.tolist(), strict=True
-            ):
-                cut = f"{answer}:{label}" if place else label
-                found.append(Parameter(cut, "cutpoint", None, constant))
-                found += [
-                    Parameter(f"threshold[{cut}]:{name}", "threshold", term, position)
-                    for (name, term), position in zip(columns, slopes, strict=True)
-                ]
-        mean, scale, vignettes = self.designs.mean, self.designs.scale, self.spec.vignettes
-        each = self.spec.vignette_scale == "each"
-        rest: list[tuple[str, str, str | None]] = [
-            *((name, "coef", term) for name, term in zip(mean.names, mean.term_of, strict=True)),
-            *((f"scale:{n}", "scale", t) for n, t in zip(scale.names, scale.term_of, strict=True)),
-            *((f"vignette[{name}]", "vignette", None) for name in vignettes),
-            *(
-                (f"vignette_scale[{name}]" if each else "vignette_scale", "vignette_scale", None)
-                for name in vignettes[: len(np.r_[self.where["vignette_scale"]])]
-            ),
-            *((label, kind, group.name) for group in self.groups for label, kind in group.labels),
-        ]
-        found += [Parameter(*item, self.where["coef"].start + k) for k, item in enumerate(rest)]
-        return sorted(found, key=lambda parameter: KINDS.index(parameter.kind))
+        labels = (label for block in self.blocks for label in block.reported())
+        found = [Parameter(*label, position) for position, label in enumerate(labels)]
+        order = list(self.kinds)
+        return sorted(found, key=lambda parameter: order.index(parameter.kind))
 
     @cached_property
     def labels(self) -> pd.Index:
@@ -228,6 +212,15 @@ class ParameterLayout:
         """Say which reported parameters are of these kinds."""
         return np.array([parameter.kind in kinds for parameter in self.parameters])
 
+    def within(self, limits: str) -> Array:
+        """Say which reported parameters have this range."""
+        return self.of_kind(*(name for name, kind in self.kinds.items() if kind.within == limits))
+
+    @property
+    def tested(self) -> Array:
+        """Say of which reported parameters it means something that they are zero."""
+        return self.of_kind(*(name for name, kind in self.kinds.items() if kind.tested))
+
     def latent_units(self, theta: Array) -> tuple[Array, Array]:
         """Return `shift` and `stretch`: the user's latent scale is stretch * (internal + shift)."""
         mean = self.designs.mean
@@ -245,18 +238,7 @@ class ParameterLayout:
     def natural(self, theta: Array) -> Array:
         """Return the reported parameters. Complex input is allowed, for exact derivatives."""
         shift, stretch = self.latent_units(theta)
-        where = self.where
-        pieces = [
-            *(cut_layout.natural(theta, shift, stretch) for cut_layout in self.cuts.values()),
-            theta[..., where["coef"]] / self.designs.mean.spread * stretch[..., None],
-            theta[..., where["scale"]] / self.designs.scale.spread,
-            theta[..., where["vignette"]] + shift[..., None],
-            np.exp(theta[..., where["vignette_scale"]]),
-            *(
-                group.natural(theta[..., part], stretch)
-                for group, part in zip(self.groups, self.group_where, strict=True)
-            ),
-        ]
+        pieces = [block.natural(theta[..., at], shift, stretch) for block, at in self.placed]
         return np.concatenate(pieces, axis=-1)[..., self.positions]
 
     def jacobian(self, theta: Array) -> Matrix:
@@ -275,25 +257,19 @@ class ParameterLayout:
     @cached_property
     def free(self) -> Array:
         """The internal position that each unconstrained coordinate stands for."""
-        of_cuts = [cut_layout.basis()[1] for cut_layout in self.cuts.values()]
-        return np.concatenate([*of_cuts, np.arange(self.where["coef"].start, self.size)])
+        return np.concatenate([at.start + block.constraint().free for block, at in self.placed])
 
     @cached_property
     def coordinates(self) -> Coordinates:
         """Unconstrained coordinates that keep cut points in order and group spreads positive."""
-        blocks = [cut_layout.basis()[0] for cut_layout in self.cuts.values()]
-        basis = linalg.block_diag(*blocks, np.eye(self.size - self.where["coef"].start))
-        positive = [cuts.table[1:, 0] for cuts in self.cuts.values() if cuts.form == "linear"]
-        relative, anchor = [], []
-        for group, part in zip(self.groups, self.group_where, strict=True):
-            row, column = np.tril_indices(group.width)
-            positive.append(part.start + group.diagonal)
-            relative.append(part.start + np.flatnonzero(row > column))
-            anchor.append(part.start + group.diagonal[row[row > column]])
-        places = (np.concatenate([[], *lists]) for lists in (positive, relative, anchor))
-        # Under a set spacing, some gaps only repeat others.
-        free = [np.searchsorted(self.free, at[np.isin(at, self.free)]) for at in places]
-        return Coordinates(basis, *free)
+        bases, *entries = zip(*(block.constraint() for block in self.blocks), strict=True)
+        free, *others = (
+            np.concatenate(
+                [at.start + own for (_, at), own in zip(self.placed, lists, strict=True)]
+            )
+            for lists in entries
+        )
+        return Coordinates(linalg.block_diag(*bases), *(np.searchsorted(free, at) for at in others))
 
     @property
     def basis(self) -> Array | None:
@@ -304,10 +280,3 @@ class ParameterLayout:
     def dimension(self) -> int:
         """The number of free parameters."""
         return self.size if self.basis is None else self.basis.shape[1]
-
-    def _vignette_index(self, kind: str, place: int, length: int) -> Index | None:
-        where = self.where[kind]
-        if where.start == where.stop:
-            return None
-        position = min(where.start + place, where.stop - 1)
-        return Index(Runs.constant(length), slice(position, position + 1))

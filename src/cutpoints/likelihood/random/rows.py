@@ -1,6 +1,6 @@
 """The answers that share group effects, laid out group by group."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -264,6 +264,11 @@ class GroupedRows:
     @cached_property
     def _block_rows(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, self.blocks)]))]
+
+
+def distinct_roots(moves: Iterable[Move]) -> list[slice]:
+    """Return where each L stands that moves some question."""
+    return list({move.where.start: move.where for move in moves if move.rate}.values())
 
 
 def _lies_within(inner: Array, outer: Array) -> bool:

@@ -9,8 +9,6 @@ from cutpoints.inference.priors import NormalPrior, PriorChoice
 from cutpoints.likelihood.links import Array
 from cutpoints.model.layout import ParameterLayout
 
-_UNBOUNDED = ("coef", "cutpoint", "threshold", "scale", "vignette")
-
 
 def chosen_priors(layout: ParameterLayout, choice: PriorChoice) -> dict[int, NormalPrior]:
     """Return the prior of each reported parameter that the user's choice covers, by its place."""
@@ -20,7 +18,7 @@ def chosen_priors(layout: ParameterLayout, choice: PriorChoice) -> dict[int, Nor
         chosen = dict.fromkeys(np.flatnonzero(layout.of_kind("coef")).tolist(), choice)
         if choice.cutpoints is None:
             return chosen
-        rest = np.flatnonzero(layout.of_kind(*_UNBOUNDED)).tolist()
+        rest = np.flatnonzero(layout.within("real")).tolist()
         return dict.fromkeys(rest, NormalPrior(choice.cutpoints)) | chosen
     if not isinstance(choice, Mapping) or not all(
         isinstance(name, str) and isinstance(prior, NormalPrior) for name, prior in choice.items()
@@ -53,14 +51,14 @@ def log_jacobian(layout: ParameterLayout, chosen: Array) -> Array:
     """
     is_chosen, slope = np.zeros(layout.size, bool), np.zeros(layout.size)
     is_chosen[layout.positions[chosen]] = True
-    stretched = is_chosen[layout.where["coef"]].sum()
+    stretched = sum(is_chosen[at].sum() for block, at in layout.placed if block.stretched)
     for cut_layout in layout.cuts.values():
         free_rows = cut_layout.table[: 1 + len(set(cut_layout.gap_groups))]
         stretched += is_chosen[free_rows[: cut_layout.latent_rows, 1:]].sum()
         if is_chosen[cut_layout.start]:
             stretched += len(free_rows)
             slope[free_rows[1:, 0]] = 1
-            if cut_layout.form != "linear":
+            if cut_layout.log_gaps:
                 slope[free_rows[1:, 1:]] = -cut_layout.design.centre / cut_layout.design.spread
     slope[layout.where["scale"]] = stretched * layout.scale_origin
     return slope[layout.free]
@@ -81,7 +79,7 @@ def _places(layout: ParameterLayout, name: str, prior: NormalPrior) -> Array:
         raise ModelError(
             f"'{name}' is one cut point, and the cut points share a prior. Name it 'cutpoints'."
         )
-    if not (unbounded := layout.of_kind(*_UNBOUNDED)[places]).any():
+    if not (unbounded := layout.within("real")[places]).any():
         raise ModelError(
             f"'{name}' is a spread or correlation, so it cannot have a normal prior. Leave it out."
         )

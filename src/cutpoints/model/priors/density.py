@@ -1,6 +1,6 @@
 """The prior of a model, block by block: free of units and origins unless the user chooses one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -126,46 +126,29 @@ def _assemble(problem: Problem, choice: PriorChoice, yardsticks: list[Yardstick]
     chosen = chosen_priors(layout, choice)
     taken = layout.positions[list(chosen)]
     blocks = [
-        _normals(layout, list(_normal_blocks(layout, *yardsticks)), taken),
+        _normals(layout, dict(zip(Designs._fields, yardsticks, strict=True)), taken),
         *(_cuts(problem, name) for name, cuts in layout.cuts.items() if cuts.start not in taken),
-        *(_spreads(problem, place) for place in range(len(layout.groups))),
+        *(
+            _spreads(problem, k)
+            for k, group in enumerate(layout.groups)
+            if not group.normal_priors()
+        ),
     ]
     return Prior(layout, [*blocks, _chosen(layout, chosen)] if chosen else blocks)
 
 
-class _NormalBlock(NamedTuple):
-    """Parameters b whose `effects @ b` are independent N(0, sd); b / `units` is reported."""
+def _normals(layout: ParameterLayout, yardsticks: dict[str, Yardstick], taken: Array) -> BlockPrior:
+    """Join the blocks' normal priors in one matrix, less the parameters that have another prior.
 
-    positions: Array
-    sd: float
-    effects: Array
-    units: Array
-    prefix: str = ""
-
-
-def _normal_blocks(
-    layout: ParameterLayout, mean: Yardstick, thresholds: Yardstick, scale: Yardstick
-) -> Iterator[_NormalBlock]:
-    def slopes(positions: Array, sd: float, yardstick: Yardstick, units: Array) -> _NormalBlock:
-        return _NormalBlock(positions, sd, yardstick.effects / units, units)
-
-    def plain(positions: Array, sd: float, prefix: str) -> _NormalBlock:
-        return _NormalBlock(positions, sd, np.eye(len(positions)), np.ones(len(positions)), prefix)
-
-    where, designs = layout.where, layout.designs
-    yield slopes(np.r_[where["coef"]], 2.5, mean, designs.mean.spread)
-    yield slopes(np.r_[where["scale"]], 0.5, scale, designs.scale.spread)
-    for cut_layout in layout.cuts.values() if designs.thresholds.width else ():
-        for row in cut_layout.table:
-            yield slopes(row[1:], 1.0, thresholds, designs.thresholds.spread)
-    yield plain(np.r_[where["vignette"]], 2.5, "centred ")
-    yield plain(np.r_[where["vignette_scale"]], 0.5, "log ")
-
-
-def _normals(layout: ParameterLayout, blocks: list[_NormalBlock], taken: Array) -> BlockPrior:
-    """Join the normal blocks in one matrix, less the parameters that have another prior."""
+    Each makes `effects @ b` independent N(0, sd), for parameters b reported as b / `units`.
+    """
     root, descriptions = np.zeros((layout.size, layout.size)), {}
-    for positions, sd, effects, units, prefix in blocks:
+    defaults = [(at, each) for block, at in layout.placed for each in block.normal_priors()]
+    for at, (entries, sd, design, prefix) in defaults:
+        positions, effects, units = at.start + entries, np.eye(len(entries)), np.ones(len(entries))
+        if design:
+            units = getattr(layout.designs, design).spread
+            effects = yardsticks[design].effects / units
         root[np.ix_(positions, positions)] = effects / sd
         widths = sd / (effects.diagonal() * units)
         averaged = (abs(effects) > 1e-9 * abs(effects).max(axis=0, initial=0)).sum(axis=1) > 1
@@ -204,7 +187,7 @@ def _spreads(problem: Problem, place: int) -> BlockPrior:
     effects[first:, first:] = yardstick.effects / design.spread
     effects[:first, first:] = (yardstick.design.centre - design.centre) / design.spread
     density = GroupSpread(np.flatnonzero(np.isin(layout.free, positions)), effects)
-    texts = [{"sd": "half-N(1)", "cor": "LKJ(2)"}[kind] for _, kind in group.labels]
+    texts = ["half-N(1)"] * group.width + ["LKJ(2)"] * (group.size - group.width)
     descriptions = dict(zip(positions, texts, strict=True))
     return BlockPrior(density, descriptions, positions[: group.width], density.spreads)
 

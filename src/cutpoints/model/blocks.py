@@ -1,0 +1,216 @@
+"""A block of parameters, which says all that the rest of the package needs to know of them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from cutpoints.data.coding import RawColumn
+from cutpoints.data.design import Design
+from cutpoints.likelihood.columns import Index, Runs
+from cutpoints.likelihood.links import Array
+
+Range = Literal["real", "latent", "positive", "probability", "correlation"]
+"""Where a quantity lives. A fit builds its interval on a scale that keeps it there, and
+shows a "latent" quantity as infinite if separation carries it off."""
+
+Label = tuple[str, str, str | None]
+"""A reported parameter's label, the name of its kind, and the formula's term, if any."""
+
+_NONE = np.zeros(0, int)
+
+
+class Kind(NamedTuple):
+    """What reported parameters have in common. Kinds with one heading are printed together."""
+
+    name: str
+    heading: str
+    within: Range = "real"
+    tested: bool = False  # whether being zero means something, so that it gets a p-value
+
+
+class Constraint(NamedTuple):
+    """A block's values are `basis @ v`, where v stands for the entries at `free`.
+
+    For a sampler's unconstrained u, v = exp(u) at `positive`, v = u * v[anchor] at `relative`,
+    and v = u elsewhere. All count entries from the start of the block.
+    """
+
+    basis: Array
+    free: Array
+    positive: Array = _NONE
+    relative: Array = _NONE
+    anchor: Array = _NONE
+
+
+class NormalDefault(NamedTuple):
+    """A default prior: N(0, sd) on entries, or on the effects of large changes in a design."""
+
+    entries: Array
+    sd: float
+    design: str | None = None  # a field of `Designs`
+    prefix: str = ""  # of its description, if the entries are not reported as they are
+
+
+class Inputs(NamedTuple):
+    """Raw columns of each design for a set of complete rows."""
+
+    length: int
+    mean: list[RawColumn]
+    thresholds: list[RawColumn]
+    scale: list[RawColumn]
+    offset: Array | None
+
+
+class ParameterBlock(ABC):
+    """Neighbouring internal parameters, each of which stands for one reported parameter.
+
+    Internal ones refer to centred and scaled predictors. The user's latent scale is
+    `stretch * (internal + shift)`.
+    """
+
+    key: ClassVar[str]  # in `ParameterLayout.where`
+    kinds: ClassVar[tuple[Kind, ...]]
+    stretched: ClassVar[bool] = False  # whether `natural` is linear in the values, times stretch
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of parameters."""
+
+    @abstractmethod
+    def reported(self) -> list[Label]:
+        """Name each parameter."""
+
+    @abstractmethod
+    def natural(self, values: Array, shift: Array, stretch: Array) -> Array:
+        """Return values, (..., entry), in the user's units. They may be complex."""
+
+    @abstractmethod
+    def normal_priors(self) -> list[NormalDefault]:
+        """Return the default prior of every entry but cut points and groups' covariances."""
+
+    def enter(self, question: str, at: slice, inputs: Inputs, rows: Array | None) -> dict[str, Any]:
+        """Return the fields of a question's `Equation` that the block, standing `at`, gives."""
+        return {}
+
+    def constraint(self) -> Constraint:
+        """Say which values are allowed."""
+        return Constraint(np.eye(self.size), np.arange(self.size))
+
+    def initial(self) -> Array:
+        """Return the values from which a search begins."""
+        return np.zeros(self.size)
+
+
+@dataclass(frozen=True)
+class Coefficients(ParameterBlock):
+    """β in the mean of the self-assessments, x'β + offset."""
+
+    design: Design
+    questions: tuple[str, ...]
+    key, stretched = "coef", True
+    kinds = (Kind("coef", "Coefficients (positive means higher answers)", tested=True),)
+
+    @property
+    def size(self) -> int:
+        return self.design.width
+
+    def reported(self) -> list[Label]:
+        return [(name, "coef", term) for name, term in named_columns(self.design)]
+
+    def natural(self, values: Array, shift: Array, stretch: Array) -> Array:
+        return values / self.design.spread * stretch[..., None]
+
+    def normal_priors(self) -> list[NormalDefault]:
+        return [NormalDefault(np.arange(self.size), 2.5, "mean")]
+
+    def enter(self, question: str, at: slice, inputs: Inputs, rows: Array | None) -> dict[str, Any]:
+        if question not in self.questions:
+            return {}
+        offset = inputs.offset if inputs.offset is None or rows is None else inputs.offset[rows]
+        columns = self.design.columns(inputs.mean, inputs.length, rows)
+        return {"location": Index(columns, at), "offset": offset}
+
+
+@dataclass(frozen=True)
+class LogScale(ParameterBlock):
+    """g in the scale of the self-assessments, exp(z'g)."""
+
+    design: Design
+    questions: tuple[str, ...]
+    centred: bool
+    key = "scale"
+    kinds = (Kind("scale", "Scale (log)", tested=True),)
+
+    @property
+    def size(self) -> int:
+        return self.design.width
+
+    def reported(self) -> list[Label]:
+        return [(f"scale:{name}", "scale", term) for name, term in named_columns(self.design)]
+
+    def natural(self, values: Array, shift: Array, stretch: Array) -> Array:
+        return values / self.design.spread
+
+    def normal_priors(self) -> list[NormalDefault]:
+        return [NormalDefault(np.arange(self.size), 0.5, "scale")]
+
+    def enter(self, question: str, at: slice, inputs: Inputs, rows: Array | None) -> dict[str, Any]:
+        if question not in self.questions:
+            return {}
+        columns = self.design.columns(inputs.scale, inputs.length, rows, centred=self.centred)
+        return {"log_scale": Index(columns, at)}
+
+
+@dataclass(frozen=True)
+class VignetteMean(ParameterBlock):
+    """The level of one vignette, which is the same for everyone."""
+
+    question: str
+    key, size, stretched = "vignette", 1, True
+    kinds = (Kind("vignette", "Vignettes"),)
+
+    def reported(self) -> list[Label]:
+        return [(f"vignette[{self.question}]", "vignette", None)]
+
+    def natural(self, values: Array, shift: Array, stretch: Array) -> Array:
+        return (values + shift[..., None]) * stretch[..., None]
+
+    def normal_priors(self) -> list[NormalDefault]:
+        return [NormalDefault(np.arange(1), 2.5, prefix="centred ")]
+
+    def enter(self, question: str, at: slice, inputs: Inputs, rows: Array | None) -> dict[str, Any]:
+        return {"location": _constant(at, inputs, rows)} if question == self.question else {}
+
+
+@dataclass(frozen=True)
+class VignetteScale(ParameterBlock):
+    """The log of the scale that some vignettes share."""
+
+    label: str
+    questions: tuple[str, ...]
+    key, size = "vignette_scale", 1
+    kinds = (Kind("vignette_scale", "Vignettes", "positive"),)
+
+    def reported(self) -> list[Label]:
+        return [(self.label, "vignette_scale", None)]
+
+    def natural(self, values: Array, shift: Array, stretch: Array) -> Array:
+        return np.exp(values) * stretch[..., None]
+
+    def normal_priors(self) -> list[NormalDefault]:
+        return [NormalDefault(np.arange(1), 0.5, prefix="log ")]
+
+    def enter(self, question: str, at: slice, inputs: Inputs, rows: Array | None) -> dict[str, Any]:
+        return {"log_scale": _constant(at, inputs, rows)} if question in self.questions else {}
+
+
+def named_columns(design: Design) -> list[tuple[str, str]]:
+    """Return each column's name and term."""
+    return list(zip(design.names, design.term_of, strict=True))
+
+
+def _constant(at: slice, inputs: Inputs, rows: Array | None) -> Index:
+    return Index(Runs.constant(inputs.length if rows is None else len(rows)), at)
