@@ -12,7 +12,6 @@ from cutpoints.errors import ModelError, warn
 from cutpoints.estimates.conditional import GroupTreatment
 from cutpoints.estimates.draws import Draws, Sampled
 from cutpoints.likelihood.links import Array
-from cutpoints.model.layout import KINDS
 from cutpoints.parallel import in_order
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ def to_datatree(draws: Draws, pointwise: bool | None, rng: np.random.Generator) 
     chains, length, _ = draws.natural.shape
     coordinates: dict[str, Any] = {"chain": np.arange(chains), "draw": np.arange(length)}
     groups: dict[str, Variables] = {"posterior": {}}
-    for kind in KINDS:
+    for kind in draws.layout.kinds:
         if (chosen := draws.layout.of_kind(kind)).any():
             name, dimension = _NAMES.get(kind, (kind, f"{kind}_label"))
             coordinates[dimension] = list(draws.layout.labels[chosen])
