@@ -184,7 +184,7 @@ def test_dates_and_times(tmp_path, kind, formats, units):
 
 def test_a_weight_that_is_switched_on_needs_a_choice():
     frame = cp.read(FILES / "weight_switched_on.sav")
-    with pytest.raises(DataError, match=r"weighted by 'w'.*--weights w.*--counts w"):
+    with pytest.raises(DataError, match=r"weighted by 'w'.*weights='w'.*counts='w'"):
         cp.Ordinal("y ~ g", frame).fit()
     assert cp.Ordinal("y ~ g", frame, counts="w").fit().coef["g"] == pytest.approx(np.log(4))
     del frame.attrs["weight"]

@@ -18,6 +18,7 @@ _OPTIONS = [*(each.name for group in _GROUPS for each in fields(group)), "covari
 _PHRASES = {
     **{f"{a.method}()": f"--show {n}" for n, a in ANALYSES.items() if isinstance(a.method, str)},
     "group_effects()": "--show groups",
+    "tidy()": "--json",
     "contrast()": "--contrast",
     "model.sample()": "--bayes",
     "model.fit()": "a fit without --bayes",

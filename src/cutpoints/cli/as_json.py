@@ -14,7 +14,29 @@ import cutpoints as cp
 from cutpoints.analysis.compare.loo import Loo
 from cutpoints.errors import respelling
 
-_SENTENCES = ("notes", "note", "verdict", "reading", "problem")
+# Programs read these, so they are listed here and do not follow what a class happens to hold.
+FIELDS = {
+    "Titled": "title level",
+    "Findings": "title about verdict caution",
+    "ModelComparison": "title about verdict caution models",
+    "AverageTable": "title question level notes",
+    "Versus": "mean_higher latent_higher answer_at_least answer_higher answer_equal question "
+    "people level approximate caution",
+    "Classification": "question accuracy baseline modal_accuracy modal_baseline repeats "
+    "accuracy_se weighted caution",
+    "PredictiveCheck": "question by p_value level repeats design_based caution verdict",
+    "Loo": "elpd se p counts k_limit multilevel caution",
+    "AssumptionTests": "verdict",
+    "VignetteChoice": "recommended verdict",
+    "ReportingTests": "verdict",
+    "NaiveComparison": "level notes",
+    "AdjustedShares": "question reference level notes",
+    "GapSplit": "question groups base level notes",
+    "VignetteOrder": "vignettes suggested nobs description",
+    "RankDistribution": "meanings method title notes",
+    "HealthIndex": "seed notes",
+}
+_SENTENCES = ("notes", "note", "verdict", "caution", "reading", "problem")
 
 
 def print_json(content: Mapping[str, Any]) -> None:
@@ -45,16 +67,14 @@ def of_result(result: cp.Fit | cp.Posterior, formula: str) -> dict[str, Any]:
 
 
 def of_analysis(analysis: Any) -> dict[str, Any]:
-    """Return an analysis's single values, its verdict and its tidy table."""
-    single = (str, Real, tuple, dict, type(None))
-    content = {
-        name: value
-        for name, value in vars(analysis).items()
-        if isinstance(value, single) and not name.startswith("_")
-    }
-    if hasattr(analysis, "verdict"):
-        content["verdict"] = analysis.verdict
-    if isinstance(analysis, Loo):  # Its table has a row for every respondent.
+    """Return the fields that are listed for an analysis's class."""
+    listed = next(
+        FIELDS[kind.__name__] for kind in type(analysis).__mro__ if kind.__name__ in FIELDS
+    )
+    content = {name: getattr(analysis, name) for name in listed.split()}
+    if isinstance(analysis, Loo):  # Its table, and any counts, have a row for every respondent.
+        if analysis.counts is not None:
+            del content["counts"]
         return content | {"unreliable": len(analysis.unreliable)}
     return content | {"table": analysis.tidy()}
 
