@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,15 @@ from cutpoints.model.problem import Problem
 GROUPS = ("known", "new", "population")
 _NEW_GROUP_DRAWS = 4_000
 _OTHER_GROUPS = "For other groups use groups='new' or groups='population'."
+
+
+class Split(NamedTuple):
+    """The group effects of one question's rows."""
+
+    in_mean: Index | None  # the chosen ones that are added to the mean
+    in_cuts: Index | None  # and to every cut point
+    unknown: tuple[Index, ...]  # z and L of each term to average over
+    lost: Array  # which rows lack a group
 
 
 @dataclass(frozen=True)
@@ -77,10 +87,11 @@ class GroupTreatment:
 
     @property
     def places(self) -> list[slice]:
-        """Where each grouping's effects stand in a vector of `parameters`."""
-        places, start = [], self.problem.layout.size
-        for group, chosen in zip(self.problem.layout.groups, self.chosen, strict=True):
-            count = 0 if chosen is None else len(chosen) * group.width
+        """Where each grouping's effects L a stand in `parameters`, by L, group and effect."""
+        layout = self.problem.layout
+        places, start = [], layout.size
+        for group, where, chosen in zip(layout.groups, layout.group_where, self.chosen, strict=True):
+            count = 0 if chosen is None else len(group.roots(where)) * len(chosen) * group.width
             places.append(slice(start, start := start + count))
         return places
 
@@ -107,34 +118,38 @@ class GroupTreatment:
             )
         return " ".join(sentences)
 
-    def split(
-        self, coded: pd.DataFrame, frame: pd.DataFrame
-    ) -> tuple[Index | None, tuple[Index, ...], Array]:
-        """Return the rows' chosen effects, those to average over, and which rows lack a group.
-
-        `coded` has the rows' predictors, and `frame` names their groups.
-        """
+    def split(self, question: str, coded: pd.DataFrame, frame: pd.DataFrame) -> Split:
+        """Return the effects that move a question; `coded` has predictors, and `frame` groups."""
         problem, places, length = self.problem, self.places, len(frame)
-        unknown, entries, lost = [], [], np.zeros(length, bool)
-        for k, (group, chosen) in enumerate(zip(problem.layout.groups, self.chosen, strict=True)):
+        layout, unknown, lost = problem.layout, [], np.zeros(length, bool)
+        entries: tuple[list, list] = [], []
+        for k, (group, chosen) in enumerate(zip(layout.groups, self.chosen, strict=True)):
+            rate, root = group.move(question, layout.group_where[k])
+            if not rate:
+                continue
             if chosen is None:
-                unknown.append(Index(Dense(group.effects(coded)), problem.layout.group_where[k]))
+                unknown.append(Index(Dense(group.effects(coded)), root))
                 continue
             members = np.zeros(length, int) if self.new else _members(problem, k, frame)
             lost |= members < 0
-            first = (
-                places[k].start - places[0].start + np.searchsorted(chosen, members) * group.width
-            )
-            entries.append((group.effects(coded), first + np.arange(group.width)[:, None]))
-        if not entries:
-            return None, tuple(unknown), lost
-        values, columns = (np.concatenate(arrays).T for arrays in zip(*entries, strict=True))
-        where = slice(places[0].start, places[-1].stop)
-        ends = np.arange(0, values.size + 1, values.shape[1])
-        matrix = sparse.csr_array(
-            (values.ravel(), columns.ravel(), ends), (length, where.stop - where.start)
+            before = group.roots(layout.group_where[k]).index(root) * len(chosen)
+            first = places[k].start + (before + np.searchsorted(chosen, members)) * group.width
+            columns = first - layout.size + np.arange(group.width)[:, None]
+            entries[group.in_cuts].append((group.effects(coded), columns))
+        in_mean, in_cuts = (
+            _sparse_index(each, slice(layout.size, places[-1].stop)) if each else None
+            for each in entries
         )
-        return Index(Sparse(matrix, np.zeros(matrix.shape[1])), where), tuple(unknown), lost
+        return Split(in_mean, in_cuts, tuple(unknown), lost)
+
+
+def _sparse_index(entries: list[tuple[Array, Array]], where: slice) -> Index:
+    """Join (values, columns), each (effect, row), in one linear predictor."""
+    values, columns = (np.concatenate(arrays).T for arrays in zip(*entries, strict=True))
+    ends = np.arange(0, values.size + 1, values.shape[1])
+    shape = len(values), where.stop - where.start
+    matrix = sparse.csr_array((values.ravel(), columns.ravel(), ends), shape)
+    return Index(Sparse(matrix, np.zeros(shape[1])), where)
 
 
 class _JointDraws(Sampled):
@@ -149,7 +164,10 @@ class _JointDraws(Sampled):
 
 
 class _JointCovariance(Covariance):
-    """Parameters, then effects = their modes, which follow the parameters, plus own noise."""
+    """Of the parameters θ and effects b = b(θ̂) + S (θ - θ̂) + R e, with e ~ N(0, K⁻¹).
+
+    S holds the slopes of the conditional modes, R the roots L, and K the curvature at the modes.
+    """
 
     def __init__(
         self, own: Covariance, slopes: Array, roots: sparse.csr_array, curvature: Curvature
@@ -209,14 +227,15 @@ def _members(problem: Problem, k: int, frame: pd.DataFrame) -> Array:
 def _picked(
     problem: Problem, groups: tuple[Array | None, ...], spans: list[slice]
 ) -> list[tuple[GroupLayout, slice, Array]]:
-    """Return each known grouping, its parameters, and the (group, effect) places of its effects."""
+    """Return each known grouping with each of its L, and the (group, effect) places of its effects."""
     layout = problem.layout
     return [
-        (group, where, span.start + chosen[:, None] * group.width + np.arange(group.width))
+        (group, root, span.start + chosen[:, None] * group.width + np.arange(group.width))
         for group, where, span, chosen in zip(
             layout.groups, layout.group_where, spans, groups, strict=True
         )
         if chosen is not None
+        for root in group.roots(where)
     ]
 
 
@@ -287,7 +306,7 @@ def _new_group(estimate: Estimate) -> GroupTreatment:
         chosen.append(np.zeros(1, int) if group.term.factors else None)
         if group.term.factors:
             noise = np.column_stack([rng.permutation(quantiles) for _ in range(group.width)])
-            pieces.append(_times_root(theta[:, where], noise[:, None]))
+            pieces += [_times_root(theta[:, root], noise[:, None]) for root in group.roots(where)]
     joint = allowing_for_limit(_JointDraws(pieces), estimate)
     return GroupTreatment(estimate.problem, joint, tuple(chosen), new=True)
 

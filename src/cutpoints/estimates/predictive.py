@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from cutpoints.likelihood.equation import Equation, between
 from cutpoints.likelihood.links import LOGIT, PROBIT, Array, Link
 from cutpoints.likelihood.observed import row_keys
 from cutpoints.likelihood.random.rows import lower_triangle
-from cutpoints.likelihood.thresholds import Edge
+from cutpoints.likelihood.thresholds import Edge, raised
 from cutpoints.model.problem import Problem
 
 _NODE_RANGE = 6.5  # standard deviations of the group effect
@@ -33,7 +34,8 @@ class Predictive:
 
     equation: Equation
     groups: GroupTreatment
-    unknown: tuple[Index, ...] = ()  # each grouping's effects, and the entries of its root L
+    unknown: tuple[Index, ...] = ()  # z and L of each term: it adds z'L a, with a ~ N(0, I)
+    known_in_cuts: Index | None = None  # the known effects that the thresholds include
     effect_variance: Array | None = None  # of each row's known effects around their estimates
 
     @classmethod
@@ -71,13 +73,12 @@ class Predictive:
             for design, raw in zip(layout.designs, inputs[1:4], strict=True):
                 check_finite(design.coding, raw)
         equation = layout.equation(question, inputs)
-        if question not in spec.answers:
-            return cls(equation.undefined_at(incomplete), groups)
-        known, unknown, lost = groups.split(own, frame)
-        equation = replace(equation, group_effects=known)
-        return cls(
-            equation.undefined_at(incomplete | problem.unrated(inputs) | lost), groups, unknown
-        )
+        in_mean, in_cuts, unknown, lost = groups.split(question, own, frame)
+        cuts = equation.thresholds if in_cuts is None else raised(equation.thresholds, in_cuts)
+        equation = replace(equation, thresholds=cuts, group_effects=in_mean)
+        if question in spec.answers:
+            lost |= problem.unrated(inputs)
+        return cls(equation.undefined_at(incomplete | lost), groups, unknown, in_cuts)
 
     @property
     def parameters(self) -> Distribution:
@@ -111,6 +112,7 @@ class Predictive:
             self.equation.take(rows),
             self.groups,
             tuple(index.take(rows) for index in self.unknown),
+            None if self.known_in_cuts is None else self.known_in_cuts.take(rows),
             None if self.effect_variance is None else self.effect_variance[rows],
         )
 
@@ -120,10 +122,14 @@ class Predictive:
         Estimated effects are shrunk, so rows that plug them in give too few extreme answers.
         """
         equation, moments = self.equation, self.groups.around_modes
-        if equation.group_effects is None or moments is None or self.effect_variance is not None:
+        known = [
+            rate * cast(Sparse, index.columns).matrix
+            for rate, index in ((1, equation.group_effects), (-1, self.known_in_cuts))
+            if index is not None
+        ]
+        if not known or moments is None or self.effect_variance is not None:
             return self
-        assert isinstance(equation.group_effects.columns, Sparse)
-        shift, variance = moments(equation.group_effects.columns.matrix)
+        shift, variance = moments(sum(known[1:], known[0]))
         offset = shift if equation.offset is None else equation.offset + shift
         return replace(self, equation=replace(equation, offset=offset), effect_variance=variance)
 
@@ -208,7 +214,7 @@ class Predictive:
         """Return the probability's derivatives in every linear predictor."""
         bounds = self.equation.bounds(theta, low, high)
         ratio = self.group_sd(theta) * bounds.precision if self.is_mixture else np.zeros(1)
-        d_lower, d_upper, bend = np.zeros((3, self.length))
+        d_lower, d_upper, second = np.zeros((3, self.length))
         sides = [(d_upper, bounds.upper, 1), (d_lower, bounds.lower, -1)]
         for node, weight in self.nodes(ratio):
             for total, bound, sign in sides if np.any(low) else sides[:1]:
@@ -216,13 +222,13 @@ class Predictive:
                 density = sign * weight * np.exp(self.link.log_pdf(z))
                 total += density
                 if self.is_mixture:
-                    bend += density * self.link.slope(z)
-        # The probability changes with the variance at half its second derivative in the mean.
-        rates = bounds.rates(d_lower, d_upper, -bend * ratio * ratio)
+                    second += density * self.link.slope(z)
+        # For a normal effect of variance v, dP/dv = (d²P/dmean²) / 2, and v = |L'z|².
+        rates = bounds.rates(d_lower, d_upper, -second * ratio * ratio)
         for index, loadings in zip(self.unknown, self._loadings(theta), strict=True):
             row, column = np.tril_indices(len(loadings))
             by_entry = Dense(index.columns.dense()[row] * loadings[column])
-            rates.append((by_entry, index.where, bend * bounds.precision**2))
+            rates.append((by_entry, index.where, second * bounds.precision**2))
         return rates
 
 

@@ -56,7 +56,7 @@ def integrated(
     rows = GroupedRows(
         Likelihood(tuple(questions[k] for k in moved), problem.layout.size),
         [replace(term, moves=tuple(term.moves[k] for k in moved)) for term in terms],
-        whole_groups=not problem.spec.groups,
+        whole_groups=not any(group.term.factors for group in problem.layout.groups),
     )
     others = tuple(question for k, question in enumerate(questions) if k not in moved)
     function = Integrated(
@@ -125,8 +125,9 @@ def tilt(function: Integrated, theta: Array) -> Array:
     """
     slopes, nodes = np.zeros(len(theta)), function.nodes[0]
     shortfall = function.propagation.shortfall(theta, nodes)
-    for term in function.rows.terms if abs(shortfall) > _WORTH_TILTING else ():
-        for entries in np.split(np.r_[term.where], np.cumsum(np.arange(1, term.width))):
+    roots = [(where, term.width) for term in function.rows.terms for where in term.roots]
+    for where, width in roots if abs(shortfall) > _WORTH_TILTING else ():
+        for entries in np.split(np.r_[where], np.cumsum(np.arange(1, width))):
             if (variance := theta[entries] @ theta[entries]) > 1e-3:
                 wider = theta.copy()
                 wider[entries] *= np.sqrt(1 + _WIDENING)

@@ -1,4 +1,13 @@
-"""A one-dimensional integral at many parameter vectors, and draws of its effects."""
+"""A one-dimensional integral at many parameter vectors, and draws of its effects.
+
+A group's likelihood is the integral of exp k(a) / √(2π), k(a) = sum_i log p_i(a) - a² / 2.
+With mode m and K = -k''(m), Gauss-Hermite nodes x_n and weights w_n give
+
+    sum_n w_n exp(k(m + x_n / √K) + x_n² / 2) / √K.
+
+The search for m starts from a normal approximation. If the answers' log-likelihood in b = s a,
+for a spread s, is h b - I b² / 2 (signal h, information I), then m = s h / (1 + s² I).
+"""
 
 from collections.abc import Callable
 
@@ -28,12 +37,11 @@ class BatchIntegral:
         self._others = BatchLikelihood(integrated.others)
         self._chunks = rows.chunks(CELLS // 12)
         modes, slopes = integrated.mode_slopes(centre)
-        # A normal stand-in for each group's likelihood gives the first guess of its mode.
-        effects, self._place = rows.main.effects, rows.main.where.start
+        effects, self._pooling = rows.pooled_effects(rows.main, centre), rows.main.pooling(centre).T
         self._information = rows.gathered(effects * effects, np.maximum(modes.bend, 0))
-        spread = centre[self._place]
+        spread = centre @ self._pooling
         gain = (1 + spread * spread * self._information) / spread
-        slopes[:, self._place] = 0
+        slopes -= slopes @ self._pooling @ self._pooling.T  # m follows s by the formula instead.
         self._centre, self._signal, self._signal_slopes = (
             centre,
             modes.effects * gain,
@@ -88,7 +96,7 @@ class BatchIntegral:
 
     def _heights(self, theta: Array, points: Array) -> tuple[Array, Array, Array]:
         """Return k and the effects at `points` widths from each mode, and those widths."""
-        rows, spread = self._rows, theta[:, self._place, None]
+        rows, spread = self._rows, theta @ self._pooling
         whole, loadings = rows.placed(theta), rows.loadings(theta)
         curvature = 1 + spread * spread * self._information
         modes = spread * (self._signal + (theta - self._centre) @ self._signal_slopes) / curvature
@@ -97,9 +105,9 @@ class BatchIntegral:
             placed, loading = whole.take(part), loadings[..., part]
             weights = rows.weights_of(part)
             chunk = (placed, loading, weights, starts, member)
-            centre, bend = self._centred(modes[:, None, groups], *chunk)
-            modes[:, groups], curvature[:, groups] = centre[:, 0], bend[:, 0]
-            effects = centre + (points if points.ndim == 2 else points[..., groups]) / np.sqrt(bend)
+            centre, own = self._centred(modes[:, None, groups], *chunk)
+            modes[:, groups], curvature[:, groups] = centre[:, 0], own[:, 0]
+            effects = centre + (points if points.ndim == 2 else points[..., groups]) / np.sqrt(own)
             log_p = rows.link.log_interval(*placed.shifted(effects[..., member] * loading))
             sums[..., groups] = np.add.reduceat(sum_of_products(weights, log_p), starts, axis=-1)
         width = 1 / np.sqrt(curvature)

@@ -44,14 +44,21 @@ class RandomTerm:
         """The number of effects in each group."""
         return len(self.effects)
 
-    @property
-    def where(self) -> slice:
-        """The parameters of L in the first question."""
-        return self.moves[0].where
+    @cached_property
+    def roots(self) -> list[slice]:
+        """Where each distinct L stands."""
+        return distinct_roots(self.moves)
 
-    def root(self, theta: Array) -> Array:
-        """Return L in the first question."""
-        return lower_triangle(theta[..., self.where], self.width)
+    def pooling(self, theta: Array) -> Array:
+        """Return P, with orthonormal rows, such that `P @ theta` is one L to stand for them all.
+
+        It is sum_r d_r L_r, with d_r in proportion to the first entry of L_r at this `theta`.
+        """
+        firsts = theta[[where.start for where in self.roots]]
+        pooling = np.zeros((self.width * (self.width + 1) // 2, len(theta)))
+        for where, share in zip(self.roots, firsts / np.linalg.norm(firsts), strict=True):
+            pooling[:, where] = share * np.eye(len(pooling))
+        return pooling
 
 
 class Level(NamedTuple):
@@ -93,8 +100,9 @@ class GroupedRows:
     """Rows sorted by a main term: the innermost if terms are nested, or else the largest.
 
     The standardised effects `a` form one vector, main term first and group by group.
-    A row's mean gains `(loadings * a[slots]).sum(axis=0)`. With `whole_groups`, a weight
-    repeats its row's group and not the row, as when each respondent is a group.
+    Both bounds of row i fall by shift_i = sum_s loadings[s, i] a[slots[s, i]], over its scale,
+    where a term's loadings are rate * L'z_i. With `whole_groups`, a weight repeats its row's
+    group and not the row, as when each respondent is a group.
     """
 
     def __init__(
@@ -190,8 +198,15 @@ class GroupedRows:
         parts = [self._loadings_of(term, theta) for term in self.terms]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-2)
 
+    def pooled_effects(self, term: RandomTerm, theta: Array) -> Array:
+        """Return the z for which L'z are a term's loadings at `theta`, under its pooled L."""
+        if len(term.roots) == 1:
+            return term.effects
+        root = lower_triangle(term.pooling(theta) @ theta, term.width)
+        return np.linalg.solve(root.T, self._loadings_of(term, theta))
+
     def shift(self, loadings: Array, effects: Array) -> Array:
-        """Return what the effects add to each row's mean."""
+        """Return how far the effects lower each row's bounds, as a rise in its mean would."""
         return np.einsum("ij,...ij->...j", loadings, effects.take(self.slots, axis=-1))
 
     def gathered(self, loadings: Array, values: Array) -> Array:
@@ -245,8 +260,9 @@ class GroupedRows:
         ]
 
     def _loadings_of(self, term: RandomTerm, theta: Array) -> Array:
-        if all(move.where == term.where for move in term.moves):
-            return np.swapaxes(term.root(theta), -1, -2) @ term.effects
+        if len(term.roots) == 1:
+            root = lower_triangle(theta[..., term.roots[0]], term.width)
+            return np.swapaxes(root, -1, -2) @ term.effects
         entries = np.stack([theta[..., move.where] for move in term.moves], axis=-2)
         roots = lower_triangle(entries, term.width)[..., self._questions, :, :]
         return np.einsum("...ijk,ji->...ki", roots, term.effects)
