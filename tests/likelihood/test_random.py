@@ -210,7 +210,7 @@ def test_curvature_agrees_with_dense_algebra(kind):
     modes, rows = function.modes(somewhere(problem)), function.rows
     design = np.zeros((len(rows), rows.size))
     design[np.arange(len(rows)), rows.slots] = modes.loadings
-    inverse = np.linalg.inv(np.eye(rows.size) + design.T * modes.bend @ design)
+    inverse = np.linalg.inv(np.eye(rows.size) + design.T * modes.information @ design)
     vectors = rng.standard_normal((4, rows.size))
 
     assert modes.curvature.log_det == pytest.approx(-np.linalg.slogdet(inverse)[1])

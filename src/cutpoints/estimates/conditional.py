@@ -90,7 +90,9 @@ class GroupTreatment:
         """Where each grouping's effects L a stand in `parameters`, by L, group and effect."""
         layout = self.problem.layout
         places, start = [], layout.size
-        for group, where, chosen in zip(layout.groups, layout.group_where, self.chosen, strict=True):
+        for group, where, chosen in zip(
+            layout.groups, layout.group_where, self.chosen, strict=True
+        ):
             count = 0 if chosen is None else len(group.roots(where)) * len(chosen) * group.width
             places.append(slice(start, start := start + count))
         return places
@@ -227,7 +229,7 @@ def _members(problem: Problem, k: int, frame: pd.DataFrame) -> Array:
 def _picked(
     problem: Problem, groups: tuple[Array | None, ...], spans: list[slice]
 ) -> list[tuple[GroupLayout, slice, Array]]:
-    """Return each known grouping with each of its L, and the (group, effect) places of its effects."""
+    """Return each known grouping with each L of it, and its effects' places: (group, effect)."""
     layout = problem.layout
     return [
         (group, root, span.start + chosen[:, None] * group.width + np.arange(group.width))

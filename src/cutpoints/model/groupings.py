@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -32,12 +31,12 @@ class GroupLayout(ParameterBlock):
     design: Design
     groups: pd.Index  # their labels
     questions: tuple[str, ...]
+    in_cuts: bool = False  # whether it is added to all their cut points instead
     key = "groups"
     kinds = (
         Kind("sd", "Spread between groups", "positive"),
         Kind("cor", "Spread between groups", "correlation"),
     )
-    in_cuts: ClassVar[bool] = False  # whether it is added to all their cut points instead
 
     def move(self, question: str, at: slice) -> Move:
         """Say how the effects enter a question, when the block stands `at`."""
@@ -76,9 +75,10 @@ class GroupLayout(ParameterBlock):
         """The label and kind of each reported parameter."""
         names = self.effect_names
         ends = [""] * self.term.intercept + [f":{name}" for name in self.design.names]
-        sd, cor = (kind.name for kind in self.kinds)
-        return [(f"{sd}({self.name}){end}", sd) for end in ends] + [
-            (f"{cor}({self.name}):{one},{other}", cor) for one, other in combinations(names, 2)
+        prefix = "threshold_" * self.in_cuts
+        return [(f"{prefix}sd({self.name}){end}", "sd") for end in ends] + [
+            (f"{prefix}cor({self.name}):{one},{other}", "cor")
+            for one, other in combinations(names, 2)
         ]
 
     @property

@@ -15,7 +15,7 @@ from cutpoints.inference.target import Coordinates, Laplace
 from cutpoints.likelihood.bounds import add_totals
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.integral import Integrated
-from cutpoints.likelihood.random.rows import Pull, RandomTerm
+from cutpoints.likelihood.random.rows import RowGradient, lower_triangle
 from cutpoints.likelihood.thresholds import sum_of_products
 
 
@@ -29,14 +29,14 @@ class _NormalApproximation:
         e_k = L_kk s_k / P_k + n_k / sqrt(P_k),   log Jacobian = -sum(log P_k) / 2.
     """
 
-    grouping: RandomTerm
+    pooling: Array  # maps theta to the entries of L; see `RandomTerm.pooling`
     information: Array  # J
     signal: Array  # h
     signal_slopes: Array  # dh/dtheta, along a first axis
 
     def effects(self, theta: Array, away: Array, noise: Array) -> tuple[Array, Array, Array]:
         """Return e, P and s, given theta, its distance from the centre and n."""
-        root = self.grouping.root(theta)
+        root = lower_triangle(self.pooling @ theta, len(self.signal))
         signal = self.signal + np.tensordot(away, self.signal_slopes, 1)
         precision = 1 + root.diagonal()[:, None] ** 2 * self.information
         effects = np.empty_like(noise)
@@ -48,7 +48,7 @@ class _NormalApproximation:
     def chain_rule(self, theta: Array, forward: tuple, by_effects: Array, gradient: Array) -> Array:
         """Add the gradient in theta, log Jacobian included, and return that in the noise."""
         effects, precision, signal = forward
-        root = self.grouping.root(theta)
+        root = lower_triangle(self.pooling @ theta, len(self.signal))
         by_root, by_signal = np.zeros_like(root), np.empty_like(signal)
         for k in reversed(range(len(root))):
             spread, information = root[k, k], self.information[k]
@@ -62,7 +62,7 @@ class _NormalApproximation:
                 effects[k] + spread * signal[k] / precision[k]
             )
             by_root[k, k] = by_effects[k] @ moved - narrowing.sum()
-        gradient[self.grouping.where] += by_root[np.tri(len(root), dtype=bool)]
+        gradient += by_root[np.tri(len(root), dtype=bool)] @ self.pooling
         gradient += self.signal_slopes.reshape(len(theta), -1) @ by_signal.ravel()
         return by_effects / np.sqrt(precision)
 
@@ -83,13 +83,14 @@ class Joint:
         rows = integrated.rows
         self.size = len(mode.centre) + rows.size
         modes, slopes = integrated.mode_slopes(centre)
-        for grouping in rows.terms:
-            slopes[:, grouping.where] = 0
-        squares = np.concatenate([grouping.effects**2 for grouping in rows.terms])
-        information = rows.gathered(squares, np.maximum(modes.bend, 0))
+        poolings = [term.pooling(centre) for term in rows.terms]
+        for pooling in poolings:  # The effects follow L by the formula, and not by these slopes.
+            slopes -= slopes @ pooling.T @ pooling
+        squares = np.concatenate([rows.pooled_effects(term, centre) ** 2 for term in rows.terms])
+        information = rows.gathered(squares, np.maximum(modes.information, 0))
         self._approximations = []
-        for grouping, span in zip(rows.terms, rows.spans, strict=True):
-            root, shape = grouping.root(centre), (grouping.count, grouping.width)
+        for term, span, pooling in zip(rows.terms, rows.spans, poolings, strict=True):
+            root, shape = lower_triangle(pooling @ centre, term.width), (term.count, term.width)
             own = information[span].reshape(shape).T
             # h_k = e_k / L_kk + J_k (L e)_k puts the modes e, and their slopes, at zero noise.
             effects = (
@@ -97,7 +98,7 @@ class Joint:
             )
             signals = effects / root.diagonal()[:, None] + own * (root @ effects)
             self._approximations.append(
-                _NormalApproximation(grouping, own, signals[0], np.ascontiguousarray(signals[1:]))
+                _NormalApproximation(pooling, own, signals[0], np.ascontiguousarray(signals[1:]))
             )
 
     def unconstrained(self, z: Array) -> Array:
@@ -125,7 +126,7 @@ class Joint:
 
         slope = -placed.precision * (d_lower + d_upper)
         for rates in rows.rates(
-            theta, Pull(d_lower, d_upper, -shift * slope, slope * effects[rows.slots])
+            theta, RowGradient(d_lower, d_upper, -shift * slope, slope * effects[rows.slots])
         ):
             add_totals(gradient, rates)
         by_effects = self._split(rows.gathered(loadings, slope) - effects)

@@ -38,7 +38,7 @@ class BatchIntegral:
         self._chunks = rows.chunks(CELLS // 12)
         modes, slopes = integrated.mode_slopes(centre)
         effects, self._pooling = rows.pooled_effects(rows.main, centre), rows.main.pooling(centre).T
-        self._information = rows.gathered(effects * effects, np.maximum(modes.bend, 0))
+        self._information = rows.gathered(effects * effects, np.maximum(modes.information, 0))
         spread = centre @ self._pooling
         gain = (1 + spread * spread * self._information) / spread
         slopes -= slopes @ self._pooling @ self._pooling.T  # m follows s by the formula instead.
@@ -126,9 +126,9 @@ class BatchIntegral:
         """Take damped Newton steps until every mode is nearly found; return the curvatures too."""
         for attempt in range(30):
             terms = self._rows.link.interval(*placed.shifted(modes[..., member] * loading))
-            slope, bend = in_the_mean(terms, placed, weights)
+            slope, information = in_the_mean(terms, placed, weights)
             curvature = 1 + np.maximum(
-                np.add.reduceat(bend * loading * loading, starts, axis=-1), 0
+                np.add.reduceat(information * loading * loading, starts, axis=-1), 0
             )
             step = (np.add.reduceat(slope * loading, starts, axis=-1) - modes) / curvature
             modes = modes + np.clip(step, -(limit := 0.85**attempt), limit)

@@ -71,7 +71,7 @@ class ImportanceIntegral:
         by_row = sum_of_products(
             rows.weights, rows.link.log_interval(*modes.placed.shifted(shifts))
         )
-        by_row += np.tile(modes.bend * moves * moves / 2, (2, 1))
+        by_row += np.tile(modes.information * moves * moves / 2, (2, 1))
         by_effect = (np.tile(noise * noise, (2, 1)) - effects * effects) / 2
         # With one grouping, each group is an integral of its own, with far less noise.
         parts = 1 if self._pattern.rest else rows.main.count

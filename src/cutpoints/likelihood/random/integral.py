@@ -14,7 +14,7 @@ from cutpoints.likelihood.random.modes import ConditionalModes, find_modes
 from cutpoints.likelihood.random.pattern import Pattern
 from cutpoints.likelihood.random.propagation import Propagation
 from cutpoints.likelihood.random.quadrature import Quadrature
-from cutpoints.likelihood.random.rows import GroupedRows, Pull
+from cutpoints.likelihood.random.rows import GroupedRows, RowGradient
 from cutpoints.likelihood.thresholds import Rate
 
 _STEP = 4e-6
@@ -72,8 +72,8 @@ class Integrated:
         value, gradient = self.others.value_and_gradient(theta)
         if (found := self._integrate(theta, recentre)) is None:
             return -np.inf, gradient
-        integral, pull = found
-        for rates in self.rows.rates(theta, pull):
+        integral, by_row = found
+        for rates in self.rows.rates(theta, by_row):
             add_totals(gradient, rates)
         tilted = self.tilt * theta
         return value + integral + self.correction + tilted @ theta, gradient + 2 * tilted
@@ -111,7 +111,7 @@ class Integrated:
             scores = scores + summed_by(gradients, block.respondents, respondents, unweighted)
         return scores + self.others.scores(theta, respondents) if self.others.questions else scores
 
-    def _integrate(self, theta: Array, recentre: bool) -> tuple[float, Pull] | None:
+    def _integrate(self, theta: Array, recentre: bool) -> tuple[float, RowGradient] | None:
         if max(self.nodes) > 1 and not self.by_quadrature:
             return self.propagation.integrate(theta, self.nodes[0])
         if (modes := self.modes(theta)) is None:

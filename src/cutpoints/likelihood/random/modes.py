@@ -27,7 +27,7 @@ class ConditionalModes(NamedTuple):
     shift: Array
     terms: Interval
     slope: Array  # of each weighted log p, in its mean
-    bend: Array  # minus its second derivative
+    information: Array  # observed: minus its second derivative
 
 
 def in_the_mean(terms: Interval, placed: Placed, weights: Array | float) -> tuple[Array, Array]:
@@ -61,14 +61,14 @@ def find_modes(
         return find_modes(pattern, theta, np.zeros(rows.size), settled) if start.any() else None
     halvings = 0
     for _ in range(_MOST_STEPS):
-        slope, bend = in_the_mean(terms, placed, rows.weights)
+        slope, information = in_the_mean(terms, placed, rows.weights)
         residual = rows.gathered(loadings, slope) - effects
         try:
-            curvature, concave = Curvature(pattern, loadings, bend), True
+            curvature, concave = Curvature(pattern, loadings, information), True
         except np.linalg.LinAlgError:
-            if not np.isfinite(bend).all():
+            if not np.isfinite(information).all():
                 return None
-            curvature, concave = Curvature(pattern, loadings, np.maximum(bend, 0)), False
+            curvature, concave = Curvature(pattern, loadings, np.maximum(information, 0)), False
         step = curvature.solve(residual)
         if concave and np.abs(step).max() < settled:
             total = values.sum() if rows.group_weights is None else values @ rows.group_weights
@@ -83,7 +83,7 @@ def find_modes(
                 shift,
                 terms,
                 slope,
-                bend,
+                information,
             )
         while True:
             trial = evaluate(effects + step)

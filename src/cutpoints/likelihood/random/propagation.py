@@ -20,7 +20,7 @@ from cutpoints.likelihood.random.curvature import Curvature
 from cutpoints.likelihood.random.modes import ConditionalModes
 from cutpoints.likelihood.random.pattern import Pattern
 from cutpoints.likelihood.random.quadrature import CELLS, hermite, normalise
-from cutpoints.likelihood.random.rows import Level, Placed, Pull
+from cutpoints.likelihood.random.rows import Level, Placed, RowGradient
 from cutpoints.likelihood.thresholds import sum_of_products
 from cutpoints.parallel import in_order, slices
 
@@ -56,7 +56,7 @@ class Propagation:
         self.failures = 0
         self._last: tuple[Array, Array] | None = None
 
-    def integrate(self, theta: Array, nodes: int) -> tuple[float, Pull] | None:
+    def integrate(self, theta: Array, nodes: int) -> tuple[float, RowGradient] | None:
         """Return the log of the integral and its derivatives, or None if the sites never settle."""
         rows, placed = self._rows, self._rows.placed(theta)
         if (q := self._settle(theta, placed, nodes)) is None:
@@ -76,7 +76,7 @@ class Propagation:
         log_means, lower, upper, by_scale = rows.weights * self._by_rows(expect, nodes)
         by_loadings = rows.weights * (q.slope * q.effects[rows.slots] - q.tau * q.covariances)
         value = log_means.sum() - (q.effects @ q.effects + q.curvature.log_det) / 2
-        return float(value), Pull(lower, upper, by_scale, by_loadings)
+        return float(value), RowGradient(lower, upper, by_scale, by_loadings)
 
     @np.errstate(all="ignore")
     def shortfall(self, theta: Array, nodes: int) -> float:
@@ -97,7 +97,10 @@ class Propagation:
         if self._last is not None and np.abs(theta - self._last[0]).max() < _NEARBY:
             sites = self._last[1]
         elif (modes := self._modes(theta)) is not None:
-            sites = np.array([modes.slope + modes.bend * modes.shift, modes.bend]) / rows.weights
+            sites = (
+                np.array([modes.slope + modes.information * modes.shift, modes.information])
+                / rows.weights
+            )
         else:
             return None
         stride, previous = 1.0, np.zeros_like(sites)

@@ -19,7 +19,7 @@ from scipy import special
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.laplace import Direct, through_modes
 from cutpoints.likelihood.random.modes import ConditionalModes
-from cutpoints.likelihood.random.rows import GroupedRows, Level, Placed, Pull
+from cutpoints.likelihood.random.rows import GroupedRows, Level, Placed, RowGradient
 from cutpoints.likelihood.thresholds import sum_of_products
 from cutpoints.parallel import in_order
 
@@ -65,7 +65,7 @@ class Quadrature:
 
     def integrate(
         self, modes: ConditionalModes, nodes: tuple[int, ...], recentre: bool
-    ) -> tuple[float, Pull]:
+    ) -> tuple[float, RowGradient]:
         """Return the log of the integral and its derivatives, with `nodes` for each slot."""
         rows, precision = self._rows, modes.placed.precision
         reach, log_pivots, backwards = self._factorise(modes)
@@ -80,22 +80,24 @@ class Quadrature:
 
         (lower, upper, move), (slope_z, z, move_z) = means[:, 0], means[:, 1:]
         slope = -precision * (lower + upper)
-        by_loadings, by_curvature = backwards(slope_z - modes.slope * z + modes.bend * move_z)
-        pull = Pull(
+        by_loadings, by_curvature = backwards(
+            slope_z - modes.slope * z + modes.information * move_z
+        )
+        by_row = RowGradient(
             lower,
             upper,
             -modes.shift * slope - np.einsum("ij,ij->j", reach, slope_z),
             by_loadings + slope * modes.effects[rows.slots],
         )
         by_modes = rows.gathered(modes.loadings, slope) - modes.effects
-        by_bend = np.einsum("ij,ij->j", reach, move_z) / 2
-        direct = Direct(pull, by_modes, by_curvature, -move, by_bend)
+        by_information = np.einsum("ij,ij->j", reach, move_z) / 2
+        direct = Direct(by_row, by_modes, by_curvature, -move, by_information)
         return value, through_modes(rows, modes, direct)
 
     def _factorise(self, modes: ConditionalModes) -> tuple[Array, list[Array], Callable]:
         """Eliminate one slot at a time. Return each c_i, the log pivots, and the way back."""
         left, reach = modes.loadings.copy(), np.empty_like(modes.loadings)
-        blocks = self._rows.by_main_group(modes.bend * left * left[:, None])
+        blocks = self._rows.by_main_group(modes.information * left * left[:, None])
         steps = []
         for k, (members, groups, _) in enumerate(self._levels):
             if k:
@@ -166,18 +168,18 @@ class Quadrature:
         @np.errstate(all="ignore")
         def integrate(chunk: tuple[slice, Array, Array, Array]) -> None:
             part, groups, starts, member = chunk
-            c, before, bend, slope = (
+            c, before, information, slope = (
                 reach[:, part],
                 moved[part],
-                modes.bend[part],
+                modes.information[part],
                 modes.slope[part],
             )
             placed, weights = whole.take(part), rows.weights_of(part)
             log_p, d_lower, d_upper = rows.link.interval_slopes(*placed.shifted(np.dot(points, c)))
             polynomial = [
-                before * (bend * before / 2 - slope),
-                (bend * before - slope) * c,
-                (bend / 2 * c * c[:, None]).reshape(-1, len(bend)),
+                before * (information * before / 2 - slope),
+                (information * before - slope) * c,
+                (information / 2 * c * c[:, None]).reshape(-1, len(information)),
             ]
             shares = np.add.reduceat(sum_of_products(weights, log_p), starts, axis=1) + log_weights
             shares += powers @ np.add.reduceat(np.vstack(polynomial), starts, axis=1)

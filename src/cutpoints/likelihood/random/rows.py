@@ -87,7 +87,7 @@ class Placed(NamedTuple):
 
 
 @dataclass
-class Pull:
+class RowGradient:
     """Derivatives of a function in each row's bounds, log scale and loadings."""
 
     lower: Array
@@ -220,14 +220,14 @@ class GroupedRows:
         totals[..., present] = np.add.reduceat(values, starts, axis=-1)
         return totals
 
-    def rates(self, theta: Array, pull: Pull) -> list[Rates]:
-        """Carry a pull back to the linear predictors of each block."""
+    def rates(self, theta: Array, by_row: RowGradient) -> list[Rates]:
+        """Carry a gradient back to the linear predictors of each block."""
         by_root, first = [], 0
         for term in self.terms:
             row, column = np.tril_indices(term.width)
-            by_root.append(term.effects[row] * pull.loadings[first + column])
+            by_root.append(term.effects[row] * by_row.loadings[first + column])
             first += term.width
-        columns = np.vstack([pull.lower, pull.upper, pull.log_scale, *by_root])
+        columns = np.vstack([by_row.lower, by_row.upper, by_row.log_scale, *by_root])
         if self.group_weights is not None:
             columns *= self.group_weights[self.main.members]
         columns = columns.take(self._unsorted, axis=1)
