@@ -1,5 +1,6 @@
 """A model's respondents in the groups that `by=` names."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from cutpoints.data.groups import By, column_names, group_labels, groups_with_precedence
 from cutpoints.data.predictors import level_places
+from cutpoints.data.weights import Weights
 from cutpoints.errors import DataError, ModelError, listing, suggestion
 from cutpoints.likelihood.links import Array
 from cutpoints.model.problem import Problem
@@ -32,8 +34,7 @@ class ByGroups:
         data, columns = problem.data, column_names(by)
         people = np.zeros(len(data))
         people[slice(None) if rows is None else rows] = 1
-        if data.is_counts and data.weights is not None:
-            people *= data.weights
+        people *= data.weighting.people
         frame = data.table(columns, problem.spec.missing)
         codes, groups, precedence = groups_with_precedence(frame, columns, None, people)
         if not len(groups):
@@ -83,3 +84,23 @@ class ByGroups:
         raise ModelError(
             f"'{group}' is not a group of {listing(self.columns)}. {suggestion(group, self.labels)}"
         )
+
+
+def cross_tabulate(
+    groups: Array, answers: Array, weights: Array | None, shape: tuple[int, int]
+) -> Array:
+    """Add up weights as (group, answer), passing over the code -1 in either."""
+    height, width = shape[0] + 1, shape[1] + 1
+    cells = (groups.astype(np.intp) + 1) * width + answers + 1
+    return np.bincount(cells, weights, height * width).reshape(height, width)[1:, 1:]
+
+
+def tabulate_items(
+    groups: Array, items: Iterable[Array], weights: Weights, shape: tuple[int, int]
+) -> tuple[Array, Array]:
+    """Return the totals of each answer, and the people who answered, by item and then group."""
+    totals, people = [], []
+    for answers in items:
+        totals.append(cross_tabulate(groups, answers, weights.values, shape))
+        people.append(cross_tabulate(groups, answers, weights.counts, shape).sum(axis=1))
+    return np.vstack(totals, dtype=float), np.concatenate(people).astype(np.int64)

@@ -66,9 +66,7 @@ def data_blocks(problem: Problem) -> list[Block]:
         sharing = [name for name in spec.questions if spec.scale_of(name) == answer]
         counts = pd.DataFrame({name: data.answer_counts(name) for name in sharing}, list(levels))
         if spec.highest:
-            top = np.bincount(
-                problem.ranges(answer)[1], data.weights if data.is_counts else None, len(levels)
-            )
+            top = np.bincount(problem.ranges(answer)[1], data.weighting.counts, len(levels))
             counts[spec.highest] = top.astype(int)
         blocks.append(counts)
     return [*blocks, account]

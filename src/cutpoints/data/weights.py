@@ -63,6 +63,10 @@ class Weights:
         """Counts, or sampling weights rescaled to average one, which changes no estimate."""
         return self.counts if self.sampling is None else self.sampling / self.scale
 
+    def rescaled(self) -> "Weights":
+        """Return these weights with `scaled` as their values."""
+        return self if self.sampling is None else Weights(self.length, self.counts, self.scaled)
+
     def per_person(self, rows: Array) -> Array:
         """Repeat each of these rows once for each person that it stands for."""
         return rows if self.counts is None else np.repeat(rows, self.counts[rows].astype(int))

@@ -14,7 +14,6 @@ from cutpoints.inference.newton import maximise
 from cutpoints.inference.variances.sandwich import SamplingUnits
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
-from cutpoints.likelihood.observed import Observed, row_keys
 from cutpoints.parallel import in_order, one_blas_thread, slices
 from cutpoints.progress import progress
 
@@ -100,10 +99,11 @@ class _Resamples:
     @classmethod
     def of(cls, maximum: MLEstimate, statistic: Statistic, seed: int) -> "_Resamples":
         problem = maximum.problem
-        merged, places = zip(*map(_merged, problem.likelihood.questions), strict=True)
+        questions = problem.likelihood.questions
+        merged, kinds = zip(*(question.distinct() for question in questions), strict=True)
         return cls(
             replace(problem.likelihood, questions=merged),
-            places,
+            tuple(zip((question.respondents for question in questions), kinds, strict=True)),
             units_of(problem),
             maximum.theta,
             maximum.optimum.basis,
@@ -146,12 +146,3 @@ class _Resamples:
         curvatures, directions = np.linalg.eigh(basis.T @ peak.information.dense() @ basis)
         variances = (basis[self.coefficients] @ directions) ** 2 @ (1 / (abs(curvatures) + 1e-9))
         return peak.theta if variances.max() < _UNBOUNDED_VARIANCE else None
-
-
-def _merged(question: Observed) -> tuple[Observed, tuple[Array, Array]]:
-    """Merge identical rows, keeping the way from respondents to them."""
-    low, high = question.edges()
-    keys = row_keys(question.equation)
-    order = np.lexsort((keys, high, low))
-    new = np.append(True, np.any([np.diff(each[order]) != 0 for each in (keys, high, low)], axis=0))
-    return question.take(order[new]), (question.respondents[order], np.cumsum(new) - 1)

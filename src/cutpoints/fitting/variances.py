@@ -83,7 +83,7 @@ def sandwich_variance(
     if not heavy.any():
         return plain
     weighted = shares
-    if units.weights is not None and not data.is_counts:
+    if data.weighting.sampling is not None:
         weighted = np.bincount(unit, traces * units.weights, len(shares))
     light = (weighted * units.unsampled[units.stratum])[~heavy].sum()
     weights = weighted / np.maximum(shares, 1e-300), light / max(shares[~heavy].sum(), 1e-300)
@@ -171,9 +171,9 @@ def _working_model(problem: Problem, theta: Array) -> tuple[Root, list[Effects]]
     ):
         values = group.effects(problem.filled_frame)[:, own.respondents] * own.on_mean
         if (
-            not group.term.factors and data.term_weights is not None
+            not group.term.factors and data.weighting.scaled is not None
         ):  # Each copy has its own effect.
-            values /= np.sqrt(data.term_weights[own.respondents])
+            values /= np.sqrt(data.weighting.scaled[own.respondents])
         places = members[own.respondents, None] * group.width + np.arange(group.width)
         columns = sparse.csr_array(
             (values.T.ravel(), places.ravel(), np.arange(0, values.size + 1, group.width)),

@@ -76,9 +76,7 @@ def _includes_people(draws: Draws, pointwise: bool | None) -> bool:
 
 def _people(draws: Draws, coordinates: dict, rng: np.random.Generator) -> dict[str, Variables]:
     data, shape = draws.problem.data, (*draws.natural.shape[:2], -1)
-    everyone = np.arange(len(data))
-    if data.weights is not None:
-        everyone = np.repeat(everyone, data.weights.astype(int))
+    everyone = data.weighting.per_person(np.arange(len(data)))
     index = data.index[everyone]
     labels = index.to_numpy() if index.is_unique and index.nlevels == 1 else np.arange(len(index))
     coordinates["obs"] = labels

@@ -111,10 +111,9 @@ def _model_data(estimate: Estimate, question: str) -> pl.DataFrame:
         )
     answers = pd.Categorical.from_codes(data.answers[question], levels)
     frame = data.frame[names].assign(**{question: answers})
-    if data.weights is not None and data.is_counts:
-        rows = np.repeat(rows, data.weights[rows].astype(int))
-    elif spec.weights:
-        frame[spec.weights] = data.weights
+    rows = data.weighting.per_person(rows)
+    if spec.weights:
+        frame[spec.weights] = data.weighting.values
         warn(f"Pass wts='{spec.weights}' to marginaleffects, or its averages ignore the weights.")
     return pl.DataFrame([_series(column) for _, column in frame.take(rows).items()])
 

@@ -8,6 +8,7 @@ from cutpoints.likelihood.bounds import Bounds
 from cutpoints.likelihood.columns import Rows
 from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.selection import distinct_rows
 from cutpoints.likelihood.thresholds import Edge, Rate, run_starts
 from cutpoints.parallel import slices
 
@@ -85,17 +86,15 @@ class Observed:
             ]
         return blocks
 
+    def distinct(self) -> tuple["Observed", Array]:
+        """Return the rows that differ, and each row's place among them."""
+        examples, kinds = distinct_rows(*self.edges(), row_keys(self.equation))
+        return self.take(examples), kinds
+
     def collapsed(self) -> "Observed":
         """Merge identical rows, adding their weights. The map to respondents is lost."""
-        keys = row_keys(self.equation)
-        starts = run_starts(self.low, self.high)
-        kept, totals = [], []
-        for start, stop in zip(starts, [*starts[1:], len(self)], strict=True):
-            _, first, copy_of = np.unique(keys[start:stop], return_index=True, return_inverse=True)
-            kept.append(start + first)
-            weights = None if self.weights is None else self.weights[start:stop]
-            totals.append(np.bincount(copy_of, weights))
-        return replace(self.take(np.concatenate(kept)), weights=np.concatenate(totals, dtype=float))
+        distinct, kinds = self.distinct()
+        return replace(distinct, weights=np.bincount(kinds, self.weights).astype(float))
 
 
 def row_keys(equation: Equation) -> Array:

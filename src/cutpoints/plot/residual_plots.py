@@ -43,7 +43,7 @@ def residual_scatter(
 ) -> Axes:
     """Draw some of the residuals, and the smoothed mean of them all."""
     found = _residuals(estimate, question, rng)
-    x, values, weights = pd.Series(found.fitted), found.values, found.people.weights
+    x, values, weights = pd.Series(found.fitted), found.values, found.people.weights.values
     if against is not None:
         x = _column(estimate, against).iloc[found.people.respondents]
     name, notes = against or "Fitted latent mean", []
@@ -94,7 +94,7 @@ def residual_quantiles(
 ) -> Axes:
     """Draw the residuals' quantiles against those of the link's distribution."""
     found, link = _residuals(estimate, question, rng), estimate.layout.link
-    count, weights = len(found.values), found.people.weights
+    count, weights = len(found.values), found.people.weights.values
     # Every extreme value, and ranks that thin out towards the middle.
     from_end = np.r_[
         np.arange(1, _TAIL_POINTS), np.geomspace(_TAIL_POINTS, max(count / 2, _TAIL_POINTS), 120)
@@ -130,7 +130,7 @@ def residual_autocorrelation(
     estimate: Estimate, lags: int, question: str | None, rng: np.random.Generator, ax: Axes | None
 ) -> Axes:
     """Draw the residuals' correlation with those of earlier rows."""
-    if estimate.problem.data.is_counts:
+    if estimate.problem.data.weighting.counts is not None:
         raise ModelError(
             "Autocorrelation follows people in the order of the rows, and a table of counts has "
             "lost that order. Use data with a row for each person."

@@ -100,7 +100,7 @@ class Subject:
 
         They are a factor's commonest levels with the reference first, or the quartiles of a number.
         """
-        column, weights = self.column(name), self.problem.data.weights
+        column, weights = self.column(name), self.problem.data.weighting.values
         if is_factor(column):
             commonest = np.argsort(-level_totals(column, weights), kind="stable")[:_MOST_COMPARED]
             first, *others = np.sort(commonest)
@@ -114,7 +114,7 @@ class Subject:
     @cached_property
     def typical(self) -> dict[str, Any]:
         """An imaginary person with the median or commonest value of every predictor."""
-        weights = self.problem.data.weights
+        weights = self.problem.data.weighting.values
         return {n: typical_value(self.column(n), weights) for n in self.estimate.predictor_names()}
 
     def affords(self, fits: float, widened: float = 1) -> bool:

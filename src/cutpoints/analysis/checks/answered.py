@@ -5,13 +5,14 @@ from numbers import Integral
 
 import numpy as np
 
-from cutpoints.analysis.effects.averages import spread_evenly
+from cutpoints.data.weights import Weights
 from cutpoints.errors import ModelError
 from cutpoints.estimates.conditional import GroupTreatment
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.columns import Rows
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.selection import spread_evenly
 from cutpoints.model.cuts import CutLayout
 from cutpoints.model.problem import Problem
 
@@ -23,7 +24,7 @@ MAX_TABULATED_LEVELS = 120
 class Answered:
     """Rows whose answers lie between the edges `low` and `high` of the model's own answers.
 
-    `respondents` are their places in the sample, and `weights` their counts or sampling weights.
+    `respondents` are their places in the sample.
     """
 
     question: str
@@ -32,8 +33,7 @@ class Answered:
     respondents: Array
     low: Array
     high: Array
-    weights: Array | None
-    is_counts: bool
+    weights: Weights
 
     @classmethod
     def of(
@@ -48,10 +48,8 @@ class Answered:
         )
         lowest, highest = problem.ranges(question)
         edges = cut_layout.edges(lowest, highest)
-        everyone, data = np.arange(len(lowest)), problem.data
-        whole = cls(
-            question, cut_layout, predictive, everyone, *edges, data.term_weights, data.is_counts
-        )
+        everyone, weights = np.arange(len(lowest)), problem.data.weighting.rescaled()
+        whole = cls(question, cut_layout, predictive, everyone, *edges, weights)
         return whole if lowest.min() >= 0 else whole.take(np.flatnonzero(lowest >= 0))
 
     def __len__(self) -> int:
@@ -66,8 +64,7 @@ class Answered:
             self.respondents[rows],
             self.low[rows],
             self.high[rows],
-            None if self.weights is None else self.weights[rows],
-            self.is_counts,
+            self.weights[rows],
         )
 
     def log_probability(self, theta: Array) -> Array:
@@ -97,23 +94,18 @@ class Answered:
         defined = answered.predictive.defined
         return answered if defined.all() else answered.take(np.flatnonzero(defined))
 
-    @property
-    def nobs(self) -> int:
-        """The number of people."""
-        return int(self.weights.sum()) if self.is_counts and self.weights is not None else len(self)
-
     def people(self, most: int | None = None) -> "Answered":
         """Return a row for each person that counts stand for, or for `most` evenly spread ones."""
-        if not self.is_counts or self.weights is None:
+        if self.weights.counts is None:
             return self
-        count = min(self.nobs, most or self.nobs)
+        count = min(self.weights.nobs, most or self.weights.nobs)
         if count > MAX_PEOPLE:
             raise ModelError(
                 f"The counts stand for {count:,} people, and a value for each person is limited "
                 f"to {MAX_PEOPLE:,}. The pictures and the exact tables have no such limit."
             )
-        rows = spread_evenly(self.weights, (np.arange(count) + 0.5) / count)
-        return replace(self.take(rows), weights=None, is_counts=False)
+        rows = spread_evenly(self.weights.counts, (np.arange(count) + 0.5) / count)
+        return replace(self.take(rows), weights=Weights(count))
 
     def members(self, classes: Array, count: int) -> list["Answered"]:
         """Split the rows by their class, from 0 to `count` - 1; -1 is none."""
@@ -125,16 +117,16 @@ class Answered:
 def observed_shares(problem: Problem, question: str, groups: list[Array]) -> tuple[Array, Array]:
     """Return each group's shares, with a range spread evenly, and its people who answered."""
     count = len(problem.layout.cut_layout(question).levels)
-    (low, high), weights = problem.ranges(question), problem.data.weights
+    low, high = problem.ranges(question)
     shares, people = np.full((len(groups), count), np.nan), []
     for place, members in enumerate(groups):
         rows = members[low[members] >= 0]
-        mass = np.ones(len(rows)) if weights is None else weights[rows]
-        people.append(int(mass.sum()) if problem.data.is_counts else len(rows))
-        each = mass / (high[rows] - low[rows] + 1)
+        weights = problem.data.weighting[rows]
+        people.append(weights.nobs)
+        each = weights.each / (high[rows] - low[rows] + 1)
         if len(rows):
             totals = [each @ ((low[rows] <= k) & (k <= high[rows])) for k in range(count)]
-            shares[place] = totals / mass.sum()
+            shares[place] = np.divide(totals, weights.total)
     return shares, np.array(people)
 
 

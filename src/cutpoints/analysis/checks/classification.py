@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.checks.answered import Answered, check_repeats
-from cutpoints.analysis.effects.averages import Average, spread_evenly
+from cutpoints.analysis.effects.averages import Average
+from cutpoints.analysis.grouping import cross_tabulate
 from cutpoints.analysis.predict.predictions import expected_probabilities, with_unused
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.selection import spread_evenly
 from cutpoints.parallel import in_order, slices
 
 _CHECKED_ROWS = 2_000
@@ -88,7 +90,7 @@ def classification(
     """Tabulate exactly, or by `repeats` simulations."""
     answered = Answered.for_table(estimate, question, groups, "The classification table")
     cut_layout, levels = answered.cut_layout, answered.predictive.equation.levels
-    observed = np.bincount(answered.low, answered.weights, levels)
+    observed = np.bincount(answered.low, answered.weights.values, levels)
     if repeats is None:
         table, error = _exact(answered) * observed[:, None], 0.0
     else:
@@ -105,7 +107,7 @@ def classification(
         ),
         float(np.trace(table) / table.sum()),
         float(shares @ shares),
-        float(np.average(hits, weights=answered.weights)),
+        float(np.average(hits, weights=answered.weights.values)),
         float(shares.max()),
         repeats,
         error,
@@ -114,22 +116,13 @@ def classification(
     )
 
 
-def cross_tabulate(
-    rows: Array, answers: Array, weights: Array | None, shape: tuple[int, int]
-) -> Array:
-    """Add up weights by row and answer, passing over the answer -1."""
-    width = shape[1] + 1
-    cells = np.bincount(rows.astype(np.intp) * width + answers + 1, weights, shape[0] * width)
-    return cells.reshape(-1, width)[:, 1:]
-
-
 def _exact(answered: Answered) -> Array:
     levels = answered.predictive.equation.levels
 
     def shares(part: Answered) -> Array:
         if not len(part):
             return np.zeros(levels)
-        average = Average.of(part.predictive, part.weights)
+        average = Average.of(part.predictive, part.weights.values)
         return part.predictive.parameters.expected(average.as_quantity())
 
     return np.array(list(in_order(shares, answered.members(answered.low, levels))))
@@ -140,7 +133,7 @@ def _simulated(people: Answered, repeats: int, rng: np.random.Generator) -> tupl
 
     def one(start: tuple[Array, np.random.Generator]) -> Array:
         answers = people.predictive.draw(*start)
-        return cross_tabulate(people.low, answers, people.weights, (levels, levels))
+        return cross_tabulate(people.low, answers, people.weights.values, (levels, levels))
 
     total, accuracies = np.zeros((levels, levels)), []
     starts = list(

@@ -9,6 +9,7 @@ from scipy import special
 
 from cutpoints.analysis.effects.averages import Average
 from cutpoints.analysis.findings import SIZE, Findings, Row, attempt, table_of, untested
+from cutpoints.analysis.grouping import cross_tabulate
 from cutpoints.analysis.hypotheses.ratio import why_no_ratio
 from cutpoints.analysis.hypotheses.terms import addition_test
 from cutpoints.analysis.predict.predictions import by_rows
@@ -46,7 +47,7 @@ def goodness_of_fit(maximum: MLEstimate, groups: int = 10) -> GoodnessOfFit:
     rows = np.flatnonzero(data.answers[maximum.problem.spec.answers[0]] >= 0)
     predictive = Predictive.of(maximum)
     predictive = predictive if len(rows) == len(data) else predictive.take(rows)
-    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+    weights = data.weighting[rows].each
     group, patterns = _grouped(_scores(maximum, predictive), weights, groups)
     count = int(group.max()) + 1
     if count < 2:
@@ -116,7 +117,7 @@ def _lipsitz(maximum: MLEstimate, rows: Array, group: Array) -> Row:
     if not (maximum.small_sample and row.method == "lr" and row.df):
         return row
     # Bartlett's factor for a normal regression on p slopes that gains q: 1 - (p + q/2 + 2) / n.
-    n = len(rows) if data.weights is None else data.weights[rows].sum()
+    n = data.weighting[rows].total
     factor = max(1 - (problem.designs.mean.width + row.df / 2 + 2) / n, 0)
     return row._replace(p_value=max(row.p_value, special.chdtrc(row.df, factor * row.statistic)))
 
@@ -141,10 +142,8 @@ def _counts(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     problem, cut_layout = maximum.problem, maximum.layout.cut_layout()
     sizes, levels = np.bincount(group, weights), len(cut_layout.levels)
-    cells = group * levels + problem.data.answers[problem.spec.answers[0]]
-    observed = np.bincount(cells, weights, len(sizes) * levels).reshape(-1, levels)[
-        :, cut_layout.kept
-    ]
+    answers = problem.data.answers[problem.spec.answers[0]]
+    observed = cross_tabulate(group, answers, weights, (len(sizes), levels))[:, cut_layout.kept]
     expected = [
         size * Average.of(predictive, weights * (group == place))(maximum.theta)
         for place, size in enumerate(sizes)

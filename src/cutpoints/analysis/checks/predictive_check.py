@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.checks.answered import Answered, check_repeats
-from cutpoints.analysis.checks.classification import cross_tabulate
 from cutpoints.analysis.effects.averages import Average
-from cutpoints.analysis.grouping import ByGroups
+from cutpoints.analysis.grouping import ByGroups, cross_tabulate
 from cutpoints.analysis.predict.predictions import with_unused
 from cutpoints.data.groups import By, column_names
 from cutpoints.display import Block, Heading, Printable, percent
@@ -108,10 +107,10 @@ def predictive_check(
     if (groups < 0).any():
         answered, groups = answered.take(np.flatnonzero(groups >= 0)), groups[groups >= 0]
     cut_layout, shape = answered.cut_layout, (len(labels), answered.predictive.equation.levels)
-    observed = _shares(cross_tabulate(groups, answered.low, answered.weights, shape))
+    observed = _shares(cross_tabulate(groups, answered.low, answered.weights.values, shape))
     thetas = answered.predictive.parameters.plausible(repeats, rng)
     is_survey = estimate.problem.spec.is_survey
-    if answered.nobs <= _MOST_PEOPLE_SIMULATED and not is_survey:
+    if answered.weights.nobs <= _MOST_PEOPLE_SIMULATED and not is_survey:
         people = answered.people()
         own = groups[np.searchsorted(answered.respondents, people.respondents)]
         answers = (people.predictive.draw(theta, rng) for theta in thetas)
@@ -169,7 +168,10 @@ def _simulate_group(
     The expected shares follow the parameters to first order in their logs, and the answers
     are a multinomial sample of the size that gives the right variance, as in Rao and Scott.
     """
-    average, parameters = Average.of(group.predictive, group.weights), group.predictive.parameters
+    average, parameters = (
+        Average.of(group.predictive, group.weights.values),
+        group.predictive.parameters,
+    )
     theta = parameters.theta
     shares = average(theta)
     slopes = average.jacobian(theta) / np.where(shares > 0, shares, np.inf)[:, None]
@@ -180,14 +182,16 @@ def _simulate_group(
         shares = np.nanmean(average(thetas[few]) / np.exp(change[few]), axis=0)
     expected = _shares(shares * np.exp(change - change.max(axis=1, keepdims=True)))
     variance = _variance_of_shares(estimate, group, average.weights)
-    size = max(1, round((1 - shares @ shares) / variance)) if variance > 1e-15 else group.nobs
+    size = (
+        max(1, round((1 - shares @ shares) / variance)) if variance > 1e-15 else group.weights.nobs
+    )
     return rng.multinomial(size, expected) / size
 
 
 def _variance_of_shares(estimate: Estimate, group: Answered, weights: Array) -> float:
     """Return the variance of the shares, summed over answers; `weights` sum to one."""
     data = estimate.problem.data
-    squares = weights / group.nobs if group.is_counts else weights * weights
+    squares = weights * weights / group.weights.people
     designed = estimate.problem.spec.is_survey and data.units is not None
     gaps = np.zeros((len(data) if designed else 0, group.predictive.equation.levels))
     independent = 0.0
@@ -200,6 +204,5 @@ def _variance_of_shares(estimate: Estimate, group: Answered, weights: Array) -> 
         return independent
     gaps[group.respondents, group.low] += 1
     gaps[group.respondents] -= weights @ gaps[group.respondents]  # Misfit is not noise.
-    total = len(group) if group.weights is None else group.weights.sum()
     # A group inside one cluster has no design variance of its own to show.
-    return max(independent, np.trace(data.units.variance_of_total(gaps)) / total**2)
+    return max(independent, np.trace(data.units.variance_of_total(gaps)) / group.weights.total**2)

@@ -81,7 +81,7 @@ def _latent_share(estimate: Estimate, level: float) -> dict[str, float]:
     rows = np.flatnonzero(data.answers[estimate.problem.spec.answers[0]] >= 0)
     predictive = Predictive.of(estimate)
     predictive = predictive if len(rows) == len(data) else predictive.take(rows)
-    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+    weights = data.weighting[rows].each
     weights = weights / weights.sum()
     explained = _mean_variance(predictive, weights)
     of_groups = _group_variance(predictive, weights)

@@ -16,6 +16,7 @@ from cutpoints.estimates.predictive import normal_nodes
 from cutpoints.inference.mcmc.psis import FEWEST_DRAWS, highest_reliable_k, leave_one_out
 from cutpoints.likelihood.columns import Rows
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.selection import distinct_rows
 from cutpoints.parallel import in_order, slices
 
 _CELLS_HELD = 1_000_000
@@ -126,15 +127,12 @@ class RespondentTerms:
 
     def distinct(self) -> tuple[Array, Array]:
         """Return one respondent of each kind, in order of their answers, and everyone's kind."""
-        kinds = np.zeros(self._length, np.int64)
+        keys = []
         for answered in self._questions:
             for part in (answered.low, answered.high, answered.predictive.distinct()[1]):
-                codes = np.zeros(self._length, np.int64)
-                codes[answered.respondents] = part.astype(np.int64) + 1
-                kinds = pd.factorize(kinds * (codes.max() + 1) + codes, sort=True)[0]
-        examples = np.empty(kinds.max() + 1, np.int64)
-        examples[kinds] = np.arange(self._length)
-        return examples, kinds
+                keys.append(np.full(self._length, -1))
+                keys[-1][answered.respondents] = part
+        return distinct_rows(*keys)
 
 
 def _over_own_effect(parts: list[tuple[Rows, Answered]], theta: Array, length: int) -> Array:
@@ -166,7 +164,7 @@ def loo(draws: Draws) -> Loo:
     examples, kinds = terms.distinct()
     pieces = in_order(lambda rows: np.array(leave_one_out(terms(rows))), terms.chunks(examples))
     elpd, lpd, pareto_k = np.concatenate(list(pieces), axis=1)[:, kinds]
-    counts = np.ones(len(data)) if data.weights is None else data.weights
+    counts = data.weighting.each
     people, total = counts.sum(), counts @ elpd
     variance = counts @ (elpd - total / people) ** 2 / (people - 1)
     return Loo(
@@ -175,7 +173,9 @@ def loo(draws: Draws) -> Loo:
         float(counts @ (lpd - elpd)),
         pd.Series(elpd, data.index, name="elpd"),
         pd.Series(pareto_k, data.index, name="pareto_k"),
-        None if data.weights is None else pd.Series(counts.astype(int), data.index, name="count"),
+        None
+        if data.weighting.counts is None
+        else pd.Series(counts.astype(int), data.index, name="count"),
         highest_reliable_k(terms.draws),
         bool(draws.problem.spec.groups),
         draws.caution,

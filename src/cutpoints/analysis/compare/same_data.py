@@ -68,7 +68,7 @@ def _answers(problem: Problem) -> list[Array]:
 
 
 def _design(data: ModelData) -> list:
-    counts = np.ones(len(data)) if data.weights is None else data.weights
+    counts = data.weighting.each
     return [counts, *(() if data.units is None else astuple(data.units))]
 
 

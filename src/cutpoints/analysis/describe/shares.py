@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.describe.centre import find_centre, whole_scale
+from cutpoints.analysis.grouping import tabulate_items
 from cutpoints.data.answers import code_answers, is_non_answer
 from cutpoints.data.cases import Sampling
 from cutpoints.data.frames import as_frame, column, is_ordered, question_text, tally
@@ -97,15 +98,11 @@ def answer_shares(
     used = present & (group >= 0)
     grouping = [] if by is None else column_names(by)
 
+    items, shape = (codes[name] for name in names), (len(groups), len(scale))
+    totals, people = tabulate_items(np.where(used, group, -1), items, weighting, shape)
     left_out: Counter[str] = Counter()
-    totals, respondents = [], []
     for name in names:
-        answered = used & (codes[name] >= 0)
-        cells = group[answered] * len(scale) + codes[name][answered]
-        counted = weighting[answered].merged(cells, len(groups) * len(scale))
-        totals.append(counted.each)
-        respondents.append(counted.people.reshape(len(groups), len(scale)).sum(axis=1))
-        silent = used & ~answered
+        silent = used & (codes[name] < 0)
         left_out += _by_label(column(frame, name)[silent], weighting[silent].counts)
     if not np.any(totals):
         raise DataError(
@@ -121,10 +118,9 @@ def answer_shares(
     rows = [(name, *each) for name in names for each in groups]
     index = pd.MultiIndex.from_tuples(rows, names=["item", *grouping])
     index = index if grouping else index.get_level_values(0)
-    table = np.reshape(totals, (len(rows), len(scale))).astype(np.float64)
     return AnswerShares(
-        totals=pd.DataFrame(table, index, list(scale)),
-        respondents=pd.Series(np.concatenate(respondents).astype(np.int64), index, name="n"),
+        totals=pd.DataFrame(totals, index, list(scale)),
+        respondents=pd.Series(people, index, name="n"),
         centre=find_centre(scale, neutral),
         questions={name: question_text(frame, name) for name in names},
         left_out=dict(+left_out),

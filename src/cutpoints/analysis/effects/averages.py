@@ -13,6 +13,7 @@ from cutpoints.analysis.effects.differences import skew_of_differences
 from cutpoints.estimates.estimate import Distribution, Jacobian, Quantity, Range, Summary
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.selection import spread_evenly
 from cutpoints.parallel import in_order, slices
 
 _CELLS = 100_000
@@ -100,12 +101,6 @@ Source = Average | Callable[[], Average]
 
 Mix = Callable[[Array], Array]
 """A linear function of averages, which it takes as (..., average, value)."""
-
-
-def spread_evenly(weights: Array, points: Array, keys: Array | None = None) -> Array:
-    """Return the rows that stand at these shares of the total weight, in the order of any keys."""
-    order = np.arange(len(weights)) if keys is None else np.argsort(keys, kind="stable")
-    return order[np.searchsorted(np.cumsum(weights[order])[:-1], points * weights.sum())]
 
 
 def summarise_averages(

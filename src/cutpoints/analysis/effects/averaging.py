@@ -230,14 +230,11 @@ class _Averager:
     def _rows(self) -> Iterator[tuple[pd.DataFrame, Array]]:
         problem = self.estimate.problem
         for rows in self.members.values():
-            frame, weights = problem.filled_frame, problem.data.weights
+            frame, weights = problem.filled_frame, problem.data.weighting[rows].each
             if len(rows) < len(frame):
                 frame = frame.take(rows).reset_index(drop=True)
             for setting in self.settings:
-                yield (
-                    applied(frame, setting),
-                    np.ones(len(rows)) if weights is None else weights[rows],
-                )
+                yield applied(frame, setting), weights
 
     def _summary(self, change: Change, frame: pd.DataFrame, weights: Array, within: Range) -> Array:
         scenarios, matrix = change.scenarios(frame, weights)

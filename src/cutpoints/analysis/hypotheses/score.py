@@ -41,7 +41,7 @@ def is_thin(larger: Problem, part: str, terms: Collection[str]) -> bool:
         return True
     columns = design.columns(design.coding.columns(larger.filled_frame), len(data)).dense()
     columns = np.vstack([np.ones(len(data)), columns[np.isin(design.term_of, list(terms))]])
-    weighted = columns if data.term_weights is None else columns * data.term_weights
+    weighted = columns if data.weighting.scaled is None else columns * data.weighting.scaled
     leverage = ((whitener(weighted @ columns.T).T @ columns) ** 2).sum(axis=0).max()
     counts = data.answer_counts(larger.spec.answers[0])
     return bool(counts[counts > 0].min() / counts.sum() < _FEWEST_EXPECTED * leverage)

@@ -69,8 +69,10 @@ def effect_grid(
     split += [name for name in given if len(given[name]) > 1 and name not in (along, *split)]
 
     notes: list[str] = []
-    values = given.get(along) or _values(data.frame[along], data.weights, True, notes)
-    sets = [given.get(n) or _values(data.frame[n], data.weights, False, notes) for n in split]
+    values = given.get(along) or _values(data.frame[along], data.weighting.values, True, notes)
+    sets = [
+        given.get(n) or _values(data.frame[n], data.weighting.values, False, notes) for n in split
+    ]
     if (count := int(np.prod([len(each) for each in sets]))) > MAX_PANELS:
         raise ModelError(
             f"That would be {count:,} panels, and the limit is {MAX_PANELS}. Give by= fewer "
@@ -78,7 +80,7 @@ def effect_grid(
         )
     typical = [name for name in needed if name not in (along, *split, *given)]
     held = {name: given[name][0] for name in given if name not in (along, *split)}
-    held |= {name: typical_value(data.frame[name], data.weights) for name in typical}
+    held |= {name: typical_value(data.frame[name], data.weighting.values) for name in typical}
     if held:
         shown = ", ".join(setting(*item) for item in list(held.items())[:_MOST_HELD])
         rest = f" and {len(held) - _MOST_HELD} more" * (len(held) > _MOST_HELD)

@@ -129,7 +129,7 @@ def health_index(
         layout.designs.mean.spread,
         high_is_good,
     )
-    mass = np.ones(len(data)) if data.weights is None else data.weights
+    mass = data.weighting.each
     values, flat = indexer.values(maximum.theta, mass), indexer(maximum.theta, mass)
     notes = _notes(maximum, levels, indexer.answers, values.adjusted)
     table = Summary(flat, *np.full((3, len(flat)), np.nan)).frame()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cutpoints.analysis.grouping import cross_tabulate
 from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import Array
 
@@ -52,9 +53,7 @@ class Indexer:
         group, size = self.groups + 1, self.group_count + 1
         totals = np.bincount(group, weights, size)[1:]
         reported, moved = (
-            np.bincount(group * self.levels + codes, weights, size * self.levels).reshape(size, -1)[
-                1:
-            ]
+            cross_tabulate(self.groups, codes, weights, (self.group_count, self.levels))
             / totals[:, None]
             for codes in (self.answers, adjusted)
         )

@@ -74,7 +74,6 @@ def _scatter(partition: pd.DataFrame, coder: Coder, scattering: Scattering) -> S
     likelihood, data = coder.likelihood(partition)
     if not len(data):
         return None
-    ones = np.ones(len(data))
-    given = ones if data.weights is None else data.weights / coder.weight_scale
-    weights, copies = (ones, given) if data.is_counts else (given, ones)
+    copies = data.weighting.people
+    weights = data.weighting.each / copies / coder.weight_scale
     return scattering.of_part(likelihood, weights, copies)

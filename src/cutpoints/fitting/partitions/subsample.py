@@ -19,6 +19,7 @@ from cutpoints.data.partitions import each_partition
 from cutpoints.data.predictors import is_factor, read_predictor
 from cutpoints.data.schema import Schema
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.selection import some_rows
 from cutpoints.model.rows import ModelData, predictor_names, prepare_data, read_answers
 from cutpoints.model.spec import ModelSpec
 
@@ -94,10 +95,6 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
 
 
-def _some(length: int, count: int) -> Array:
-    return np.random.default_rng(0).choice(length, min(length, count), replace=False)
-
-
 def _first_of_each(values: pd.Series | Array, most: int | None = None) -> Array:
     return np.flatnonzero(~pd.Series(values).duplicated().to_numpy())[:most]
 
@@ -105,7 +102,7 @@ def _first_of_each(values: pd.Series | Array, most: int | None = None) -> Array:
 def _distinct_values(
     partition: pd.DataFrame, answers: list[str], names: dict[str, bool], count: int
 ) -> pd.DataFrame:
-    picked = [_some(len(partition), count)]
+    picked = [some_rows(len(partition), count)]
     picked += [_first_of_each(column(partition, name), MAX_LEVELS + 100) for name in answers]
     for name, factor in names.items():
         if factor or column(partition, name).dtype.kind not in "biuf":
@@ -119,15 +116,15 @@ def _examples(partition: pd.DataFrame, reader: Reader, count: int) -> tuple[pd.D
         len(partition),
         len(data),
         data.nobs,
-        len(data) if data.weights is None else float(data.weights.sum()),
-        data.unweighted,
+        data.weighting.total,
+        data.sampling.unweighted,
         Counter(data.missing),
         {
             name: Counter(dict(zip(levels, data.answer_counts(name).tolist(), strict=True)))
             for name, levels in data.levels.items()
         },
     )
-    picked = [_some(len(data), count), *map(_first_of_each, data.answers.values())]
+    picked = [some_rows(len(data), count), *map(_first_of_each, data.answers.values())]
     answered = data.answers[reader.spec.answers[0]] >= 0
     for _, series in data.frame.items():
         if is_factor(series):

@@ -109,7 +109,7 @@ def _yardsticks(problem: Problem) -> list[Yardstick]:
     return [
         Yardstick.learn(design, problem.filled_frame, weights)
         for design, weights in zip(
-            problem.designs, (rated, problem.data.weights, rated), strict=True
+            problem.designs, (rated, problem.data.weighting.values, rated), strict=True
         )
     ]
 
@@ -118,7 +118,7 @@ def _rated(problem: Problem) -> Array:
     """Return how many people with a self-assessment each row stands for."""
     data = problem.data
     rated = np.any([data.answers[name] >= 0 for name in problem.spec.answers], axis=0)
-    return rated * (1.0 if data.weights is None else data.weights)
+    return rated * data.weighting.each
 
 
 def _assemble(problem: Problem, choice: PriorChoice, yardsticks: list[Yardstick]) -> Prior:

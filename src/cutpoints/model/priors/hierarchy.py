@@ -10,6 +10,7 @@ from cutpoints.data.coding import RawColumn, spread_out
 from cutpoints.data.design import Design
 from cutpoints.data.formula import is_lookup, variables
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.selection import some_rows
 
 _PROBE_ROWS = 5_000
 _WIDEST_PROBED_TERM = 12
@@ -51,9 +52,7 @@ def _by_values(design: Design, raw: list[RawColumn], length: int) -> list[tuple[
     places = np.flatnonzero([widths[term] <= _WIDEST_PROBED_TERM for term in design.term_of])
     if len(places) < 2:
         return []
-    rows = np.arange(length)
-    if length > _PROBE_ROWS:
-        rows = np.random.default_rng(0).choice(length, _PROBE_ROWS, replace=False)
+    rows = some_rows(length, _PROBE_ROWS)
     z = np.array([spread_out(raw[place], length)[rows] for place in design.kept[places]], float)
     varies = np.ptp(z, axis=1) > 0
     z, places = z[varies], places[varies]

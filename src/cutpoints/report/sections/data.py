@@ -59,7 +59,7 @@ def answer_totals(subject: Subject) -> np.ndarray:
     """Return the people, or their weight, at each level of the answer."""
     data = subject.problem.data
     levels = len(data.levels[subject.answer])
-    return np.bincount(data.answers[subject.answer] + 1, data.weights, levels + 1)[1:]
+    return np.bincount(data.answers[subject.answer] + 1, data.weighting.values, levels + 1)[1:]
 
 
 def _overview(subject: Subject) -> str:
@@ -86,7 +86,7 @@ def _bars(subject: Subject) -> object:
     if by is not None:
         frame[by] = subject.column(by)
     if mass := spec.counts or spec.weights:
-        frame[mass] = data.weights
+        frame[mass] = data.weighting.values
     frame.attrs["labels"] = {subject.answer: subject.question}
     return narrow(likert)(
         frame, subject.answer, by=by, levels=levels, counts=spec.counts, weights=spec.weights

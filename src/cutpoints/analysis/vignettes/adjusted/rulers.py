@@ -57,7 +57,7 @@ def rulers(
     problem, layout = estimate.problem, estimate.layout
     if latent is not None and not (isinstance(latent, Real) and np.isfinite(latent)):
         raise ModelError(f"latent={latent!r} must be a number on the scale of the cut points.")
-    weights = np.ones(len(problem.data)) if problem.data.weights is None else problem.data.weights
+    weights = problem.data.weighting.each
     if people:
         profiles = _profiles(people, by)
         names, heading = ["\n".join(f"{k} = {v}" for k, v in p.items()) for p in profiles], None

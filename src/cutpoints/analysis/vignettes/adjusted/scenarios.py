@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.effects.averages import Average, spread_evenly
+from cutpoints.analysis.effects.averages import Average
 from cutpoints.analysis.grouping import ByGroups
 from cutpoints.data.formula import variables
 from cutpoints.data.frames import column_name, is_withheld
@@ -16,6 +16,7 @@ from cutpoints.errors import ModelError, check_choice, listing, suggestion
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.selection import spread_evenly
 
 METHODS = ("auto", "swap", "average")
 _MOST_PAIRS = 46_368  # A Fibonacci number, for which the golden-ratio lattice is most even.
@@ -101,7 +102,7 @@ def scenarios(
     own = Predictive.of(estimate, None, question, None)
     usable = own.defined
     grouping = ByGroups.of(estimate.problem, by, usable)
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = data.weighting.each
 
     if isinstance(reference, Mapping):
         if method == "average":
@@ -138,7 +139,7 @@ def scenarios(
         common = [Average.of(swapped.take(rows), weights[rows]) for rows in members]
     else:
         common = [_paired(average, owns[place]) for average in owns]
-    people = weights if data.is_counts else np.ones(len(data))
+    people = data.weighting.people
     lost = int(people.sum() - sum(people[rows].sum() for rows in members))
     notes = [
         how + f" Weighted by {spec.weights}." * bool(spec.weights),

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cutpoints.analysis.describe.centre import find_centre
 from cutpoints.analysis.describe.shares import AnswerShares
-from cutpoints.analysis.grouping import ByGroups
+from cutpoints.analysis.grouping import ByGroups, tabulate_items
 from cutpoints.analysis.vignettes.adjusted.scenarios import Scenarios
 from cutpoints.analysis.vignettes.adjusted.shares import adjusted_shares
 from cutpoints.data.frames import question_text
@@ -44,17 +44,11 @@ def vignette_answers(estimate: Estimate, by: By | None) -> ExplainedShares:
         codes, count = grouping.codes, len(grouping.groups)
         index = pd.MultiIndex.from_product([names, grouping.labels])
     _check_bars(len(index))
-    mass = np.ones(len(data)) if data.weights is None else data.weights
-    people = mass if data.is_counts else np.ones(len(data))
-    totals, respondents = [], []
-    for name in names:
-        rows = np.flatnonzero((codes >= 0) & (data.answers[name] >= 0))
-        cells = codes[rows] * len(levels) + data.answers[name][rows]
-        totals.append(np.bincount(cells, mass[rows], count * len(levels)))
-        respondents.append(np.bincount(codes[rows], people[rows], count))
+    items = (data.answers[name] for name in names)
+    totals, people = tabulate_items(codes, items, data.weighting, (count, len(levels)))
     return ExplainedShares(
-        totals=pd.DataFrame(np.reshape(totals, (len(index), -1)), index, list(levels)),
-        respondents=pd.Series(np.concatenate(respondents).astype(np.int64), index),
+        totals=pd.DataFrame(totals, index, list(levels)),
+        respondents=pd.Series(people, index),
         centre=find_centre(levels),
         questions={name: question_text(data.source, name) for name in names},
         left_out={},

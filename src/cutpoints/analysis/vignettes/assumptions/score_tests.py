@@ -153,8 +153,8 @@ def _model_based(
     added = directions.added
     if information == "opg":
         scores = respondent_scores(questions, len(problem.data))
-        if problem.data.weights is not None:
-            scores *= np.sqrt(problem.data.weights)[:, None]
+        if problem.data.weighting.values is not None:
+            scores *= np.sqrt(problem.data.weighting.values)[:, None]
         added = directions.standardised_by(scores.T @ scores)
     draws = None if seed is None else simulated_gradients(questions, seed)
     results = {}

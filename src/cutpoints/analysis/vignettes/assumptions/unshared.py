@@ -108,7 +108,7 @@ def _filled_with_typical(data: ModelData) -> pd.DataFrame:
     """
     if data.complete.all():
         return data.frame
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = data.weighting.each
     typical = {}
     for name, values in data.frame.items():
         known = values.notna().to_numpy()
