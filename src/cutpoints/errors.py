@@ -3,9 +3,10 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any, get_args
 
 NAME_ENCODING = "Name its encoding, such as cp1250 or cp1251 (encoding=)"
 
@@ -58,7 +59,8 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     return f"Choose from {listing(by_folded.values(), most=12)}."
 
 
-def check_choice(option: str, value: object, choices: Collection[str]) -> None:
-    """Refuse a value that is not one of an option's choices."""
+def check_choice(option: str, value: object, choices: Any) -> None:
+    """Refuse a value that is not one of an option's choices: a `Literal`, or a collection."""
+    choices = get_args(choices) or choices
     if not isinstance(value, str) or value not in choices:
         raise ModelError(f"{option}={value!r} is not known. {suggestion(value, choices)}")

@@ -2,17 +2,18 @@
 
 import shlex
 from pathlib import Path
-from typing import get_args, get_type_hints
+from typing import get_args
 
 import pandas as pd
 import pytest
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import cutpoints as cp
+from cutpoints import choices
+from cutpoints.analysis.vignettes.ranks.distribution import METHODS
 from cutpoints.cli.analyses import ANALYSES, Showing
-from cutpoints.cli.options import Modelling
 from cutpoints.likelihood.links import LINKS
-from cutpoints.model.spec import FORMS, SPACINGS, VIGNETTE_SCALES
+from cutpoints.likelihood.thresholds import FORMS
 
 FORMULA = "y ~ age + sex"
 FIT = f"fit survey.csv '{FORMULA}'"
@@ -92,11 +93,10 @@ def test_priors_reach_the_sampler(run, survey, flags, priors):
     assert [rows[place]["prior"] for place in (2, 0, 1)] == priors
 
 
-def test_choices_are_the_librarys():
-    hints = get_type_hints(Modelling)
-    known = {"link": LINKS, "form": FORMS, "spacing": SPACINGS, "vignette_scale": VIGNETTE_SCALES}
-    for name, choices in known.items():
-        assert set(get_args(get_args(hints[name])[0])) == set(choices)
+def test_every_choice_offered_is_one_that_the_library_has():
+    assert set(get_args(choices.LinkName)) == set(LINKS)
+    assert set(get_args(choices.Form)) == set(FORMS)
+    assert set(get_args(choices.RankMethod)) == set(METHODS)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import cutpoints
-from cutpoints.analysis.vignettes.ranks import Ranks, censored, scales, vignette_order
+from cutpoints import choices
+from cutpoints.analysis.vignettes.ranks import Ranks, censored, vignette_order
 from cutpoints.analysis.vignettes.ranks.order import check_order
 from cutpoints.analysis.vignettes.ranks.respondents import complete_respondents, vignette_names
 from cutpoints.data.groups import By
@@ -109,7 +110,7 @@ def rank(
     1    3     3
     2    2     4
     """
-    check_choice("kind", kind, scales.KINDS)
+    check_choice("kind", kind, choices.RankKind)
     names = vignette_names(vignettes, least=1)
     respondents = complete_respondents(
         data, question, names, levels=levels, missing=missing, counts=counts, weights=weights

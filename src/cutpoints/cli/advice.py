@@ -16,13 +16,13 @@ _GROUPS = (options.Reading, options.Coding, options.Modelling, options.Estimatio
 _OPTIONS = [*(each.name for group in _GROUPS for each in fields(group)), "covariates", "neutral"]
 # Whatever is not simply `name=` for `--name`.
 _PHRASES = {
-    **{f"{a.method}()": f"--show {n}" for n, a in ANALYSES.items() if isinstance(a.method, str)},
-    "group_effects()": "--show groups",
+    **{f"{a.method}()": f"--show {n}" for n, a in ANALYSES.items()},
     "tidy()": "--json",
     "contrast()": "--contrast",
     "model.sample()": "--bayes",
     "model.fit()": "a fit without --bayes",
     "Chopit": "--vignettes",
+    "vignettes=, in Chopit": "--vignettes",
     "method='wald'": "--test wald",
     "small_sample=False": "--no-small-sample",
     "del data.attrs['weight']": "--weights none",

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
+from cutpoints import choices
 from cutpoints.api.catalogue import CATALOGUE, Need
 from cutpoints.cli import lists
-from cutpoints.cli.options import Column, Columns, Groups, check_confidence, given
+from cutpoints.cli.options import Column, Columns, check_confidence, given
 from cutpoints.cli.terminal import UsageError
 from cutpoints.errors import suggestion
 
@@ -130,16 +131,16 @@ class Showing:
     terms: Columns = None
     confidence: float | None = None
     question: Column = None
-    groups: Groups = None
+    groups: choices.Groups | None = None
     grouping: Column = None
-    test: Literal["lr", "wald"] | None = None
+    test: choices.TermTest | None = None
     bins: int | None = None
-    information: Literal["expected", "opg"] | None = None
-    p_values: Literal["auto", "chi2", "simulated"] | None = None
-    null: Literal["own_model", "greene"] | None = None
+    information: choices.Information | None = None
+    p_values: choices.PValues | None = None
+    null: choices.Null | None = None
     max_size: int | None = None
     reference: Label = None
-    kind: Literal["B", "C"] | None = None
+    kind: choices.RankKind | None = None
     best: Label = None
     bootstrap: int | None = None
 

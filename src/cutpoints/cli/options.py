@@ -1,10 +1,11 @@
 """The groups of options that several commands share. None means that one was not given."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
+from cutpoints import choices
 from cutpoints.cli.lists import flag
 from cutpoints.cli.terminal import UsageError
 
@@ -14,7 +15,6 @@ Columns = Annotated[list[str] | None, Parameter(metavar="A,B")]
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
 Terms = Annotated[str | None, Parameter(metavar="FORMULA")]
 Output = Annotated[str | None, Parameter(metavar="FILE")]
-Groups = Literal["known", "new", "population"] | None
 
 
 def given(options: Any, *names: str) -> dict[str, Any]:
@@ -114,13 +114,13 @@ class Modelling:
         A column of population sizes or sampling fractions.
     """
 
-    link: Literal["logit", "probit", "cloglog", "loglog", "cauchit"] | None = None
+    link: choices.LinkName | None = None
     vignettes: Columns = None
-    vignette_scale: Literal["common", "each", "fixed"] | None = None
+    vignette_scale: choices.VignetteScale | None = None
     thresholds: Terms = None
-    form: Literal["exponential", "linear", "amended"] | None = None
+    form: choices.Form | None = None
     scale: Terms = None
-    spacing: Literal["flexible", "equidistant", "symmetric"] | None = None
+    spacing: choices.Spacing | None = None
     offset: Column = None
     cluster: Column = None
     strata: Column = None
@@ -181,7 +181,7 @@ class Estimation:
     prior_sd: Numbers = None
     prior_mean: Numbers = None
     prior_cutpoints: float | None = None
-    method: Literal["auto", "independence", "nuts"] | None = None
+    method: choices.Sampler | None = None
     seed: int | None = None
 
     def check(self, *, simulates: bool = False) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data.answers import code_answers
+from cutpoints.data.answers.ordering import suspected
 from cutpoints.data.frames import as_frame, as_predictor, is_ordered, question_text, tally
-from cutpoints.data.ordering import suspected
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import DataError, listing
 from cutpoints.values import labels

@@ -5,6 +5,7 @@ from numbers import Integral
 
 import numpy as np
 
+from cutpoints import choices
 from cutpoints.errors import ModelError, check_choice
 from cutpoints.estimates.draws import Draws, EffectSource
 from cutpoints.fitting.identification import is_plain
@@ -120,7 +121,7 @@ def chosen_seed(seed: int | None) -> int:
 
 
 def _check(problem: Problem, draws: int, chains: int, method: str) -> None:
-    check_choice("method", method, sampling.METHODS)
+    check_choice("method", method, choices.Sampler)
     if problem.spec.is_survey:
         raise ModelError(
             "A survey design (weights, cluster, strata or fpc) cannot be sampled: a weighted or "

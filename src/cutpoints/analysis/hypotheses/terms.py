@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cutpoints import choices
 from cutpoints.analysis.findings import (
     NO_VERDICT,
     SIZE,
@@ -36,7 +37,7 @@ def term_tests(maximum: MLEstimate, method: str | None = None) -> Findings:
     if method is None:
         can_refit = not isinstance(maximum.problem, PartitionedProblem)
         method = "lr" if can_refit and not why_no_ratio(maximum) else "wald"
-    check_choice("method", method, ("wald", "lr"))
+    check_choice("method", method, choices.TermTest)
     if method == "lr":
         check_ratio(maximum, "A likelihood-ratio test", "Use method='wald'.")
     rows, contained = {}, []

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from cutpoints import choices
 from cutpoints.analysis.vignettes.assumptions.assumptions import AssumptionTests, assess_assumptions
 from cutpoints.analysis.vignettes.assumptions.reporting import ReportingTests, reporting_tests
 from cutpoints.analysis.vignettes.assumptions.score_tests import Options
 from cutpoints.analysis.vignettes.assumptions.subsets import VignetteChoice, compare_subsets
-from cutpoints.analysis.vignettes.ranks import VignetteOrder, scales
+from cutpoints.analysis.vignettes.ranks import VignetteOrder
 from cutpoints.analysis.vignettes.ranks.entropy import model_order, model_ranking
 from cutpoints.api.ranks import Ranking
 from cutpoints.errors import check_choice
@@ -91,6 +92,6 @@ def ranks(
 
     `vignettes` is as in `vignette_order`.
     """
-    check_choice("kind", kind, scales.KINDS)
+    check_choice("kind", kind, choices.RankKind)
     question, names, respondents = model_ranking(estimate.problem, vignettes)
     return Ranking(question, names, kind, respondents)

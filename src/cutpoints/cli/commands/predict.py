@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from cutpoints import choices
 from cutpoints.cli import inputs, lists, outputs
 from cutpoints.cli.options import (
     Coding,
     Column,
     Columns,
     Estimation,
-    Groups,
     Modelling,
     Output,
     Reading,
@@ -38,7 +38,7 @@ def predict(
     intervals: bool = False,
     confidence: float | None = None,
     question: Column = None,
-    groups: Groups = None,
+    groups: choices.Groups | None = None,
     new_sheet: str | None = None,
     coding: Coding = Coding(),
     modelling: Modelling = Modelling(),

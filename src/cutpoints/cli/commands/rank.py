@@ -2,11 +2,12 @@
 
 # ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import cutpoints as cp
+from cutpoints import choices
 from cutpoints.cli import inputs, lists, outputs
 from cutpoints.cli.options import Coding, Columns, Output, Reading, Terms, refuse
 
@@ -17,9 +18,9 @@ def rank(
     /,
     *,
     vignettes: Annotated[list[str], Parameter(metavar="A,B")],
-    kind: Literal["B", "C"] | None = None,
+    kind: choices.RankKind | None = None,
     by: Columns = None,
-    method: Literal["uniform", "omit", "censored", "minimum_entropy"] | None = None,
+    method: choices.RankMethod | None = None,
     covariates: Terms = None,
     subsets: bool = False,
     json: bool = False,

@@ -9,8 +9,6 @@ from cutpoints.inference.mcmc.nuts import NutsRun, run_nuts
 from cutpoints.inference.target import Laplace, Target
 from cutpoints.likelihood.links import Array
 
-METHODS = ("auto", "independence", "nuts")
-
 
 @dataclass(frozen=True)
 class Chains:

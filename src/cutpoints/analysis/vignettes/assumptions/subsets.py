@@ -8,6 +8,7 @@ from numbers import Integral
 
 import pandas as pd
 
+from cutpoints import choices
 from cutpoints.analysis.vignettes.assumptions.assumptions import (
     describe_p_values,
     freed_of_artefacts,
@@ -76,7 +77,7 @@ def compare_subsets(
     maximum: MLEstimate, options: Options, null: str, max_size: int | None
 ) -> VignetteChoice:
     """Refit and test each subset of the vignettes on the respondents of the fit."""
-    check_choice("null", null, ("own_model", "greene"))
+    check_choice("null", null, choices.Null)
     names = maximum.problem.spec.vignettes
     largest = _largest_size(len(names), max_size)
     subsets = [subset for size in range(1, largest + 1) for subset in combinations(names, size)]

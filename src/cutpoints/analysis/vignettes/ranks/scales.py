@@ -9,8 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-KINDS = ("B", "C")
-
 
 def rank_count(vignettes: int, kind: str) -> int:
     """Return the number of ranks on a scale."""

@@ -6,8 +6,16 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any
 
-from cutpoints.data.doubts import Doubt, doubt_about
-from cutpoints.data.questions import LEVELS, MISSING, Question, columns, holding, people, to_paste
+from cutpoints.data.answers.doubts import Doubt, doubt_about
+from cutpoints.data.answers.questions import (
+    LEVELS,
+    MISSING,
+    Question,
+    columns,
+    holding,
+    people,
+    to_paste,
+)
 from cutpoints.errors import DataError, listing
 from cutpoints.values import labels
 from cutpoints.values.amounts import label_numbers

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data.frames import column_name
-from cutpoints.data.missing import codes_for
-from cutpoints.data.ordering import found_scale
-from cutpoints.data.questions import (
+from cutpoints.data.answers.ordering import found_scale
+from cutpoints.data.answers.questions import (
     LEVELS,
     MAX_LEVELS,
     MISSING,
@@ -20,6 +18,8 @@ from cutpoints.data.questions import (
     to_paste,
     too_many,
 )
+from cutpoints.data.frames import column_name
+from cutpoints.data.missing import codes_for
 from cutpoints.errors import DataError, listing
 from cutpoints.values import labels
 from cutpoints.values.labels import Key
