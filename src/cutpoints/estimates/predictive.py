@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from cutpoints.likelihood.selection import distinct_rows
 from cutpoints.data.design import check_finite
 from cutpoints.data.formula import variables
 from cutpoints.errors import ModelError, suggestion
@@ -141,7 +142,7 @@ class Predictive:
             keys += index.columns.keys(rng.uniform(1, 2, len(index.columns.dense())))
         if len(np.unique(keys[:2_000])) > 0.95 * min(2_000, len(keys)):
             return self, np.arange(self.length)
-        _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+        first, places = distinct_rows(keys)
         return self.take(first), places
 
     def group_sd(self, theta: Array) -> Array:
