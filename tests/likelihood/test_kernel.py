@@ -59,7 +59,7 @@ def test_batches_merged_rows_and_scores_agree(kind):
         np.array([somewhere(problem, seed) for seed in range(3)]),
     )
     values, gradients = zip(*map(likelihood.value_and_gradient, thetas), strict=True)
-    weights = np.ones(len(problem.data)) if problem.data.weights is None else problem.data.weights
+    weights = problem.data.weighting.each
 
     assert BatchLikelihood(likelihood)(thetas) == pytest.approx(values, rel=1e-11)
     assert BatchLikelihood(likelihood.collapsed())(thetas) == pytest.approx(values, rel=1e-11)

@@ -41,9 +41,7 @@ class Ranking(Ranks):
             "link": "probit",
             "levels": list(range(1, len(self.meanings) + 1)),
             "missing": censored.predictor_missing(people),
-            "counts": people.counts,
-            "weights": people.weights,
-            **people.design,
+            **people.sampling.names,
         }
         predictors = formula.rpartition("~")[2].strip()
         # A model's results make rankings, so the model comes from the package, as for any user.

@@ -49,7 +49,7 @@ def data_blocks(problem: Problem) -> list[Block]:
     data, spec = problem.data, problem.spec
     total, dropped = data.total_rows, data.total_rows - len(data)
     account = f"{len(data):,} of {total:,} rows used"
-    account += f", standing for {data.nobs:,} people" if data.is_counts else ""
+    account += f", standing for {data.nobs:,} people" if spec.counts else ""
     account += f"; {dropped:,} dropped." if dropped else "; none dropped."
     if data.missing:
         account += f" Missing: {', '.join(f'{name} {n:,}' for name, n in data.missing.items())}."

@@ -7,7 +7,6 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from cutpoints.likelihood.selection import distinct_rows
 from cutpoints.data.design import check_finite
 from cutpoints.data.formula import variables
 from cutpoints.errors import ModelError, suggestion
@@ -19,6 +18,7 @@ from cutpoints.likelihood.equation import Equation, between
 from cutpoints.likelihood.links import LOGIT, PROBIT, Array, Link
 from cutpoints.likelihood.observed import row_keys
 from cutpoints.likelihood.random.rows import lower_triangle
+from cutpoints.likelihood.selection import distinct_rows
 from cutpoints.likelihood.thresholds import Edge, raised
 from cutpoints.model.problem import Problem
 

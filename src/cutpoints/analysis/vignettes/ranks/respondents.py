@@ -26,21 +26,6 @@ class Respondents(Cases):
     codes: dict[str, np.ndarray]
     missing: Any
 
-    @property
-    def counts(self) -> str | None:
-        """The column of counts."""
-        return self.sampling.names.get("counts")
-
-    @property
-    def weights(self) -> str | None:
-        """The column of sampling weights."""
-        return self.sampling.names.get("weights")
-
-    @property
-    def design(self) -> dict[str, str]:
-        """The other columns of the design."""
-        return {role: self.sampling.names[role] for role in self.sampling.design}
-
     def only(self, kept: np.ndarray) -> "Respondents":
         """Keep the respondents who are marked."""
         if kept.all():
