@@ -10,7 +10,7 @@ from simulated import survey
 
 import cutpoints as cp
 from cutpoints.data.coding import Coding, spread_out
-from cutpoints.data.formula import parse_terms, written
+from cutpoints.data.formula import parse_terms
 
 DATA = survey()
 
@@ -104,8 +104,6 @@ def test_any_name_works_inside_a_call(names):
     assert fit.params.to_numpy() == pytest.approx(plain.params.to_numpy())
     assert fit.predict(data[:3]).to_numpy() == pytest.approx(plain.predict()[:3].to_numpy())
     assert names[1].strip("`") in fit.coef.index[1]
-    parsed = parse_terms(terms.format(*names), "terms")
-    assert parse_terms(written(parsed), "terms") == parsed
 
 
 def test_a_keyword_can_be_a_factor_a_grouping_and_an_end_of_a_range():

@@ -1,6 +1,8 @@
 """`Ordinal` and `Chopit`: a model and its data, ready to fit or to sample."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from cutpoints.api.results import Fit, Posterior
@@ -9,18 +11,28 @@ from cutpoints.data.partitions import is_partitioned
 from cutpoints.display import Block, Printable
 from cutpoints.errors import warn
 from cutpoints.fitting import bayes, maximum_likelihood
-from cutpoints.fitting.partitions import partitioned
 from cutpoints.fitting.partitions.partitioned import PartitionedProblem
 from cutpoints.inference.priors import PriorChoice
 from cutpoints.model.problem import Problem
-from cutpoints.model.spec import ModelSpec
+from cutpoints.model.spec import Call, ModelSpec
 
 
 class Model(Printable):
     """What `Ordinal` and `Chopit` share."""
 
-    def __init__(self, spec: ModelSpec, data: Any) -> None:
-        self._problem = (partitioned.prepare if is_partitioned(data) else Problem.prepare)(
+    _problem: Problem
+
+    def _specify(self, model: type, arguments: Mapping[str, Any]) -> None:
+        """Prepare the model that the arguments of a public class's `__init__` describe."""
+        defaults, data = _defaults(model), arguments["data"]
+        options = {name: arguments[name] for name in defaults}
+        given = {
+            name: value
+            for name, value in options.items()
+            if value is not None and not (isinstance(value, str) and value == defaults[name])
+        }
+        spec = ModelSpec.parse(arguments["formula"], call=Call(model.__name__, given), **options)
+        self._problem = (PartitionedProblem if is_partitioned(data) else Problem).prepare(
             spec, data
         )
         _issue(self._problem.notes)
@@ -48,12 +60,7 @@ class Model(Printable):
             The nodes for each group effect; 1 is the Laplace approximation. By default,
             enough to be accurate.
         """
-        estimator: Any = (
-            partitioned.fit
-            if isinstance(self._problem, PartitionedProblem)
-            else maximum_likelihood.fit
-        )
-        maximum = estimator(
+        maximum = maximum_likelihood.fit(
             self._problem,
             robust=robust,
             small_sample=small_sample,
@@ -152,12 +159,7 @@ class Ordinal(Model):
         strata: str | None = None,
         fpc: str | None = None,
     ) -> None:
-        spec = ModelSpec.parse(
-            formula, link=link, levels=levels, missing=missing, thresholds=thresholds, form=form,
-            scale=scale, spacing=spacing, offset=offset,
-            counts=counts, weights=weights, cluster=cluster, strata=strata, fpc=fpc,
-        )  # fmt: skip
-        super().__init__(spec, data)
+        self._specify(Ordinal, locals())
 
 
 class Chopit(Model):
@@ -197,12 +199,16 @@ class Chopit(Model):
         strata: str | None = None,
         fpc: str | None = None,
     ) -> None:
-        spec = ModelSpec.parse(
-            formula, link=link, levels=levels, missing=missing, thresholds=thresholds, form=form,
-            vignettes=() if vignettes is None else vignettes, vignette_scale=vignette_scale,
-            counts=counts, weights=weights, cluster=cluster, strata=strata, fpc=fpc,
-        )  # fmt: skip
-        super().__init__(spec, data)
+        named = () if vignettes is None else vignettes
+        vignettes = [named] if isinstance(named, str) else list(named)
+        self._specify(Chopit, locals())
+
+
+@cache
+def _defaults(model: type) -> dict[str, Any]:
+    """Return a public class's options, with their defaults."""
+    parameters = inspect.signature(model).parameters.values()
+    return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
 
 
 def _issue(notes: Sequence[str]) -> None:

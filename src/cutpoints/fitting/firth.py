@@ -40,7 +40,7 @@ def _check(problem: Problem) -> None:
     if spec.multilevel:
         raise ModelError(
             "Bias reduction needs independent answers, and group effects tie them together. "
-            "Sample the posterior (--bayes), whose prior keeps every estimate finite."
+            "Sample the posterior with model.sample(), whose prior keeps every estimate finite."
         )
     if spec.is_survey:
         raise ModelError(
@@ -51,7 +51,7 @@ def _check(problem: Problem) -> None:
     if spec.highest:
         raise ModelError(
             "Bias reduction averages over every answer that a row could have given, which is not "
-            "known for answers given as ranges. Sample the posterior (--bayes) instead."
+            "known for answers given as ranges. Sample the posterior with model.sample() instead."
         )
     if (levels := problem.layout.cut_layout().count + 1) > MAX_LEVELS:
         raise ModelError(
@@ -74,5 +74,5 @@ def _failure(problem: Problem, last: Adjusted | None) -> ModelError | Convergenc
         names = names[layout.moved_furthest(problem.start(), last.theta)]
     return ConvergenceError(
         f"Bias reduction did not converge; {listing(names)} moved furthest. The data say too "
-        "little about those terms: simplify the model, or sample the posterior (--bayes)."
+        "little about those terms: simplify the model, or sample the posterior with model.sample()."
     )

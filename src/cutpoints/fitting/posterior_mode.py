@@ -42,10 +42,10 @@ class MAPEstimate:
         frame = _named(features)
         mean = tuple(map(column_term, frame.columns))
         refuse_too_many(len(mean), mean)
-        levels = list(range(codes.max() + 1))
-        spec = ModelSpec("y ~ features", ("y",), mean, link=link, levels=levels)
+        levels = tuple(range(codes.max() + 1))
+        spec = ModelSpec.of_question("y", mean, link=link)
         weights = Weights(len(codes), counts)
-        data = ModelData.from_arrays(frame, {"y": codes}, {"y": tuple(levels)}, weights=weights)
+        data = ModelData.from_arrays(frame, {"y": codes}, {"y": levels}, weights=weights)
         # The prior needs the features' spreads, which need more than one person in all.
         people = counts if counts.sum() >= 2 else counts / counts.mean()
         nothing = Design.learn((), data.frame, None)

@@ -88,9 +88,9 @@ def limit_note(layout: ParameterLayout, signs: Array) -> str:
 def _ways_out(layout: ParameterLayout) -> str:
     spec, ways = layout.spec, ["merge rare groups or answers"]
     if not (spec.is_survey or spec.multilevel or spec.highest):
-        ways.append("use bias_reduction=True (--bias-reduction)")
+        ways.append("use bias_reduction=True")
     if not spec.is_survey:
-        ways.append("sample the posterior (--bayes)")
+        ways.append("sample the posterior with model.sample()")
     return f"For finite estimates, {', or '.join(ways)}."
 
 

@@ -13,7 +13,7 @@ from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.rows import Move, distinct_roots, lower_triangle
 from cutpoints.model.blocks import Constraint, Kind, Label, NormalDefault, ParameterBlock
 from cutpoints.model.rows import ModelData
-from cutpoints.model.spec import ModelSpec
+from cutpoints.model.spec import RESPONDENT_EFFECT, ModelSpec
 
 MAX_GROUP_EFFECTS = 6
 RESPONDENT = "respondent"
@@ -141,8 +141,7 @@ def learn_groupings(
     spec: ModelSpec, data: ModelData, rows: Array
 ) -> tuple[list[GroupLayout], list[Array]]:
     """Return each grouping, and every respondent's group in it (-1 outside `rows`)."""
-    shared = [GroupTerm((), True, ())] * spec.has_respondent_effect
-    if shared and spec.groups and data.is_counts:
+    if RESPONDENT_EFFECT in spec.random and spec.groups and data.is_counts:
         raise ModelError(
             "counts= cannot be combined with both several self-assessments and group effects. "
             "Give a row for each respondent."
@@ -152,7 +151,7 @@ def learn_groupings(
     frame = data.frame.take(rows).reset_index(drop=True)
     weights = None if data.weights is None else data.weights[rows]
     layouts, members = [], []
-    for term in (*shared, *spec.groups):
+    for term in spec.random:
         design = Design.learn(term.slopes, frame, weights, data.population_of(rows))
         codes, labels = (
             _members(term, frame) if term.factors else (np.arange(len(rows)), data.index[rows])

@@ -163,7 +163,7 @@ class Problem:
 
     def start(self) -> Array:
         """Return the cut points of the overall answer shares, with no effects."""
-        theta = np.zeros(self.layout.size)
+        theta = self.layout.initial()
         for answer, cut_layout in self.layout.cuts.items():
             counts = np.full(cut_layout.count + 1, 0.1)
             for name, question in zip(self.spec.questions, self.likelihood.questions, strict=True):
@@ -216,8 +216,7 @@ class Problem:
             return np.ones(count, bool)
         if self.data.highest is not None:
             return levels_with_mass(*self.ranges(answer), count)
-        sharing = [name for name in self.spec.questions if self.spec.scale_of(name) == answer]
-        return np.any([self.data.answer_counts(name) for name in sharing], axis=0)
+        return np.any([self.data.answer_counts(name) for name in self.spec.sharing(answer)], axis=0)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "likelihood"}

@@ -1,31 +1,51 @@
 """What the user asked for, checked and parsed but not yet applied to any data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, get_args
 
+from cutpoints.choices import Form, Spacing, VignetteScale
 from cutpoints.data.formula import GroupTerm, Terms, parse_model, parse_terms
 from cutpoints.errors import ModelError, check_choice, listing
 from cutpoints.likelihood.links import LINKS
 
-FORMS = ("exponential", "linear", "amended")
-SPACINGS = ("flexible", "equidistant", "symmetric")
-VIGNETTE_SCALES = ("common", "each", "fixed")
-_ROLES = ("offset", "counts", "weights", "cluster", "strata", "fpc")
+FORMS, SPACINGS, VIGNETTE_SCALES = map(get_args, (Form, Spacing, VignetteScale))
+_CHOICES = {"link": LINKS, "form": FORMS, "spacing": SPACINGS, "vignette_scale": VIGNETTE_SCALES}
+DESIGN = ("weights", "cluster", "strata", "fpc")
+COLUMNS = ("offset", "counts", *DESIGN)
+RESPONDENT_EFFECT = GroupTerm((), True, ())
+
+
+class Question(NamedTuple):
+    """A column of answers, and its place in the model."""
+
+    role: Literal["self", "vignette"]  # whose latent level it measures
+    cuts_of: str  # the question whose levels and cut points it uses
+    upper: str | None = None  # the column of upper ends, if its answers are ranges
+
+
+class Call(NamedTuple):
+    """The public class that was called, and the options given to it other than defaults."""
+
+    model: str
+    options: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """The equations of a model and the columns that they use."""
+    """A model as plain data. The fields after `random` are the one list of a model's options.
+
+    `questions` has the self-assessments first. Among the `random` terms, one with no grouping
+    factors is the respondent's own effect, and comes first.
+    """
 
     formula: str
-    answers: tuple[str, ...]
+    questions: Mapping[str, Question]
     mean: Terms
-    highest: str | None = None
-    groups: tuple[GroupTerm, ...] = ()
+    call: Call | None = field(default=None, compare=False)
+    random: tuple[GroupTerm, ...] = ()
     thresholds: Terms = ()
     scale: Terms = ()
-    vignettes: tuple[str, ...] = ()
     link: str = "logit"
     form: str = "exponential"
     spacing: str = "flexible"
@@ -38,33 +58,30 @@ class ModelSpec:
     cluster: str | None = None
     strata: str | None = None
     fpc: str | None = None
-    shared_effect: bool = True  # False leaves the respondent effect out, to test it.
 
     def __post_init__(self) -> None:
-        check_choice("link", self.link, LINKS)
-        check_choice("form", self.form, FORMS)
-        check_choice("spacing", self.spacing, SPACINGS)
-        check_choice("vignette_scale", self.vignette_scale, VIGNETTE_SCALES)
-        for option in _ROLES:
+        for option, choices in _CHOICES.items():
+            check_choice(option, getattr(self, option), choices)
+        for option in COLUMNS:
             if not isinstance(getattr(self, option), str | None):
                 raise ModelError(
                     f"{option}= takes the name of a column. Add the values to the data."
                 )
-        if len(set(self.questions)) < len(self.questions):
-            raise ModelError(f"The questions {listing(self.questions)} name a column twice.")
-        if len(self.answers) > 1 and not self.vignettes:
-            raise ModelError(
-                f"The formula has several answers ({listing(self.answers)}). Fit each alone; or "
-                "stack them in one column and add (1 | respondent); or, with vignettes, use Chopit."
-            )
         if self.highest and self.vignettes:
             raise ModelError("Answers given as between(low, high) cannot be used with vignettes.")
-        if self.groups and self.is_survey:
+        if self.groups and self.design:
             raise ModelError(
                 "Group effects cannot be combined with a survey design, because each level would "
                 "need its own weights. Drop the group effects and name the groups as clusters "
                 "(cluster=), or drop the design."
             )
+
+    @classmethod
+    def of_question(
+        cls, name: str, mean: Terms, upper: str | None = None, **options: Any
+    ) -> "ModelSpec":
+        """Specify a model of one question with no formula, for data that come as arrays."""
+        return cls("", {name: Question("self", name, upper)}, mean, **options)
 
     @classmethod
     def parse(
@@ -73,7 +90,7 @@ class ModelSpec:
         *,
         thresholds: str | None = None,
         scale: str | None = None,
-        vignettes: Sequence[str] | str | None = None,
+        vignettes: Sequence[str] | None = None,
         **options: Any,
     ) -> "ModelSpec":
         """Parse the formulas. With vignettes, the thresholds default to the mean's terms."""
@@ -87,47 +104,57 @@ class ModelSpec:
         parsed = parse_model(formula)
         if isinstance(options.get("levels"), Mapping):
             options["levels"] = _by_answer(options["levels"], parsed.answers)
-        names = (
-            (vignettes,)
-            if isinstance(vignettes, str)
-            else ()
-            if vignettes is None
-            else tuple(vignettes)
-        )
-        if vignettes is not None and not names:
-            raise ModelError("vignettes= names no column. Name one or more, or use Ordinal.")
-        default = parsed.terms if names else ()
+        questions = _questions(parsed.answers, parsed.highest, vignettes)
+        default = () if vignettes is None else parsed.terms
         return cls(
             formula,
-            parsed.answers,
+            questions,
             parsed.terms,
-            parsed.highest,
-            parsed.groups,
-            default if thresholds is None else parse_terms(thresholds, "thresholds"),
-            () if scale is None else parse_terms(scale, "scale"),
-            names,
+            random=(RESPONDENT_EFFECT,) * (len(parsed.answers) > 1) + parsed.groups,
+            thresholds=default if thresholds is None else parse_terms(thresholds, "thresholds"),
+            scale=() if scale is None else parse_terms(scale, "scale"),
             **options,
         )
 
     @property
-    def questions(self) -> tuple[str, ...]:
-        """The self-assessments, then the vignettes."""
-        return self.answers + self.vignettes
+    def answers(self) -> tuple[str, ...]:
+        """The self-assessments."""
+        return tuple(name for name, each in self.questions.items() if each.role == "self")
+
+    @property
+    def vignettes(self) -> tuple[str, ...]:
+        """The questions about described people."""
+        return tuple(name for name, each in self.questions.items() if each.role == "vignette")
+
+    @property
+    def answer(self) -> str:
+        """The first self-assessment, which analyses are of unless another question is named."""
+        return next(iter(self.questions))
+
+    @property
+    def highest(self) -> str | None:
+        """The column of the answer's upper ends, if it is a range."""
+        return self.questions[self.answer].upper
+
+    @property
+    def groups(self) -> tuple[GroupTerm, ...]:
+        """The random terms of groups that columns define."""
+        return tuple(term for term in self.random if term.factors)
 
     @property
     def multilevel(self) -> bool:
-        """Whether there are group effects, or a respondent effect that several answers share."""
-        return bool(self.groups) or self.has_respondent_effect
+        """Whether the likelihood is an integral over random effects."""
+        return bool(self.random)
 
     @property
-    def has_respondent_effect(self) -> bool:
-        """Whether several self-assessments share an effect."""
-        return len(self.answers) > 1 and self.shared_effect
+    def design(self) -> dict[str, str]:
+        """The survey design's columns by role. With any, errors and tests are design-based."""
+        return {role: name for role in DESIGN if (name := getattr(self, role))}
 
     @property
     def is_survey(self) -> bool:
-        """Whether errors and tests must be design-based."""
-        return any((self.weights, self.cluster, self.strata, self.fpc))
+        """Whether there is a design."""
+        return bool(self.design)
 
     @property
     def options(self) -> list[str]:
@@ -141,15 +168,43 @@ class ModelSpec:
             parts.append(f"scale ~ {' + '.join(map(str, self.scale))}")
         if self.spacing != "flexible":
             parts.append(f"{self.spacing} cut points")
-        return parts + [f"{role} {name}" for role in _ROLES if (name := getattr(self, role))]
+        return parts + [f"{role} {name}" for role in COLUMNS if (name := getattr(self, role))]
 
     def scale_of(self, question: str) -> str:
         """Return the self-assessment whose levels and cut points a question uses."""
-        return question if question in self.answers else self.answers[0]
+        return self.questions[question if question in self.questions else self.answer].cuts_of
+
+    def only(self, *names: str) -> dict[str, Question]:
+        """Return some of the questions, for a smaller model."""
+        return {name: self.questions[name] for name in names}
+
+    def sharing(self, answer: str) -> list[str]:
+        """Return the questions that use a self-assessment's levels and cut points."""
+        return [name for name, each in self.questions.items() if each.cuts_of == answer]
 
     def levels_of(self, answer: str) -> Any:
         """Return the declared levels of a self-assessment, if any."""
         return self.levels.get(answer) if isinstance(self.levels, Mapping) else self.levels
+
+
+def _questions(
+    answers: tuple[str, ...], upper: str | None, vignettes: Sequence[str] | None
+) -> dict[str, Question]:
+    """Give each self-assessment its own cut points, and the vignettes those of the first."""
+    if vignettes is None:
+        if len(answers) > 1:
+            raise ModelError(
+                f"The formula has several answers ({listing(answers)}). Fit each alone; or "
+                "stack them in one column and add (1 | respondent); or, with vignettes, use Chopit."
+            )
+        return {answers[0]: Question("self", answers[0], upper)}
+    if not (names := tuple(vignettes)):
+        raise ModelError("vignettes= names no column. Name one or more, or use Ordinal.")
+    questions = {name: Question("self", name, upper) for name in answers}
+    questions |= dict.fromkeys(names, Question("vignette", answers[0]))
+    if len(questions) < len(answers + names):
+        raise ModelError(f"The questions {listing(answers + names)} name a column twice.")
+    return questions
 
 
 def _by_answer(levels: Mapping, answers: tuple[str, ...]) -> dict[str, Any]:

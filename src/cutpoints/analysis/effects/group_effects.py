@@ -190,16 +190,13 @@ def variance_tests(maximum: MLEstimate) -> Findings:
 
 
 def _smaller_models(problem: Problem) -> dict[str, dict]:
-    groups = problem.spec.groups
-    smaller: dict[str, dict] = (
-        {RESPONDENT: {"shared_effect": False}} if problem.spec.has_respondent_effect else {}
-    )
+    groups, smaller = problem.spec.random, {}
     for k, term in enumerate(groups):
         for slope in term.slopes or (None,):
             less = replace(term, slopes=tuple(other for other in term.slopes if other != slope))
             kept = (less,) if slope is not None and (less.intercept or less.slopes) else ()
             name = term.name if slope is None else f"{slope} by {term.name}"
-            smaller[name] = {"groups": (*groups[:k], *kept, *groups[k + 1 :])}
+            smaller[name or RESPONDENT] = {"random": (*groups[:k], *kept, *groups[k + 1 :])}
     return smaller
 
 

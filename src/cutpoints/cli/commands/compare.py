@@ -63,7 +63,7 @@ def _on_shared_rows(data: Any, models: list["Model"]) -> Any:
     from cutpoints.data.frames import column
 
     specs = [model._problem for model in models]
-    if len({problem.spec.questions for problem in specs}) > 1:
+    if len({tuple(problem.spec.questions) for problem in specs}) > 1:
         return data
     # 0 is unused, 1 is used for its vignettes alone, and 2 is used in full.
     use = np.zeros((len(specs), len(data)), np.int8)

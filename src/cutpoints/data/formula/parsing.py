@@ -15,7 +15,6 @@ from cutpoints.data.formula.code import (
     PARSING,
     QUOTED,
     name_of,
-    quoted,
     syntax,
     with_names,
     with_stand_ins,
@@ -89,22 +88,6 @@ def parse_terms(text: str, option: str) -> Terms:
             f"{option}={text!r} must be one-sided and without group effects, like '~ country'."
         )
     return _parse(right, text)
-
-
-def written(terms: Terms) -> str:
-    """Return the one-sided formula that `parse_terms` reads as these terms."""
-    return "~ " + (" + ".join(":".join(map(_spelling, term.factors)) for term in terms) or "1")
-
-
-def _spelling(factor: Factor) -> str:
-    """Put back the backticks or braces that parsing took off."""
-    if is_lookup(factor):
-        return quoted(factor.expr)
-    try:
-        parsed = [each.expr for term in parse_terms(factor.expr, "") for each in term.factors]
-    except ModelError:
-        parsed = []
-    return factor.expr if parsed == [factor.expr] else f"{{{factor.expr}}}"
 
 
 def _masked(text: str) -> str:

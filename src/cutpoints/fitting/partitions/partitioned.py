@@ -33,15 +33,16 @@ class PartitionedData(ModelData):
     """A `ModelData` that has its totals at hand, and its rows in partitions."""
 
     totals: Totals
-    source = rows = frame = answers = highest = complete = weights = units = property(_refuse_rows)  # type: ignore[assignment]
+    counted: bool
+    source = rows = sampling = property(_refuse_rows)  # type: ignore[assignment]
+    frame = answers = highest = complete = property(_refuse_rows)  # type: ignore[assignment]
 
     def __init__(self, totals: Totals, subsample: ModelData) -> None:
         vars(self).update(
             totals=totals,
             levels=subsample.levels,
-            is_counts=subsample.is_counts,
             missing=dict(totals.missing),
-            unweighted=totals.unweighted,
+            counted=subsample.weighting.counts is not None,
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -57,6 +58,14 @@ class PartitionedData(ModelData):
     @property
     def total_rows(self) -> int:
         return self.totals.rows
+
+    @property
+    def is_counts(self) -> bool:
+        return self.counted
+
+    @property
+    def unweighted(self) -> int:
+        return self.totals.unweighted
 
     @property
     def weight_scale(self) -> float:
@@ -187,13 +196,3 @@ def _whole_columns(data: Any, reader: Reader, names: list[str]) -> pd.DataFrame:
 
 def _columns(partition: pd.DataFrame, reader: Reader, names: list[str]) -> pd.DataFrame:
     return reader.read(partition).people(names)
-
-
-prepare = PartitionedProblem.prepare
-
-
-def fit(problem: Problem, **options: Any) -> Any:
-    """Fit a problem."""
-    from cutpoints.fitting import maximum_likelihood
-
-    return maximum_likelihood.fit(problem, **options)

@@ -3,26 +3,19 @@
 import math
 import platform
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-from cutpoints.data.formula import written
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.inference.priors import NormalPrior
-from cutpoints.model.spec import ModelSpec
 from cutpoints.report.parts import Code, Section
 from cutpoints.report.subject import Subject
 
 _PACKAGES = ("cutpoints", "numpy", "scipy", "pandas", "formulaic", "matplotlib")
-_PLAIN_OPTIONS = (
-    *("link", "levels", "missing", "form", "spacing", "vignette_scale"),
-    *("offset", "counts", "weights", "cluster", "strata", "fpc"),
-)
 _LINE = 72
 
 
@@ -48,8 +41,8 @@ def repeating_section(subject: Subject, command: str | None, options: dict[str, 
 def python_call(estimate: Estimate, report_options: dict[str, Any]) -> str:
     """Write the code that turns `data` into this result and its report."""
     spec = estimate.problem.spec
-    front = "cp.Chopit" if spec.vignettes else "cp.Ordinal"
-    model = _call(f"model = {front}", [repr(spec.formula), "data"], _model_options(spec))
+    assert spec.call is not None
+    model = _call(f"model = cp.{spec.call.model}", [repr(spec.formula), "data"], spec.call.options)
     if isinstance(estimate, Draws):
         chains, draws = estimate.chains.draws.shape[:2]
         given = [f"draws={draws}", f"chains={chains}"]
@@ -70,25 +63,7 @@ def python_call(estimate: Estimate, report_options: dict[str, Any]) -> str:
     return "\n".join(["import cutpoints as cp", "", model, result, report])
 
 
-def _model_options(spec: ModelSpec) -> dict[str, Any]:
-    defaults: dict[str, Any] = {each.name: each.default for each in fields(ModelSpec)}
-    options: dict[str, Any] = {}
-    if spec.vignettes:
-        options["vignettes"], defaults["link"] = list(spec.vignettes), "probit"
-    if spec.thresholds != (spec.mean if spec.vignettes else ()):
-        options["thresholds"] = written(spec.thresholds)
-    if spec.scale:
-        options["scale"] = written(spec.scale)
-    for name in _PLAIN_OPTIONS:
-        given = getattr(spec, name)
-        if isinstance(given, Mapping):
-            given = {key: each for key, each in given.items() if each is not None}
-        if not isinstance(given, str) or given != defaults[name]:
-            options[name] = given
-    return options
-
-
-def _call(start: str, arguments: list[str], options: dict[str, Any]) -> str:
+def _call(start: str, arguments: list[str], options: Mapping[str, Any]) -> str:
     named = [f"{name}={_literal(given)}" for name, given in options.items() if given is not None]
     line = f"{start}({', '.join([*arguments, *named])})"
     if len(line) <= _LINE:

@@ -15,6 +15,9 @@ from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting import bayes, maximum_likelihood
 from cutpoints.model.priors.chosen import shared_with_naive
 from cutpoints.model.problem import Problem
+from cutpoints.model.spec import Call
+
+_OF_THRESHOLDS = ("thresholds", "vignettes", "vignette_scale")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,7 +83,7 @@ def naive_estimate(estimate: Estimate) -> Estimate:
     threshold_variables(estimate, "A comparison with the naive model")
     if not estimate.layout.designs.mean.width:
         raise ModelError("The formula has no predictors, so there are no coefficients to compare.")
-    problem = _naive_spec(estimate.problem)
+    problem = _naive_problem(estimate.problem)
     naive: Estimate
     if isinstance(estimate, Draws):
         chains, draws = estimate.chains.draws.shape[:2]
@@ -121,14 +124,24 @@ def compare_with_naive(
     )
 
 
-def _naive_spec(problem: Problem) -> Problem:
-    spec, model_data = problem.spec, problem.data
+def _naive_problem(problem: Problem) -> Problem:
+    spec, model_data, answer = problem.spec, problem.data, problem.spec.answer
+    given = {} if spec.call is None else spec.call.options
+    kept = {name: given[name] for name in given if name not in _OF_THRESHOLDS}
+    call = Call("Ordinal", kept | {"link": spec.link})
     if not spec.vignettes:
-        return problem.vary(thresholds=())
+        return problem.vary(thresholds=(), call=call)
     # Blanking answers, rather than dropping rows, keeps every unit of a survey design.
-    answer, codes = spec.answers[0], np.full(len(model_data.source), -1)
+    codes = np.full(len(model_data.source), -1)
     codes[model_data.rows] = model_data.answers[answer]
     data, levels = model_data.source.copy(deep=False), list(model_data.levels[answer])
     data[answer] = pd.Categorical.from_codes(codes, levels, ordered=True)
-    plain = replace(spec, answers=(answer,), vignettes=(), thresholds=(), levels=levels)
+    plain = replace(
+        spec,
+        questions=spec.only(answer),
+        call=Call("Ordinal", {**call.options, "levels": levels}),
+        random=spec.groups,
+        thresholds=(),
+        levels=levels,
+    )
     return Problem.prepare(plain, data)

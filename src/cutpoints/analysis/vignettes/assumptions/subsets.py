@@ -78,7 +78,8 @@ def compare_subsets(
 ) -> VignetteChoice:
     """Refit and test each subset of the vignettes on the respondents of the fit."""
     check_choice("null", null, choices.Null)
-    names = maximum.problem.spec.vignettes
+    spec = maximum.problem.spec
+    names = spec.vignettes
     largest = _largest_size(len(names), max_size)
     subsets = [subset for size in range(1, largest + 1) for subset in combinations(names, size)]
     if max_size is None and largest < len(names):
@@ -86,7 +87,8 @@ def compare_subsets(
     changes, results = GREENE if null == "greene" else {}, {}
     with progress("Testing subsets of vignettes", len(subsets)) as advance:
         for subset in subsets:
-            results[subset] = varied_tests(maximum, options, vignettes=subset, **changes)
+            questions = spec.only(*spec.answers, *subset)
+            results[subset] = varied_tests(maximum, options, questions=questions, **changes)
             advance(1)
 
     def merit(subset: tuple[str, ...]) -> tuple[bool, int, float]:

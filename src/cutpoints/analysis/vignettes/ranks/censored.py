@@ -90,7 +90,7 @@ class CensoredProbit:
             return allowed.astype(float)
         answers, levels = {"rank": low - 1}, {"rank": tuple(range(1, size + 1))}
         data = ModelData.from_arrays(self.frame, answers, levels, high - 1, self.weights)
-        spec = ModelSpec("", ("rank",), self.covariates, "highest_rank", link="probit")
+        spec = ModelSpec.of_question("rank", self.covariates, "highest_rank", link="probit")
         maximum = fit(Problem.of_data(spec, data))
         fitted = expected_probabilities(Predictive.of(maximum))
         chances = with_unused(maximum.layout.cut_layout(), fitted) * allowed
