@@ -32,18 +32,25 @@ def test_options_become_flags_and_the_users_text_stays(python, shell):
     assert InFlags()(python) == (shell or python)
 
 
+def strings(node):
+    """Yield the strings in some code, apart from docstrings."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+        for child in ast.iter_child_nodes(node):
+            yield from strings(child)
+
+
 def test_no_string_in_the_library_has_a_flag():
     package = Path(cp.__file__).parent
     found = [
-        f"{path.relative_to(package)}:{node.lineno}"
+        (path.name, text)
         for path in package.rglob("*.py")
-        if path.parent.relative_to(package).parts[:1] != ("cli",)
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Constant)
-        and isinstance(node.value, str)
-        and re.search(r"(?<![\w-])--[a-z]|\s--$", node.value)
+        if not path.is_relative_to(package / "cli")
+        for text in strings(ast.parse(path.read_text(encoding="utf-8")))
+        if re.search(r"(?<![\w-])--[a-z]|\s--$", text)
     ]
-    assert found == []
+    assert not found, found
 
 
 def test_an_error_from_the_library(run, survey):

@@ -11,6 +11,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 import cutpoints as cp
 from cutpoints import choices
 from cutpoints.analysis.vignettes.ranks.distribution import METHODS
+from cutpoints.cli.advice import in_flags
 from cutpoints.cli.analyses import ANALYSES, Showing
 from cutpoints.likelihood.links import LINKS
 from cutpoints.likelihood.thresholds import FORMS
@@ -219,7 +220,8 @@ def test_analyses_are_the_librarys(run, survey, line):
     for name, method in methods.items():
         expected = method(fit)
         if not isinstance(expected, pd.DataFrame):
-            assert name == "contrast" or str(expected) in text
+            with in_flags([]):
+                assert name == "contrast" or str(expected) in text
             expected = expected.tidy()
         numbers = expected.select_dtypes(float)
         found = pd.DataFrame(printed[name]["table"])[numbers.columns].to_numpy(float)
