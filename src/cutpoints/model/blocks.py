@@ -1,11 +1,12 @@
 """A block of parameters, which says all that the rest of the package needs to know of them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from cutpoints.likelihood.equation import Equation
 from cutpoints.data.coding import RawColumn
 from cutpoints.data.design import Design
 from cutpoints.likelihood.columns import Index, Runs
@@ -91,9 +92,9 @@ class ParameterBlock(ABC):
     def normal_priors(self) -> list[NormalDefault]:
         """Return the default prior of every entry but cut points and groups' covariances."""
 
-    def enter(self, question: str, at: slice, inputs: Inputs, rows: Array | None) -> dict[str, Any]:
-        """Return the fields of a question's `Equation` that the block, standing `at`, gives."""
-        return {}
+    def enter(self, equation: Equation, at: slice, inputs: Inputs, rows: Array | None) -> Equation:
+        """Return a question's equation with the part that this block, standing `at`, plays."""
+        return equation
 
     def constraint(self) -> Constraint:
         """Say which values are allowed."""
@@ -126,12 +127,12 @@ class Coefficients(ParameterBlock):
     def normal_priors(self) -> list[NormalDefault]:
         return [NormalDefault(np.arange(self.size), 2.5, "mean")]
 
-    def enter(self, question: str, at: slice, inputs: Inputs, rows: Array | None) -> dict[str, Any]:
-        if question not in self.questions:
-            return {}
+    def enter(self, equation: Equation, at: slice, inputs: Inputs, rows: Array | None) -> Equation:
+        if equation.question not in self.questions:
+            return equation
         offset = inputs.offset if inputs.offset is None or rows is None else inputs.offset[rows]
         columns = self.design.columns(inputs.mean, inputs.length, rows)
-        return {"location": Index(columns, at), "offset": offset}
+        return replace(equation, location=Index(columns, at), offset=offset)
 
 
 @dataclass(frozen=True)
@@ -157,11 +158,11 @@ class LogScale(ParameterBlock):
     def normal_priors(self) -> list[NormalDefault]:
         return [NormalDefault(np.arange(self.size), 0.5, "scale")]
 
-    def enter(self, question: str, at: slice, inputs: Inputs, rows: Array | None) -> dict[str, Any]:
-        if question not in self.questions:
-            return {}
+    def enter(self, equation: Equation, at: slice, inputs: Inputs, rows: Array | None) -> Equation:
+        if equation.question not in self.questions:
+            return equation
         columns = self.design.columns(inputs.scale, inputs.length, rows, centred=self.centred)
-        return {"log_scale": Index(columns, at)}
+        return replace(equation, log_scale=Index(columns, at))
 
 
 @dataclass(frozen=True)
@@ -181,8 +182,10 @@ class VignetteMean(ParameterBlock):
     def normal_priors(self) -> list[NormalDefault]:
         return [NormalDefault(np.arange(1), 2.5, prefix="centred ")]
 
-    def enter(self, question: str, at: slice, inputs: Inputs, rows: Array | None) -> dict[str, Any]:
-        return {"location": _constant(at, inputs, rows)} if question == self.question else {}
+    def enter(self, equation: Equation, at: slice, inputs: Inputs, rows: Array | None) -> Equation:
+        if equation.question != self.question:
+            return equation
+        return replace(equation, location=Index(Runs.constant(equation.length), at))
 
 
 @dataclass(frozen=True)
@@ -203,14 +206,12 @@ class VignetteScale(ParameterBlock):
     def normal_priors(self) -> list[NormalDefault]:
         return [NormalDefault(np.arange(1), 0.5, prefix="log ")]
 
-    def enter(self, question: str, at: slice, inputs: Inputs, rows: Array | None) -> dict[str, Any]:
-        return {"log_scale": _constant(at, inputs, rows)} if question in self.questions else {}
+    def enter(self, equation: Equation, at: slice, inputs: Inputs, rows: Array | None) -> Equation:
+        if equation.question not in self.questions:
+            return equation
+        return replace(equation, log_scale=Index(Runs.constant(equation.length), at))
 
 
 def named_columns(design: Design) -> list[tuple[str, str]]:
     """Return each column's name and term."""
     return list(zip(design.names, design.term_of, strict=True))
-
-
-def _constant(at: slice, inputs: Inputs, rows: Array | None) -> Index:
-    return Index(Runs.constant(inputs.length if rows is None else len(rows)), at)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
+from cutpoints.likelihood.columns import Dense, Index
 from cutpoints.data.design import Design
 from cutpoints.errors import ModelError, suggestion
 from cutpoints.inference.covariance import exact_slopes
@@ -151,14 +152,13 @@ class ParameterLayout:
 
     def equation(self, question: str, inputs: Inputs, rows: Array | None = None) -> Equation:
         """Return a question's equation, with every group effect at zero."""
-        cuts = self.cut_layout(question)
-        fields: dict[str, Any] = {
-            "thresholds": cuts.thresholds(inputs.thresholds, inputs.length, rows)
-        }
-        for block, at in self.placed:
-            fields |= block.enter(question, at, inputs, rows)
         length = inputs.length if rows is None else len(rows)
-        return Equation(self.link, length, question=question, **fields)
+        thresholds = self.cut_layout(question).thresholds(inputs.thresholds, inputs.length, rows)
+        no_mean = Index(Dense(np.empty((0, length))), slice(0, 0))
+        equation = Equation(self.link, length, thresholds, no_mean, question=question)
+        for block, at in self.placed:
+            equation = block.enter(equation, at, inputs, rows)
+        return equation
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
