@@ -18,8 +18,8 @@ from cutpoints.model.priors.yardsticks import extreme_rows
 def is_plain(layout: ParameterLayout) -> bool:
     """Say whether full-rank predictors are enough to identify the model."""
     cut_layout = layout.cut_layout()
-    rich = cut_layout.design.width or layout.designs.scale.width or layout.spec.vignettes
-    return cut_layout.form == "linear" and not rich
+    rich = layout.designs.scale.width or layout.spec.vignettes
+    return cut_layout.is_plain and not rich
 
 
 def check_identified(

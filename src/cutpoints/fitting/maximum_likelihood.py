@@ -139,7 +139,7 @@ def _no_error_notes(maximum: MLEstimate) -> list[str]:
 def crossing_notes(problem: Problem, theta: Array) -> list[str]:
     """Warn of the respondents whose linear thresholds are out of order."""
     cuts = problem.layout.cut_layout()
-    if not (cuts.form == "linear" and cuts.design.width and (count := problem.crossed(theta))):
+    if not (cuts.can_cross and (count := problem.crossed(theta))):
         return []
     return [
         f"The linear thresholds cross for {count:,} of the {problem.data.nobs:,} rows, whose "

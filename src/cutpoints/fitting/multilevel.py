@@ -114,7 +114,7 @@ def _watched(problem: Problem, function: Integrated) -> Callable[[Array], tuple[
 
 def _has_ridges(problem: Problem) -> bool:
     """Only exponential gaps make a ridge that has a limit to follow."""
-    return problem.layout.link.log_concave and problem.layout.cut_layout().form != "linear"
+    return problem.layout.link.log_concave and problem.layout.cut_layout().log_gaps
 
 
 def _refine(

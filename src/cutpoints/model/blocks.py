@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from cutpoints.likelihood.equation import Equation
 from cutpoints.data.coding import RawColumn
 from cutpoints.data.design import Design
 from cutpoints.likelihood.columns import Index, Runs
+from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import Array
 
 Range = Literal["real", "latent", "positive", "probability", "correlation"]

@@ -5,18 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
-from cutpoints.likelihood.columns import Dense, Index
 from cutpoints.data.design import Design
 from cutpoints.errors import ModelError, suggestion
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.inference.target import Coordinates
-from cutpoints.likelihood.columns import Matrix
+from cutpoints.likelihood.columns import Dense, Index, Matrix
 from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import LINKS, Array, Link
 from cutpoints.model.blocks import (

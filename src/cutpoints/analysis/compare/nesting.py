@@ -109,7 +109,7 @@ def _embedding(small: Problem, large: Problem) -> tuple[Array, Array]:
 
     of_cuts = _columns(large, 1)
     slopes = _within(_columns(small, 1), [ones, of_cuts])[1:]
-    if cut_layout.form == "amended":
+    if cut_layout.first_in_exp:
         _within(_columns(small, 1, centred=False), [_columns(large, 1, centred=False)])
     for cuts in () if free_cuts else layout.cuts.values():
         width = 1 + cuts.design.width
@@ -118,7 +118,7 @@ def _embedding(small: Problem, large: Problem) -> tuple[Array, Array]:
 
     # Without vignettes, moving every cut point down is the same as moving the mean up.
     span = [ones, _columns(large, 0)]
-    shifts = not large.spec.vignettes and cut_layout.form != "amended"
+    shifts = not large.spec.vignettes and not cut_layout.first_in_exp
     span += [of_cuts] if shifts else []
 
     def in_mean(columns: Columns) -> Array:

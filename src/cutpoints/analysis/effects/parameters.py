@@ -41,7 +41,7 @@ def _mend_rough_spreads(maximum: MLEstimate, table: pd.DataFrame, level: float) 
 def fit_table(maximum: MLEstimate, level: float = 0.95) -> pd.DataFrame:
     """Add Wald statistics and p-values, for the parameters whose being zero means something."""
     table = parameter_table(maximum, level)
-    tested = maximum.layout.of_kind("coef", "threshold", "scale")
+    tested = maximum.layout.tested
     statistic = (table["estimate"] / table["se"]).where(tested)
     table.insert(3, "statistic", statistic)
     tail = special.stdtr(maximum.reported_df, -statistic.abs().to_numpy())
@@ -51,7 +51,7 @@ def fit_table(maximum: MLEstimate, level: float = 0.95) -> pd.DataFrame:
 
 def posterior_table(draws: Draws, level: float = 0.95) -> pd.DataFrame:
     """Add each slope's probability of being positive, the convergence diagnostics and the prior."""
-    slopes = draws.layout.of_kind("coef", "threshold", "scale")
+    slopes = draws.layout.tested
     return parameter_table(draws, level).assign(
         p_positive=np.where(slopes, (draws.natural > 0).mean(axis=(0, 1)), np.nan),
         **draws.diagnostics._asdict(),

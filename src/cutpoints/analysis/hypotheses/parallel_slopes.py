@@ -40,7 +40,7 @@ def parallel_tests(maximum: MLEstimate) -> Findings:
     """Test for each term that it has the same slope at every cut point."""
     problem = maximum.problem
     check_has_slopes(problem, "A test of parallel slopes")
-    if problem.layout.cut_layout().form == "amended":
+    if problem.layout.cut_layout().first_in_exp:
         raise ModelError(
             "The amended form has no parameters that make a term's slopes parallel. Fit with "
             "form='exponential' or 'linear' to test that."
@@ -144,9 +144,7 @@ def _equal_slopes(maximum: MLEstimate, terms: list[str]) -> Row:
             for column in columns:
                 restriction = np.zeros(maximum.layout.size)
                 restriction[cut_layout.table[gap + 1, column]] = 1
-                restriction[cut_layout.table[gap, column]] = (
-                    -1 if cut_layout.form == "linear" else 0
-                )
+                restriction[cut_layout.table[gap, column]] = 0 if cut_layout.log_gaps else -1
                 restrictions.append(restriction)
     matrix = np.reshape(restrictions, (-1, maximum.layout.size))
     return wald_row(restriction_test(maximum, matrix), maximum)

@@ -28,7 +28,7 @@ _CLOSE = 1e-4  # In standard errors. A last Newton step squares it.
 _MOST_STEPS = 150
 _MOST_FAILURES = 8
 _FLAT_STEPS = 3
-_RANGES = {"sd": (0.0, np.inf), "vignette_scale": (0.0, np.inf), "cor": (-1.0, 1.0)}
+_RANGES = {"positive": (0.0, np.inf), "correlation": (-1.0, 1.0)}
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class Reported:
     @property
     def range(self) -> tuple[float, float]:
         """The values that it can take."""
-        return _RANGES.get(self.layout.parameters[self.place].kind, (-np.inf, np.inf))
+        kind = self.layout.kinds[self.layout.parameters[self.place].kind]
+        return _RANGES.get(kind.within, (-np.inf, np.inf))
 
     def value(self, theta: Array) -> float:
         """Return the parameter."""
@@ -70,9 +71,10 @@ class Reported:
     def _curved(self) -> Array:
         layout = self.layout
         curved = np.ones(layout.size, bool)
-        curved[layout.where["coef"]] = curved[layout.where["vignette"]] = False
+        for block, at in layout.placed:
+            curved[at] = not block.stretched
         for cut_layout in layout.cuts.values():
-            curved[cut_layout.where] = cut_layout.form != "linear"
+            curved[cut_layout.where] = cut_layout.log_gaps
         return np.flatnonzero(curved[self.involved])
 
 

@@ -108,7 +108,7 @@ def assess_assumptions(maximum: MLEstimate, options: Options) -> AssumptionTests
 def freed_of_artefacts(maximum: MLEstimate) -> dict[str, str]:
     """Return the options that would stop a model's tests from rejecting true assumptions."""
     cut_layout, changes = maximum.layout.cut_layout(), {}
-    if cut_layout.form == "amended":
+    if cut_layout.first_in_exp:
         changes["form"] = "exponential"
     # One cut point cannot reveal a scale.
     if maximum.problem.spec.vignette_scale == "fixed" and cut_layout.count > 1:

@@ -216,7 +216,7 @@ def _sunk_first_cuts(maximum: MLEstimate) -> Array:
     """Mark the amended form's slopes that take some first cut point down to its floor."""
     layout, signs = maximum.layout, maximum.optimum.signs
     cut_layout = layout.cut_layout()
-    slopes = np.isin(layout.positions, cut_layout.table[0, 1:]) & (cut_layout.form == "amended")
+    slopes = np.isin(layout.positions, cut_layout.table[0, 1:]) & cut_layout.first_in_exp
     if not slopes.any():
         return slopes
     if signs is not None and signs[slopes].any():
