@@ -93,7 +93,7 @@ class _AtLimit(Distribution):
         if within == "probability":
             low, high = np.maximum(low, 0), np.minimum(high, 1)
         # The exact limit counts independent answers, so weighted or clustered ones get none.
-        if self.problem.spec.is_survey or self.problem.spec.multilevel:
+        if self.problem.spec.design or self.problem.spec.multilevel:
             low, high = (np.where(one_sided, np.nan, end) for end in (low, high))
         return Summary(value, np.where(one_sided, np.nan, se), low, high)
 

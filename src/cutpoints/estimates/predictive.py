@@ -55,7 +55,7 @@ class Predictive:
         `thresholds_of` takes each row's cut points from the same row of another table.
         """
         problem, layout, spec = estimate.problem, estimate.layout, estimate.problem.spec
-        question = spec.answers[0] if question is None else question
+        question = spec.answer if question is None else question
         if question not in spec.questions:
             raise ModelError(
                 f"The model has no question '{question}'. {suggestion(question, spec.questions)}"

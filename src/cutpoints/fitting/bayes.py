@@ -122,7 +122,7 @@ def chosen_seed(seed: int | None) -> int:
 
 def _check(problem: Problem, draws: int, chains: int, method: str) -> None:
     check_choice("method", method, choices.Sampler)
-    if problem.spec.is_survey:
+    if problem.spec.design:
         raise ModelError(
             "A survey design (weights, cluster, strata or fpc) cannot be sampled: a weighted or "
             "clustered likelihood is not a probability model, so its posterior would have the "

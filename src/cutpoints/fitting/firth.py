@@ -42,7 +42,7 @@ def _check(problem: Problem) -> None:
             "Bias reduction needs independent answers, and group effects tie them together. "
             "Sample the posterior with model.sample(), whose prior keeps every estimate finite."
         )
-    if spec.is_survey:
+    if spec.design:
         raise ModelError(
             "Bias reduction assumes independent respondents of equal weight, so it would not "
             "remove the bias under a survey design (weights, cluster, strata or fpc). Fit "
@@ -56,7 +56,7 @@ def _check(problem: Problem) -> None:
     if (levels := problem.layout.cut_layout().count + 1) > MAX_LEVELS:
         raise ModelError(
             f"Bias reduction visits every answer for every row, so it allows {MAX_LEVELS} "
-            f"different answers, and '{spec.answers[0]}' has {levels:,}. Round the answers, "
+            f"different answers, and '{spec.answer}' has {levels:,}. Round the answers, "
             "or fit without it."
         )
 

@@ -87,9 +87,9 @@ def limit_note(layout: ParameterLayout, signs: Array) -> str:
 
 def _ways_out(layout: ParameterLayout) -> str:
     spec, ways = layout.spec, ["merge rare groups or answers"]
-    if not (spec.is_survey or spec.multilevel or spec.highest):
+    if not (spec.design or spec.multilevel or spec.highest):
         ways.append("use bias_reduction=True")
-    if not spec.is_survey:
+    if not spec.design:
         ways.append("sample the posterior with model.sample()")
     return f"For finite estimates, {', or '.join(ways)}."
 

@@ -87,7 +87,7 @@ def _people(draws: Draws, coordinates: dict, rng: np.random.Generator) -> dict[s
         log_likelihood[:, places[0] : places[-1] + 1] = terms(everyone[places]).T
 
     list(in_order(fill, terms.chunks(np.arange(len(everyone)))))
-    name = _variable(draws.problem.spec.answers[0])
+    name = _variable(draws.problem.spec.answer)
     groups: dict[str, Variables] = {
         "log_likelihood": {name: ((*_SAMPLE, "obs"), log_likelihood.reshape(shape))},
         "posterior_predictive": {},

@@ -22,7 +22,7 @@ class MarginaleffectsModel(ModelAbstract):
     """Predicts each answer's probability, with the answer as `group`."""
 
     def __init__(self, estimate: Estimate, question: str | None) -> None:
-        question = estimate.problem.spec.answers[0] if question is None else question
+        question = estimate.problem.spec.answer if question is None else question
         self._estimate, self._question = estimate, question
         data = _model_data(estimate, question)
         if not np.isfinite(estimate.point.estimate).all():

@@ -43,7 +43,7 @@ def check_size(layout: ParameterLayout, data: ModelData) -> None:
         )
     if any(cut_layout.count < 1 for cut_layout in layout.cuts.values()):
         raise DataError(
-            f"Every range of '{layout.spec.answers[0]}' allows the same answer, so the "
+            f"Every range of '{layout.spec.answer}' allows the same answer, so the "
             "ranges say nothing about the predictors."
         )
     answers = sum(int(data.answer_counts(name).sum()) for name in layout.spec.questions)

@@ -41,7 +41,7 @@ class Answered:
     ) -> "Answered":
         """Return everyone who answered; by default the first self-assessment."""
         problem = estimate.problem
-        question = problem.spec.answers[0] if question is None else question
+        question = problem.spec.answer if question is None else question
         predictive, cut_layout = (
             Predictive.of(estimate, None, question, groups),
             problem.layout.cut_layout(question),

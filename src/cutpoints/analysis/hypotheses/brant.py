@@ -173,7 +173,7 @@ def _check(maximum: MLEstimate) -> None:
             "Use test_parallel()."
         )
     check_has_slopes(problem, "The Brant test")
-    if np.count_nonzero(problem.data.answer_counts(spec.answers[0])) < 3:
+    if np.count_nonzero(problem.data.answer_counts(spec.answer)) < 3:
         raise ModelError("The Brant test needs three or more answers that someone gave.")
     if (slopes := problem.layout.cut_layout().count * problem.designs.mean.width) > MAX_SLOPES:
         raise ModelError(

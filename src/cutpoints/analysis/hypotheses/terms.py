@@ -25,7 +25,6 @@ from cutpoints.data.formula import Term, contains
 from cutpoints.errors import ModelError, check_choice, listing
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.maximum_likelihood import refit
-from cutpoints.fitting.partitions.partitioned import PartitionedProblem
 from cutpoints.model.layout import Parameter
 from cutpoints.model.problem import Problem
 
@@ -35,7 +34,7 @@ _KIND = {"mean": "coef", "thresholds": "threshold", "scale": "scale"}
 def term_tests(maximum: MLEstimate, method: str | None = None) -> Findings:
     """Test each term that no interaction in the same formula contains."""
     if method is None:
-        can_refit = not isinstance(maximum.problem, PartitionedProblem)
+        can_refit = maximum.problem.in_memory
         method = "lr" if can_refit and not why_no_ratio(maximum) else "wald"
     check_choice("method", method, choices.TermTest)
     if method == "lr":

@@ -53,7 +53,7 @@ def effect_grid(
 ) -> EffectGrid:
     """Vary `predictor` within each combination of `by`; `at` gives any column its values."""
     spec, data = estimate.problem.spec, estimate.problem.data
-    question = spec.answers[0] if question is None else question
+    question = spec.answer if question is None else question
     Predictive.of(estimate, None, question)  # Refuses an unknown question before its columns.
     needed = estimate.predictor_names(question)
     known = [*needed, *(name for group in spec.groups for name in group.factors)]

@@ -113,7 +113,7 @@ def health_index(
     levels = list(layout.cut_layout().levels)
     high_is_good = _is_top(best, levels)
     levels = levels if high_is_good else levels[::-1]
-    codes = data.answers[maximum.problem.spec.answers[0]]
+    codes = data.answers[maximum.problem.spec.answer]
     rows = np.flatnonzero(codes >= 0)
     groups, labels = np.zeros(len(rows), np.intp), pd.Index(["all"])
     if by is not None:

@@ -62,7 +62,7 @@ def partitioned_sandwich(
     # As in memory, rows left out of a survey still count as sampled units.
     sampled = data.total_rows - data.missing.get(spec.weights or "", 0)
     return scattering.variance(
-        spec, [*filter(None, parts)], sampled if spec.is_survey else data.nobs, data.nobs
+        spec, [*filter(None, parts)], sampled if spec.design else data.nobs, data.nobs
     )
 
 

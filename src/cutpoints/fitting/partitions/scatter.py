@@ -72,7 +72,7 @@ class Scattering:
         meat, information, share, weight = (
             np.sum(each, axis=0) for each in zip(*(part[:4] for part in parts), strict=True)
         )
-        df = used - 1.0 if spec.is_survey or self.core is not None else np.inf
+        df = used - 1.0 if spec.design or self.core is not None else np.inf
         plain = textbook_sandwich(spec, sandwich(self.bread, meat * sampled / (sampled - 1)), df)
         if self.core is None or not (found := [p.heavy for p in parts if p.heavy is not None]):
             return plain

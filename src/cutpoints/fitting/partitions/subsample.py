@@ -125,7 +125,7 @@ def _examples(partition: pd.DataFrame, reader: Reader, count: int) -> tuple[pd.D
         },
     )
     picked = [some_rows(len(data), count), *map(_first_of_each, data.answers.values())]
-    answered = data.answers[reader.spec.answers[0]] >= 0
+    answered = data.answers[reader.spec.answer] >= 0
     for _, series in data.frame.items():
         if is_factor(series):
             picked.append(_first_of_each(2 * series.array.codes.astype(np.int32) + answered))

@@ -163,7 +163,7 @@ def _normals(layout: ParameterLayout, yardsticks: dict[str, Yardstick], taken: A
 def _cuts(problem: Problem, answer: str) -> BlockPrior:
     layout, spec = problem.layout, problem.spec
     cut_layout = layout.cuts[answer]
-    given = sum(problem.data.answer_counts(q) for q in spec.questions if spec.scale_of(q) == answer)
+    given = sum(problem.data.answer_counts(q) for q in spec.sharing(answer))
     people = min(1.0, _MOST_PRIOR_PEOPLE / (cut_layout.count + 1))
     # With less than one person, the gap of an unused level would shrink past rounding.
     concentration = np.where(np.asarray(given)[cut_layout.kept] > 0, people, 1.0)

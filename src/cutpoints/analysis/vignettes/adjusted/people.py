@@ -72,7 +72,7 @@ def latent_levels(estimate: Estimate, level: float) -> pd.DataFrame:
         # The trait is what the questions share; the rest of each answer is its own noise.
         return latent_mean(estimate, None, None, "known", level)
     predictive, cut_layout = Predictive.of(estimate, groups="known"), estimate.layout.cut_layout()
-    lowest, highest = problem.ranges(spec.answers[0])
+    lowest, highest = problem.ranges(spec.answer)
     silent, top = lowest < 0, len(cut_layout.levels) - 1
     edges = cut_layout.edges(np.where(silent, 0, lowest), np.where(silent, top, highest))
     summary = np.empty((4, predictive.length))

@@ -37,7 +37,7 @@ def vignette_answers(estimate: Estimate, by: By | None) -> ExplainedShares:
         raise ModelError("This model has no vignettes. Name them with Chopit.")
     means = estimate.theta[estimate.layout.where["vignette"]]
     names = [spec.vignettes[place] for place in np.argsort(means)]
-    levels = data.levels[spec.answers[0]]
+    levels = data.levels[spec.answer]
     codes, count, index = np.zeros(len(data), np.intp), 1, pd.Index(names)
     if by is not None:
         grouping = ByGroups.of(estimate.problem, by)

@@ -36,7 +36,7 @@ def model_ranking(
     problem: Problem, vignettes: Sequence[str] | None = None
 ) -> tuple[str, tuple[str, ...], Respondents]:
     """Return a model's first self-assessment, vignettes from lowest up, and who answered all."""
-    question, names = problem.spec.answers[0], _vignettes(problem, vignettes, least=1)
+    question, names = problem.spec.answer, _vignettes(problem, vignettes, least=1)
     respondents = model_respondents(problem, (question, *names))
     if vignettes is None:
         return question, order_by_answers(respondents, names), respondents
@@ -52,7 +52,7 @@ def subset_entropies(problem: Problem, subsets: Sequence[tuple[str, ...]]) -> pd
     terms are the covariates. An entropy that the data cannot give is NaN.
     """
     names = tuple(name for name in problem.spec.vignettes if any(name in s for s in subsets))
-    question = problem.spec.answers[0]
+    question = problem.spec.answer
     try:
         respondents = model_respondents(problem, (question, *names))
     except DataError:  # People were given different vignettes.

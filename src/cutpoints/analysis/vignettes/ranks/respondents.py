@@ -86,7 +86,7 @@ def model_respondents(problem: Problem, questions: Sequence[str]) -> Respondents
     """Return those of a model's respondents who answered all these questions."""
     spec, data = problem.spec, problem.data
     codes = {name: data.answers[name].astype(np.int8) for name in questions}
-    levels = data.levels[spec.answers[0]]
+    levels = data.levels[spec.answer]
     everyone = Respondents(
         data.source, data.rows, data.sampling, tuple(codes), levels, codes, spec.missing
     )
