@@ -141,7 +141,7 @@ def learn_groupings(
     spec: ModelSpec, data: ModelData, rows: Array
 ) -> tuple[list[GroupLayout], list[Array]]:
     """Return each grouping, and every respondent's group in it (-1 outside `rows`)."""
-    if RESPONDENT_EFFECT in spec.random and spec.groups and data.is_counts:
+    if RESPONDENT_EFFECT in spec.random and spec.groups and data.weighting.counts is not None:
         raise ModelError(
             "counts= cannot be combined with both several self-assessments and group effects. "
             "Give a row for each respondent."
@@ -149,7 +149,7 @@ def learn_groupings(
     if not spec.multilevel:
         return [], []
     frame = data.frame.take(rows).reset_index(drop=True)
-    weights = None if data.weights is None else data.weights[rows]
+    weights = data.weighting[rows].values
     layouts, members = [], []
     for term in spec.random:
         design = Design.learn(term.slopes, frame, weights, data.population_of(rows))

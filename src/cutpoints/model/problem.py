@@ -96,7 +96,7 @@ class Problem:
             cuts[answer], start = cut_layout, cut_layout.where.stop
         centre = 0.0
         if spec.offset:
-            centre = float(np.average(data.frame[spec.offset], weights=data.weights))
+            centre = float(np.average(data.frame[spec.offset], weights=data.weighting.values))
         return ParameterLayout(spec, self.designs, cuts, centre, tuple(self._groupings[0]))
 
     @property
@@ -130,7 +130,7 @@ class Problem:
         """The kernel, with every group effect at zero and a row for every answer."""
         data, inputs = self.data, self.layout.inputs(self.filled_frame)
         return observed_likelihood(
-            self.layout, inputs, data.answers, data.highest, data.term_weights
+            self.layout, inputs, data.answers, data.highest, data.weighting.scaled
         )
 
     @property
@@ -252,8 +252,7 @@ def crossed_count(likelihood: Likelihood, data: ModelData, theta: Array) -> int:
     crossed = np.zeros(len(data), bool)
     for block in likelihood.blocks:
         crossed[block.respondents] |= block.equation.crossed(theta)
-    counted = data.weights is not None and data.is_counts
-    return int(crossed @ data.weights if counted else crossed.sum())
+    return data.weighting[crossed].nobs
 
 
 def _self_rows(spec: ModelSpec, data: ModelData) -> Array | None:
@@ -264,7 +263,7 @@ def _self_rows(spec: ModelSpec, data: ModelData) -> Array | None:
 
 
 def _learn(terms: Terms, data: ModelData, rows: Array | None) -> Design:
-    frame, weights = data.frame, data.term_weights
+    frame, weights = data.frame, data.weighting.scaled
     if terms and rows is not None and len(rows) < len(data):
         frame = frame.take(rows).reset_index(drop=True)
         weights = None if weights is None else weights[rows]

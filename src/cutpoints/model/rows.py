@@ -78,24 +78,9 @@ class ModelData(Cases):
         return super().__getstate__() | {"population": None}
 
     @property
-    def weights(self) -> Array | None:
-        """Counts or sampling weights as given."""
-        return self.weighting.values
-
-    @property
-    def is_counts(self) -> bool:
-        """Whether the weights are counts."""
-        return self.weighting.counts is not None
-
-    @property
     def weight_scale(self) -> float:
-        """What sampling weights were divided by."""
+        """What sampling weights are divided by in the likelihood."""
         return self.weighting.scale
-
-    @property
-    def term_weights(self) -> Array | None:
-        """The weights in the likelihood."""
-        return self.weighting.scaled
 
     @property
     def unweighted(self) -> int:

@@ -60,16 +60,12 @@ class PartitionedData(ModelData):
         return self.totals.rows
 
     @property
-    def is_counts(self) -> bool:
-        return self.counted
-
-    @property
     def unweighted(self) -> int:
         return self.totals.unweighted
 
     @property
     def weight_scale(self) -> float:
-        return 1.0 if self.is_counts else self.totals.weight / self.totals.used
+        return 1.0 if self.counted else self.totals.weight / self.totals.used
 
     def answer_counts(self, question: str) -> Array:
         return np.array([self.totals.answers[question][level] for level in self.levels[question]])
@@ -181,7 +177,9 @@ class Coder:
             for name, codes in data.answers.items()
         }
         inputs = layout.inputs(self.schema.narrowed(data.frame))
-        weights = None if data.weights is None else data.weights / self.weight_scale
+        weights = (
+            None if data.weighting.values is None else data.weighting.values / self.weight_scale
+        )
         return observed_likelihood(layout, inputs, answers, None, weights), data
 
 
