@@ -112,7 +112,7 @@ def _by_respondent(maximum: MLEstimate) -> Likelihood | Integrated:
 
 def _variance(maximum: MLEstimate) -> Variance:
     problem, theta, bread = maximum.problem, maximum.theta, maximum.optimum.covariance
-    if maximum.robust or problem.spec.is_survey:
+    if maximum.robust or problem.spec.design:
         if isinstance(problem, PartitionedProblem):
             return partitioned_sandwich(problem, theta, bread, maximum.small_sample)
         scores = _by_respondent(maximum).scores(theta, len(problem.data))

@@ -117,7 +117,7 @@ class ParameterLayout:
 
     def cut_layout(self, question: str | None = None) -> CutLayout:
         """Return the thresholds that a question uses; by default the first self-assessment's."""
-        return self.cuts[self.spec.scale_of(question or "")]
+        return self.cuts[self.spec.questions[question or self.spec.answer].cuts_of]
 
     @property
     def banded_cuts(self) -> int:
