@@ -32,16 +32,22 @@ Block: TypeAlias = Heading | str | pd.DataFrame
 class Printable:
     """A result that describes itself once, for the terminal, notebooks and the report."""
 
+    caution: str | None = None
+    """Why not to rely on the draws that this came from. It is printed last."""
+
     def blocks(self) -> Sequence[Block]:
         """Return the headings, paragraphs and tables to show, in order."""
         raise NotImplementedError
 
+    def _printed(self) -> list[Block]:
+        return [*self.blocks(), *filter(None, [self.caution])]
+
     def __repr__(self) -> str:
-        return as_text(self.blocks())
+        return as_text(self._printed())
 
     def _repr_html_(self) -> str:
         # The classes stop Jupyter from reading "$10 to $20" as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{as_html(self.blocks())}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{as_html(self._printed())}</div>'
 
 
 def number(value: float) -> str:

@@ -9,9 +9,9 @@ from simulated import MULTILEVEL, SINGLE_LEVEL, model, survey
 from support import MEXCHN_VIGNETTES, mexchn
 
 import cutpoints as cp
-from cutpoints.report import subject
+from cutpoints.api.methods import checks
+from cutpoints.report import fitted
 from cutpoints.report.parts import Picture
-from cutpoints.report.sections import checks
 from cutpoints.report.sections.vignettes import gap_sentence
 from cutpoints.report.sentences import Span, comparison
 
@@ -175,7 +175,7 @@ def test_poor_draws_and_identifiers(drawn, monkeypatch):
 
 def test_what_is_slow_is_left_out_and_says_so(written, monkeypatch):
     fit = model("plain").fit()
-    monkeypatch.setattr(subject, "_ALLOWANCE", 0)
+    monkeypatch.setattr(fitted, "_ALLOWANCE", 0)
     monkeypatch.setattr("cutpoints.fitting.maximum_likelihood.find_peak", pytest.fail)
     page = written(fit)
 

@@ -32,7 +32,6 @@ class Findings(Printable):
     about: str
     table: pd.DataFrame
     verdict: str
-    caution: str | None = None
 
     def tidy(self) -> pd.DataFrame:
         """Return the table."""
@@ -47,8 +46,7 @@ class Findings(Printable):
             f"{', '.join(map(str, noted.index[noted == note]))}: {note}" for note in noted.unique()
         ]
         table = [shown] if len(shown.columns) else []
-        caution = [self.caution] if self.caution else []
-        return [Heading(self.title), self.about, *table, *notes, *caution, self.verdict]
+        return [Heading(self.title), self.about, *table, *notes, self.verdict]
 
 
 class Row(NamedTuple):

@@ -40,12 +40,14 @@ class Analysis:
     """A row of the table.
 
     `show` is its name after `--show` and then the options that it takes, of which those that end
-    in ! are required. `instead` names what to use when a need is not met.
+    in ! are required. `instead` names what to use when a need is not met. One that is
+    `descriptive` rests on the answers alone, so doubts about the draws do not touch it.
     """
 
     needs: tuple[Need, ...] = ()
     show: str = ""
     instead: Mapping[Need, str] = field(default_factory=dict)
+    descriptive: bool = False
 
 
 _AVERAGING = "by at confidence question groups"
@@ -86,8 +88,8 @@ CATALOGUE = {
     "thresholds": Analysis((THRESHOLDS,)),
     "threshold_intervals": Analysis((THRESHOLDS,)),
     "latent_level": Analysis((ROWS,)),
-    "vignette_order": Analysis((VIGNETTES, ROWS), "order"),
-    "ranks": Analysis((VIGNETTES, ROWS), "ranks by kind"),
+    "vignette_order": Analysis((VIGNETTES, ROWS), "order", descriptive=True),
+    "ranks": Analysis((VIGNETTES, ROWS), "ranks by kind", descriptive=True),
     "health_index": Analysis((FIT, ROWS), "health best! by bootstrap confidence seed"),
     "group_effects": Analysis((GROUPS,), "groups grouping confidence"),
     "icc": Analysis((GROUPS,), "icc confidence"),
@@ -107,6 +109,6 @@ CATALOGUE = {
     "plot.autocorrelation": Analysis((DRAWS,), instead={DRAWS: "plot.residual_autocorrelation()"}),
     "plot.groups": Analysis((GROUPS,)),
     "plot.thresholds": Analysis((THRESHOLDS,)),
-    "plot.vignettes": Analysis((VIGNETTES, ROWS)),
+    "plot.vignettes": Analysis((VIGNETTES, ROWS), descriptive=True),
     "plot.adjusted": Analysis((THRESHOLDS, ROWS)),
 }

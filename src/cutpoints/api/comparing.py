@@ -1,6 +1,7 @@
 """The comparison of several results."""
 
 from cutpoints.analysis.compare.model_comparison import ModelComparison, compare_estimates
+from cutpoints.api.caution import cautioned
 from cutpoints.api.results import Result
 from cutpoints.errors import ModelError
 
@@ -30,4 +31,6 @@ def compare(*results: Result, **named: Result) -> ModelComparison:
                 f"'{name}' is of type {type(result).__name__}. Give each result of fit() or "
                 "sample() as its own argument, like compare(small, large)."
             )
-    return compare_estimates({name: result._estimate for name, result in everyone.items()})
+    estimates = {name: result._estimate for name, result in everyone.items()}
+    cautions = [f"{name}: {each.caution}" for name, each in estimates.items() if each.caution]
+    return cautioned(compare_estimates(estimates), " ".join(cautions))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from cutpoints.api.catalogue import CATALOGUE, Analysis, Need
+from cutpoints.api.caution import cautioned
 from cutpoints.api.summary import has_odds
 from cutpoints.errors import ModelError
 from cutpoints.estimates.draws import Draws
@@ -60,7 +61,11 @@ def method(analysis: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[A
 
     @functools.wraps(analysis)
     def checked(self: Any, /, *given: P.args, **options: P.kwargs) -> R:
-        require(self._estimate, self._prefix + analysis.__name__)
-        return analysis(self._estimate, *given, **options)
+        name = self._prefix + analysis.__name__
+        require(self._estimate, name)
+        made = analysis(self._estimate, *given, **options)
+        if CATALOGUE.get(name, Analysis()).descriptive:
+            return made
+        return cautioned(made, self._estimate.caution, is_picture=name.startswith("plot."))
 
     return checked

@@ -15,6 +15,7 @@ from cutpoints.analysis.vignettes.adjusted.naive import (
 )
 from cutpoints.api import summary
 from cutpoints.api.catalogue import CATALOGUE
+from cutpoints.api.caution import cautioned
 from cutpoints.api.methods import (
     adjusting,
     checks,
@@ -147,7 +148,8 @@ class Result(Printable):
         """
         require(self._estimate, "naive")
         plain = naive_estimate(self._estimate)
-        return compare_with_naive(self._estimate, plain, type(self)(plain), level)
+        comparison = compare_with_naive(self._estimate, plain, type(self)(plain), level)
+        return cautioned(comparison, self._estimate.caution)
 
     def report(
         self,
@@ -181,15 +183,17 @@ class Result(Printable):
             The same seed gives the same page. By default a posterior's own, or a fresh one that
             the page prints.
         """
+        from cutpoints.report.fitted import FittedModel
         from cutpoints.report.page import page
-        from cutpoints.report.subject import Subject
 
         require(self._estimate, "report")
         if seed is None and isinstance(self._estimate, Draws):
             seed = self._estimate.seed
-        subject = Subject(self, self._estimate, chosen_seed(seed))
+        fitted = FittedModel(self._estimate, chosen_seed(seed))
         with replacing(path) as draft:
-            html = page(subject, title=title, about=about, command=command, versus=versus)
+            html = page(
+                fitted, self.notes, title=title, about=about, command=command, versus=versus
+            )
             draft.write_text(html, encoding="utf-8", newline="\n")
         return Path(path).expanduser()
 

@@ -72,6 +72,8 @@ def of_analysis(analysis: Any) -> dict[str, Any]:
         FIELDS[kind.__name__] for kind in type(analysis).__mro__ if kind.__name__ in FIELDS
     )
     content = {name: getattr(analysis, name) for name in listed.split()}
+    if analysis.caution and "caution" not in content:
+        content["notes"] = (*content.get("notes", ()), analysis.caution)
     if isinstance(analysis, Loo):  # Its table, and any counts, have a row for every respondent.
         if analysis.counts is not None:
             del content["counts"]

@@ -56,7 +56,7 @@ def share_bars(check: PredictiveCheck, ax: Any) -> Any:
         keys = ["Observed", "Simulated", "Simulated, out of range"][: 2 + table["outside"].any()]
         legend_beside(axes[columns - 1], [bars, *points][: len(keys)], keys)
         ranges = f"Lines hold {100 * check.level:g}% of the simulated surveys."
-        lettering.caption(axes, check.verdict, ranges, note, check.caution)
+        lettering.caption(axes, check.verdict, ranges, note)
     return axes[0] if len(names) == 1 else axes
 
 
@@ -91,5 +91,5 @@ def classification_grid(result: Classification, ax: Axes | None) -> Axes:
             f"Each row adds up to 100%. The answers agree for {result.accuracy:.1%} "
             f"of people, against {result.baseline:.1%} with no predictors."
         )
-        lettering.caption(ax, accuracy, result.description, result.caution)
+        lettering.caption(ax, accuracy, result.description)
     return ax

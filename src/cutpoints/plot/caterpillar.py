@@ -12,9 +12,7 @@ _MOST_NAMED = 40
 _MOST_DRAWN = 300
 
 
-def caterpillar(
-    table: pd.DataFrame, effect: str | None, level: float, caution: str | None, ax: Axes | None
-) -> Axes:
+def caterpillar(table: pd.DataFrame, effect: str | None, level: float, ax: Axes | None) -> Axes:
     """Draw one effect from a table of group effects."""
     grouping, effects = table.index.names[0], table.index.unique("effect")
     if effect is not None and effect not in effects:
@@ -50,9 +48,6 @@ def caterpillar(
             f"{len(shown)} evenly spaced ranks are drawn." if len(shown) < len(ranked) else None
         )
         lettering.caption(
-            ax,
-            f"Lines are {level:.0%} intervals, coloured where they exclude zero.",
-            thinned,
-            caution,
+            ax, f"Lines are {level:.0%} intervals, coloured where they exclude zero.", thinned
         )
     return ax

@@ -20,7 +20,7 @@ _MOST_LABELS = 12
 _WIDTH = 3.2
 
 
-def marginal_effects(effects: AverageTable, *, ax: Any = None, caution: str | None = None) -> Any:
+def effect_panels(effects: AverageTable, ax: Any) -> Any:
     """Draw effects in percentage points; return the Axes, or an array of several."""
     table = effects.tidy()
     table["series"] = _series(table, effects.conditions)
@@ -44,11 +44,9 @@ def marginal_effects(effects: AverageTable, *, ax: Any = None, caution: str | No
                 panel.set_xlabel(f"Percentage points, with {100 * effects.level:.10g}% interval")
             if ax is not None or place % columns == 0:
                 panel.set_ylabel(lettering.wrap(effects.question, height))
-        key = None
         if len(series) > 1:
-            key = legend_below(axes[-1], handles, series, width - 0.4)
-        if caution:
-            lettering.footnote(axes[-1], caution, width - 0.4, below=key)
+            legend_below(axes[-1], handles, series, width - 0.4)
+        lettering.caption(axes, effects.treatment)
     return axes[0] if len(axes) == 1 else axes
 
 

@@ -1,48 +1,37 @@
 """Parameters with their intervals, and the draws of a posterior."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from cutpoints.analysis.checks.smoothing import density
-from cutpoints.data.groups import column_names
+from cutpoints.analysis.describe.parameters import ChainDraws
 from cutpoints.display import number
-from cutpoints.estimates.draws import Draws
-from cutpoints.estimates.estimate import Estimate, check_level
 from cutpoints.inference.mcmc.diagnostics import autocorrelation
 from cutpoints.likelihood.links import Array
 from cutpoints.plot.drawing import canvas, lettering
 from cutpoints.plot.drawing.colours import ACCENT, FAINT, MUTED, group_colours
 
-Names = str | Sequence[str] | None
-
 _MOST_ROWS = 250
-_MOST_PANELS = 12
-_MOST_NAMED_PANELS = 60
 _MOST_CHAINS = 8
 _TRACE_POINTS = 250
 _PANEL = (3.1, 1.9)
 _INFINITE = "#d55e00"
 
 
-def coefficient_rows(estimate: Estimate, parameters: Names, level: float, ax: Axes | None) -> Axes:
+def coefficient_rows(table: pd.DataFrame, level: float, ax: Axes | None) -> Axes:
     """Draw a row for each parameter: its estimate, and its interval as a line and in figures."""
-    layout = estimate.layout
-    if parameters is not None:
-        chosen = layout.places(column_names(parameters))
-    else:
-        kinds = (("coef", "scale"), ("threshold", "vignette"), ("cutpoint",))
-        chosen = next(rows for each in kinds if len(rows := np.flatnonzero(layout.of_kind(*each))))
     notes = [f"Lines are {100 * level:g}% intervals."]
-    if len(chosen) > _MOST_ROWS:
-        notes.append(f"The first {_MOST_ROWS} of {len(chosen):,} parameters.")
-        chosen = chosen[:_MOST_ROWS]
-    value, _, low, high = (part[chosen] for part in estimate.reported(level))
-    rows, finite = np.arange(len(chosen)), np.isfinite(value)
-    labels = [lettering.wrap(label, 2.6, lines=2) for label in layout.labels[chosen]]
+    if len(table) > _MOST_ROWS:
+        notes.append(f"The first {_MOST_ROWS} of {len(table):,} parameters.")
+        table = table.iloc[:_MOST_ROWS]
+    value, low, high = table[["estimate", "low", "high"]].to_numpy().T
+    rows, finite = np.arange(len(table)), np.isfinite(value)
+    labels = [lettering.wrap(label, 2.6, lines=2) for label in table.index]
     with canvas.one_panel(ax, (5.4 + max(map(lettering.text_width, labels)), 4)) as ax:
         ax.axvline(0, color=MUTED, linewidth=0.8)
         ax.hlines(rows[finite], low[finite], high[finite], color=ACCENT, linewidth=1.5)
@@ -70,18 +59,18 @@ def coefficient_rows(estimate: Estimate, parameters: Names, level: float, ax: Ax
                 fontsize=canvas.FONT_SIZE - 1,
                 color=MUTED,
             )
-        if layout.of_kind("coef")[chosen].all():
+        if table["is_coef"].all():
             ax.set_xlabel("Coefficient (positive: higher answers)")
-        lettering.title(ax, f"Model of '{layout.spec.answers[0]}'")
+        lettering.title(ax, f"Model of '{table.index.name}'")
         pitch = 0.32 if len(rows) <= 15 or any("\n" in label for label in labels) else 0.17
         canvas.set_panel_height(ax, 0.4 + pitch * len(rows))
-        lettering.caption(ax, *notes, estimate.caution)
+        lettering.caption(ax, *notes)
     return ax
 
 
-def traces(draws: Draws, parameters: Names, ax: Any) -> Any:
+def traces(chosen: ChainDraws, ax: Any) -> Any:
     """Draw each chain's path."""
-    length = draws.natural.shape[1]
+    length = chosen.draws.shape[1]
     steps = np.arange(0, length, stride := -(-length // _TRACE_POINTS))
 
     def draw(panel: Axes, chains: Array, colours: list[str]) -> None:
@@ -91,12 +80,11 @@ def traces(draws: Draws, parameters: Names, ax: Any) -> Any:
 
     note = "Chains that mix well overlap and show no trend."
     note += f" One draw in {stride} is shown." * (stride > 1)
-    return _by_parameter(draws, parameters, draw, "Draw", note, ax)
+    return _by_parameter(chosen, draw, "Draw", note, ax)
 
 
-def densities(draws: Draws, parameters: Names, level: float, ax: Any) -> Any:
+def densities(chosen: ChainDraws, level: float, ax: Any) -> Any:
     """Draw each chain's density over that of all the draws."""
-    check_level(level)
 
     def draw(panel: Axes, chains: Array, colours: list[str]) -> None:
         x, height = density(chains.ravel(), 100)
@@ -111,10 +99,10 @@ def densities(draws: Draws, parameters: Names, level: float, ax: Any) -> Any:
         panel.xaxis.set_major_locator(MaxNLocator(5))
 
     note = f"The shaded part holds {100 * level:g}% of all draws. The chains should agree."
-    return _by_parameter(draws, parameters, draw, "", note, ax)
+    return _by_parameter(chosen, draw, "", note, ax)
 
 
-def autocorrelations(draws: Draws, parameters: Names, lags: int, ax: Any) -> Any:
+def autocorrelations(chosen: ChainDraws, lags: int, ax: Any) -> Any:
     """Draw each chain's autocorrelation."""
 
     def draw(panel: Axes, chains: Array, colours: list[str]) -> None:
@@ -129,37 +117,27 @@ def autocorrelations(draws: Draws, parameters: Names, lags: int, ax: Any) -> Any
         panel.margins(x=0)
 
     note = "The sooner the autocorrelation falls into the band, the more each draw is worth."
-    return _by_parameter(draws, parameters, draw, "Lag", note, ax)
+    return _by_parameter(chosen, draw, "Lag", note, ax)
 
 
 def _by_parameter(
-    draws: Draws,
-    parameters: Names,
+    chosen: ChainDraws,
     draw: Callable[[Axes, Array, list[str]], None],
     along: str,
     note: str,
     ax: Any,
 ) -> Any:
-    layout, chains = draws.layout, len(draws.natural)
-    chosen = (
-        np.arange(len(layout.labels))
-        if parameters is None
-        else layout.places(column_names(parameters))
-    )
-    most = _MOST_PANELS if parameters is None else _MOST_NAMED_PANELS
-    if len(chosen) > most:
-        note += f" These {most} of the {len(chosen):,} parameters have the fewest effective draws."
-        chosen = np.sort(chosen[np.argsort(draws.diagnostics.ess_bulk[chosen])[:most]])
+    chains, _, count = chosen.draws.shape
     colours = group_colours(min(chains, _MOST_CHAINS))
     key = "Each colour is a chain" + f"; the first {len(colours)} are shown" * (
         chains > len(colours)
     )
-    columns, size = 2 if len(chosen) == 4 else 3, _PANEL if len(chosen) > 1 else (5.5, 3.0)
-    with canvas.panels(ax, len(chosen), columns=columns, size=size) as axes:
-        for panel, place in zip(axes, chosen, strict=True):
-            draw(panel, draws.natural[..., place], colours)
-            lettering.title(panel, layout.labels[place], size[0] - 0.6)
+    columns, size = 2 if count == 4 else 3, _PANEL if count > 1 else (5.5, 3.0)
+    with canvas.panels(ax, count, columns=columns, size=size) as axes:
+        for place, panel in enumerate(axes):
+            draw(panel, chosen.draws[..., place], colours)
+            lettering.title(panel, chosen.labels[place], size[0] - 0.6)
         for panel in axes[-columns:]:
             panel.set_xlabel(along)
-        lettering.caption(axes, f"{key}.", note, draws.caution)
+        lettering.caption(axes, f"{key}.", note, chosen.note)
     return axes[0] if len(axes) == 1 else axes

@@ -11,7 +11,7 @@ from cutpoints.plot.drawing.colours import ordered_colours
 from cutpoints.plot.drawing.legends import legend_beside
 
 
-def probability_curves(grid: EffectGrid, level: float, caution: str | None, ax: Any) -> Any:
+def probability_curves(grid: EffectGrid, level: float, ax: Any) -> Any:
     """Draw a panel for each group: curves with bands, or points with bars for a factor."""
     count = len(grid.panels)
     columns = 2 if count == 4 else min(count, 3)
@@ -39,7 +39,7 @@ def probability_curves(grid: EffectGrid, level: float, caution: str | None, ax: 
             panel.set_ylim(0, min(1.01, 1.05 * top))
         legend_beside(axes[columns - 1], handles[::-1], grid.answers[::-1], grid.question)
         kind = "Bands" if grid.continuous else "Bars"
-        lettering.caption(axes, f"{kind} are {100 * level:g}% intervals.", *grid.notes, caution)
+        lettering.caption(axes, f"{kind} are {100 * level:g}% intervals.", *grid.notes)
     return axes[0] if count == 1 else axes
 
 

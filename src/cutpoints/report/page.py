@@ -12,6 +12,7 @@ from cutpoints.api import summary
 from cutpoints.errors import CutpointsWarning, respelling
 from cutpoints.estimates.draws import Draws
 from cutpoints.progress import progress
+from cutpoints.report.fitted import FittedModel
 from cutpoints.report.parts import Section, block_html
 from cutpoints.report.sections.checks import checks_section
 from cutpoints.report.sections.data import data_cautions, data_section
@@ -19,67 +20,72 @@ from cutpoints.report.sections.effects import chosen_pair, effects_section
 from cutpoints.report.sections.estimates import estimates_section, groups_section
 from cutpoints.report.sections.repeating import repeating_section
 from cutpoints.report.sections.vignettes import reporting_section, vignettes_section
-from cutpoints.report.subject import Subject
 
 _MANY_COMPARISONS = 6
 
 
 def page(
-    subject: Subject, *, title: str | None, about: str | None, command: str | None, versus: Any
+    fitted: FittedModel,
+    notes: list[str],
+    *,
+    title: str | None,
+    about: str | None,
+    command: str | None,
+    versus: Any,
 ) -> str:
     """Run every analysis that applies, and return the HTML."""
-    pair = chosen_pair(subject, versus)
+    pair = chosen_pair(fitted, versus)
     options = {"title": title, "about": about, "versus": None if versus is None else pair}
-    makers: list[Callable[[Subject], Section]] = [
+    makers: list[Callable[[FittedModel], Section]] = [
         data_section,
         estimates_section,
-        lambda subject: effects_section(subject, pair),
+        lambda fitted: effects_section(fitted, pair),
         checks_section,
         vignettes_section,
         reporting_section,
         groups_section,
-        lambda subject: repeating_section(subject, command, options),
+        lambda fitted: repeating_section(fitted, command, options),
     ]
     sections = []
     with _collected_warnings() as raised, progress("Writing the report", len(makers)) as advance:
         for make in makers:
-            sections.append(make(subject))
+            sections.append(make(fitted))
             advance(1)
     data, _, effects, checks, _, reporting, groups, _ = sections
     verdicts = [(section, each) for section in sections for each in section.verdicts]
     cautions = [
-        *subject.result.notes,
+        *notes,
         *raised,
-        *data_cautions(subject),
+        *data_cautions(fitted),
         *(each.worry for _, each in reversed(verdicts) if each.outcome == "failed"),
     ]
     return _template().render(
-        title=title or f"Analysis of “{subject.question}”",
+        title=title or f"Analysis of “{fitted.question}”",
         about=about,
-        model=summary.model_name(subject.problem),
-        formula=subject.problem.spec.formula,
+        model=summary.model_name(fitted.problem),
+        formula=fitted.problem.spec.formula,
         cautions=list(dict.fromkeys(filter(None, cautions))),
         overview=data.findings,
         findings=[*reporting.findings, *effects.findings, *checks.findings, *groups.findings],
-        guide=_guide(subject, len(effects.findings)),
+        guide=_guide(fitted, len(effects.findings)),
         verdicts=verdicts,
         sections=[section for section in sections if section.parts],
     )
 
 
-def _guide(subject: Subject, comparisons: int) -> list[str]:
+def _guide(fitted: FittedModel, comparisons: int) -> list[str]:
     """Say how the findings may be read."""
-    if not subject.predictors:
+    if not fitted.predictors:
         return []
     first = "These are associations: they do not show that one thing causes another."
-    if len(subject.predictors) > 1:
+    if len(fitted.predictors) > 1:
         first += " Each difference in percentage points holds the other predictors equal."
-    if subject.problem.designs.thresholds.width:
+    if fitted.offers("adjusted_shares"):
         first += " Percentage points describe answers as given, reporting style included."
     second = (
         "A 95% interval holds the true value with 95% probability, if the model and its priors "
         "are right."
-        if isinstance(subject.estimate, Draws)
+        if isinstance(fitted.estimate, Draws)
         else "A 95% interval is the range of values that fit the data well, if the model is right."
     )
     second += " “No clear difference” does not mean that there is none."

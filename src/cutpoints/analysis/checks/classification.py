@@ -47,7 +47,6 @@ class Classification(Printable):
     repeats: int | None
     accuracy_se: float
     weighted: bool
-    caution: str | None
 
     def tidy(self) -> pd.DataFrame:
         """Return a row for each cell, with its `people` and its `share` of the observed answer."""
@@ -76,7 +75,6 @@ class Classification(Printable):
             accuracies.map("{:.1%}".format),
             "Accuracy is low for most rating scales, even under the true model. Judge it by its "
             f"gain over no predictors.{error * (self.accuracy_se > 0)}",
-            *filter(None, [self.caution]),
         ]
 
 
@@ -112,7 +110,6 @@ def classification(
         repeats,
         error,
         estimate.problem.spec.weights is not None,
-        estimate.caution,
     )
 
 

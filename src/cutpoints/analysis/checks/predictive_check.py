@@ -40,7 +40,6 @@ class PredictiveCheck(Printable):
     level: float
     repeats: int
     design_based: bool
-    caution: str | None
     _table: pd.DataFrame
 
     @property
@@ -87,7 +86,6 @@ class PredictiveCheck(Printable):
             self.verdict,
             table if self.by else table.droplevel("group"),
             " ".join(notes),
-            *filter(None, [self.caution]),
         ]
 
 
@@ -143,7 +141,6 @@ def predictive_check(
         level,
         repeats,
         is_survey,
-        estimate.caution,
         table,
     )
 

@@ -46,7 +46,7 @@ def pseudo_r2(estimate: Estimate, level: float = 0.95) -> Findings:
         verdict = f"The predictors improve the log-likelihood by {gain}."
     else:
         verdict = "No measure applies to this posterior. Call pseudo_r2() on model.fit()."
-    return Findings("Pseudo R-squared", about, table, verdict, estimate.caution)
+    return Findings("Pseudo R-squared", about, table, verdict)
 
 
 def _by_likelihood(maximum: MLEstimate) -> dict[str, float]:

@@ -49,7 +49,6 @@ class Loo(Printable):
     counts: pd.Series | None
     k_limit: float
     multilevel: bool = False
-    caution: str | None = None
 
     @property
     def unreliable(self) -> pd.Index:
@@ -83,7 +82,7 @@ class Loo(Printable):
                 f"and the limit is {self.k_limit:.2g}."
             )
         heading = Heading(f"Leave-one-out cross-validation of {people:,} respondents")
-        return [heading, table, f"{meaning} {verdict}", *filter(None, [self.caution])]
+        return [heading, table, f"{meaning} {verdict}"]
 
 
 class RespondentTerms:
@@ -178,5 +177,4 @@ def loo(draws: Draws) -> Loo:
         else pd.Series(counts.astype(int), data.index, name="count"),
         highest_reliable_k(terms.draws),
         bool(draws.problem.spec.groups),
-        draws.caution,
     )

@@ -146,7 +146,7 @@ def _by_criteria(table: pd.DataFrame) -> str:
     return f"AIC and BIC both prefer '{by_aic}'{', though AIC only narrowly' * int(lead < 2)}."
 
 
-def _of_posteriors(posteriors: dict[str, Draws]) -> tuple[str, pd.DataFrame, str, str | None]:
+def _of_posteriors(posteriors: dict[str, Draws]) -> tuple[str, pd.DataFrame, str]:
     scores = {name: loo(draws) for name, draws in posteriors.items()}
     best = max(scores, key=lambda name: scores[name].elpd)
     rows = []
@@ -170,5 +170,4 @@ def _of_posteriors(posteriors: dict[str, Draws]) -> tuple[str, pd.DataFrame, str
         else "by more than two standard errors."
     )
     about = "A higher elpd means better predictions of answers left out one respondent at a time."
-    cautions = [f"{name}: {draws.caution}" for name, draws in posteriors.items() if draws.caution]
-    return about, table, verdict, " ".join(cautions) or None
+    return about, table, verdict

@@ -174,15 +174,19 @@ class _Averager:
                 "differ between them only as far as the model's own variables do, and can miss or "
                 "reverse a real gap. To compare these groups, add them to the formula."
             )
-        if self.question in self.estimate.problem.spec.answers:
-            remarks.append(self.treatment.description)
+        treatment = self.treatment.description * (
+            self.question in self.estimate.problem.spec.answers
+        )
+        remarks.append(treatment)
         if (table["se"].isna() & table["estimate"].notna()).any():
             remarks.append(
                 "Rows without a standard error rest on a parameter that has none. If it is "
                 "infinite (separation), any interval reaches as far as its few answers allow."
             )
-        notes = tuple(filter(None, [*remarks, *self.warnings, self.estimate.caution]))
-        return AverageTable(f"{title} {self.question}", self.question, table, self.level, notes)
+        notes = tuple(filter(None, [*remarks, *self.warnings]))
+        return AverageTable(
+            f"{title} {self.question}", self.question, table, self.level, notes, treatment
+        )
 
     def _members(self, by: By | None) -> dict[str | None, Array]:
         """Return the respondents that have a prediction, by group."""

@@ -49,7 +49,6 @@ class Versus(Printable):
     level: float
     approximate: bool
     _draws: int
-    caution: str | None
     _table: pd.DataFrame
 
     def tidy(self) -> pd.DataFrame:
@@ -102,7 +101,6 @@ class Versus(Printable):
             f"It is higher with probability {chance('answer_higher')}, and the same with "
             f"probability {chance('answer_equal')}.",
             f"The ranges are {100 * self.level:g}% intervals.",
-            *filter(None, [self.caution]),
         ]
 
 
@@ -221,7 +219,6 @@ def versus(pair: Pair, level: float = 0.95) -> Versus:
         level=level,
         approximate=pair.approximate,
         _draws=parameters.evaluations,
-        caution=pair.estimate.caution,
         _table=table,
     )
 

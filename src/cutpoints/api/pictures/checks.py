@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cutpoints.analysis.checks.residual_patterns import correlogram, quantiles, scatter
 from cutpoints.api.methods import checks
 from cutpoints.api.methods.checks import generator
 from cutpoints.data.groups import By
@@ -31,7 +32,7 @@ def residuals(
     """
     from cutpoints.plot.residual_plots import residual_scatter
 
-    return residual_scatter(estimate, against, question, generator(seed), ax)
+    return residual_scatter(scatter(estimate, against, question, generator(seed)), ax)
 
 
 def qq(
@@ -44,7 +45,7 @@ def qq(
     """Draw the quantiles of the surrogate residuals against those of the link."""
     from cutpoints.plot.residual_plots import residual_quantiles
 
-    return residual_quantiles(estimate, question, generator(seed), ax)
+    return residual_quantiles(quantiles(estimate, question, generator(seed)), ax)
 
 
 def residual_autocorrelation(
@@ -59,7 +60,7 @@ def residual_autocorrelation(
     from cutpoints.plot.residual_plots import residual_autocorrelation
 
     check_lags(lags)
-    return residual_autocorrelation(estimate, lags, question, generator(seed), ax)
+    return residual_autocorrelation(correlogram(estimate, lags, question, generator(seed)), ax)
 
 
 def predictive_check(

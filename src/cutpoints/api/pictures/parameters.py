@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cutpoints.analysis.describe.parameters import chain_draws, intervals
 from cutpoints.analysis.effects import group_effects
 from cutpoints.api.pictures.checks import check_lags
 from cutpoints.estimates.draws import Draws
-from cutpoints.estimates.estimate import Estimate
+from cutpoints.estimates.estimate import Estimate, check_level
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ def coefficients(
     """
     from cutpoints.plot.parameter_plots import coefficient_rows
 
-    return coefficient_rows(estimate, parameters, level, ax)
+    return coefficient_rows(intervals(estimate, parameters, level), level, ax)
 
 
 def groups(
@@ -46,7 +47,7 @@ def groups(
     from cutpoints.plot.caterpillar import caterpillar
 
     table = group_effects.group_effects(estimate, grouping, level)
-    return caterpillar(table, effect, level, estimate.caution, ax)
+    return caterpillar(table, effect, level, ax)
 
 
 def trace(
@@ -59,7 +60,7 @@ def trace(
     """
     from cutpoints.plot.parameter_plots import traces
 
-    return traces(draws, parameters, ax)
+    return traces(chain_draws(draws, parameters), ax)
 
 
 def density(
@@ -72,7 +73,8 @@ def density(
     """Draw each chain's density and the posterior interval; `parameters` as in `trace`."""
     from cutpoints.plot.parameter_plots import densities
 
-    return densities(draws, parameters, level, ax)
+    check_level(level)
+    return densities(chain_draws(draws, parameters), level, ax)
 
 
 def autocorrelation(
@@ -82,4 +84,4 @@ def autocorrelation(
     from cutpoints.plot.parameter_plots import autocorrelations
 
     check_lags(lags)
-    return autocorrelations(draws, parameters, lags, ax)
+    return autocorrelations(chain_draws(draws, parameters), lags, ax)

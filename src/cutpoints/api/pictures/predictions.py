@@ -7,6 +7,7 @@ import numpy as np
 
 from cutpoints.analysis.effects import averaging
 from cutpoints.analysis.predict.effect_grid import effect_grid
+from cutpoints.analysis.predict.pair_densities import pair_densities
 from cutpoints.analysis.predict.versus import Pair
 from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
@@ -44,7 +45,7 @@ def effects(
     from cutpoints.plot.probability_curves import probability_curves
 
     grid = effect_grid(estimate, predictor, by, at, question, groups, level)
-    return probability_curves(grid, level, estimate.caution, ax)
+    return probability_curves(grid, level, ax)
 
 
 def marginal_effects(
@@ -63,10 +64,10 @@ def marginal_effects(
     `ax` holds a matplotlib Axes for each term, and the Axes are returned. The other
     arguments are those of `result.marginal_effects`.
     """
-    from cutpoints.plot.marginal_effects import marginal_effects
+    from cutpoints.plot.marginal_effects import effect_panels
 
     effects = averaging.marginal_effects(estimate, terms, by, at, level, question, groups)
-    return marginal_effects(effects, ax=ax, caution=estimate.caution)
+    return effect_panels(effects, ax)
 
 
 def versus(
@@ -82,4 +83,4 @@ def versus(
     """Draw two people's latent means, latent values and answers, in three panels."""
     from cutpoints.plot.two_people import two_people
 
-    return two_people(Pair.of(estimate, a, b, question, groups), level, ax)
+    return two_people(pair_densities(Pair.of(estimate, a, b, question, groups), level), ax)

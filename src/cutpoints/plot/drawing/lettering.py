@@ -15,6 +15,8 @@ from matplotlib.text import Text
 from cutpoints.plot.drawing.canvas import FONT_SIZE, LINE_HEIGHT, Sheet, width_of
 from cutpoints.plot.drawing.colours import INK, MUTED, ink_on
 
+_SMALL_PRINT = "_small print"
+
 
 def write_on(ax: Axes, x: float, y: float, text: str, colour: Any) -> Text:
     """Write a small label in the middle of a shape of some colour."""
@@ -94,16 +96,21 @@ def footnote(ax: Axes, text: str, inches: float, below: Artist | None = None) ->
         fontsize=FONT_SIZE - 1,
         color=MUTED,
         annotation_clip=False,
+        label=_SMALL_PRINT,
     )
 
 
 def caption(axes: Axes | np.ndarray, *sentences: str | None) -> None:
-    """Add small print under all the panels of a picture."""
+    """Add small print under all the panels of a picture, after any that is there."""
     every = np.asarray(axes, dtype=object).ravel()
-    text, figure = " ".join(filter(None, sentences)), every[-1].figure
+    text, last, figure = " ".join(filter(None, sentences)), every[-1], every[-1].figure
+    if not text:
+        return
     if isinstance(figure, Sheet) and len(figure.axes) == len(every):
         wrapped = wrap(text, figure.get_figwidth() - 0.3, lines=8, size=FONT_SIZE - 1)
-        figure.supxlabel(wrapped, fontsize=FONT_SIZE - 1, color=MUTED)
+        whole = f"{figure.get_supxlabel()}\n{wrapped}".lstrip()
+        figure.supxlabel(whole, fontsize=FONT_SIZE - 1, color=MUTED)
         figure.set_figheight(figure.get_figheight() + LINE_HEIGHT * (wrapped.count("\n") + 1))
     else:
-        footnote(every[-1], text, width_of(every[-1]))
+        above = [each for each in last.get_children() if each.get_label() == _SMALL_PRINT]
+        footnote(last, text, width_of(last), below=above[-1] if above else None)

@@ -1,1 +1,1 @@
-"""The chapters of the HTML report, each made from a `Subject`."""
+"""The chapters of the HTML report, each made from a `FittedModel`."""

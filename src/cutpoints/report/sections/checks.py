@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from cutpoints.analysis.checks.goodness import goodness_of_fit
 from cutpoints.analysis.findings import SIZE, Findings, holm
-from cutpoints.analysis.hypotheses.brant import OVERALL, brant_test
-from cutpoints.analysis.hypotheses.parallel_slopes import parallel_tests, scale_tests
-from cutpoints.analysis.hypotheses.terms import fitted_terms, term_tests
+from cutpoints.analysis.hypotheses.brant import OVERALL
+from cutpoints.analysis.hypotheses.terms import fitted_terms
+from cutpoints.api.methods import checks, hypotheses
+from cutpoints.api.needs import offers
 from cutpoints.data.formula import Terms
 from cutpoints.display import Heading, percent
 from cutpoints.estimates.draws import Draws
 from cutpoints.plot.answer_checks import classification_grid, share_bars
+from cutpoints.report.fitted import MOST_ANSWERS, FittedModel
 from cutpoints.report.parts import Omitted, Part, Section, Verdict, picture, untitled
 from cutpoints.report.sentences import Span, series
-from cutpoints.report.subject import MOST_ANSWERS, Subject
 
 BY_LIKELIHOOD = "These tests use a maximum likelihood fit of the same model."
 _REPRODUCES = "Does the model reproduce the share of each answer?"
@@ -24,26 +24,26 @@ _SPREAD = "Do all kinds of people vary as much as the model assumes?"
 _FITS = "Do people answer as predicted, from lowest to highest?"
 
 
-def checks_section(subject: Subject) -> Section:
+def checks_section(fitted: FittedModel) -> Section:
     """Run the checks that have a meaning for this model, and that are quick."""
     section = Section("Checks")
-    if isinstance(subject.estimate, Draws):
-        _sampling(subject, section)
-    if subject.is_short_scale:
+    if fitted.offers("plot.trace"):
+        _sampling(fitted, section)
+    if fitted.is_short_scale:
         section.begin("Surveys simulated from the model")
-        section.check("The predictive check", _REPRODUCES, _predictive, subject)
-        section.add("Observed against simulated answers", _classification, subject)
+        section.check("The predictive check", _REPRODUCES, _predictive, fitted)
+        section.add("Observed against simulated answers", _classification, fitted)
     else:
         section.parts.append(Omitted("There are too many different answers to simulate each."))
-    _residuals(subject, section)
-    if subject.predictors:
-        if isinstance(subject.estimate, Draws):
+    _residuals(fitted, section)
+    if fitted.predictors:
+        if not fitted.offers("test_terms"):
             section.begin("Tests of the model", BY_LIKELIHOOD)
-        section.check("Parallel slopes", _PARALLEL, _parallel, subject)
-        section.check("Tests of scale", _SPREAD, _scale, subject)
-        section.check("Goodness of fit", _FITS, _goodness, subject)
-        section.add("Tests of terms", _terms, subject)
-        section.add("Pseudo R-squared", _explained, subject, section.findings)
+        section.check("Parallel slopes", _PARALLEL, _parallel, fitted)
+        section.check("Tests of scale", _SPREAD, _scale, fitted)
+        section.check("Goodness of fit", _FITS, _goodness, fitted)
+        section.add("Tests of terms", _terms, fitted)
+        section.add("Pseudo R-squared", _explained, fitted, section.findings)
     return section
 
 
@@ -54,8 +54,8 @@ def judged(question: str, p_values: pd.Series, worry: str) -> Verdict:
     return Verdict(question, "failed" if p_values.min() < SIZE else "passed", worry)
 
 
-def _sampling(subject: Subject, section: Section) -> None:
-    plot, caution = subject.result.plot, subject.estimate.caution
+def _sampling(fitted: FittedModel, section: Section) -> None:
+    plot, caution = fitted.plot, fitted.estimate.caution
     section.begin("The sampler")
     # The caution itself already opens the report.
     section.parts.append(
@@ -73,13 +73,14 @@ def _sampling(subject: Subject, section: Section) -> None:
     }
     for name, (draw, caption) in pictures.items():
         section.draw(name, caption, draw)
-    section.add("Leave-one-out cross-validation", _loo, subject)
+    section.add("Leave-one-out cross-validation", _loo, fitted)
 
 
-def _loo(subject: Subject) -> Iterator[Part]:
-    subject.afford_draws("loo()")
-    loo = subject.result.loo()
-    heading, table, reliable, *_ = loo.blocks()
+def _loo(fitted: FittedModel) -> Iterator[Part]:
+    fitted.afford_draws("loo()")
+    assert isinstance(fitted.estimate, Draws)
+    loo = checks.loo(fitted.estimate)
+    heading, table, reliable = loo.blocks()
     yield from (heading, table)
     # The printed verdict names the rows at fault, and their labels may identify people.
     yield (
@@ -90,8 +91,10 @@ def _loo(subject: Subject) -> Iterator[Part]:
     )
 
 
-def _predictive(subject: Subject, question: str) -> Iterator[Part]:
-    check = subject.result.predictive_check(subject.grouping(subject.predictors), seed=subject.seed)
+def _predictive(fitted: FittedModel, question: str) -> Iterator[Part]:
+    check = checks.predictive_check(
+        fitted.estimate, fitted.grouping(fitted.predictors), seed=fitted.seed
+    )
     by = f" by {check.by[0]}" if check.by else ""
     yield judged(
         question,
@@ -102,11 +105,11 @@ def _predictive(subject: Subject, question: str) -> Iterator[Part]:
     yield check.verdict
     caption = "If the model is right, the real shares lie within the simulated ranges."
     caption += " Without groups, this is an easy check to pass." * (not check.by)
-    yield picture("Predictive check", caption, share_bars, check, None)
+    yield picture("Predictive check", caption, fitted.drawn, share_bars, check, None)
 
 
-def _classification(subject: Subject) -> Iterator[Part]:
-    table = subject.result.classification()
+def _classification(fitted: FittedModel) -> Iterator[Part]:
+    table = checks.classification(fitted.estimate)
     yield Heading("Observed against simulated answers")
     yield (
         f"An answer simulated from the model matches a person's own {table.accuracy:.1%} of the "
@@ -115,21 +118,28 @@ def _classification(subject: Subject) -> Iterator[Part]:
         "are low for most rating scales, even under the true model."
     )
     caption = "The more that lies on the diagonal, the better individuals are predicted."
-    yield picture("Observed against simulated answers", caption, classification_grid, table, None)
+    yield picture(
+        "Observed against simulated answers",
+        caption,
+        fitted.drawn,
+        classification_grid,
+        table,
+        None,
+    )
 
 
-def _residuals(subject: Subject, section: Section) -> None:
-    plot, seed = subject.result.plot, subject.seed
+def _residuals(fitted: FittedModel, section: Section) -> None:
+    plot, seed = fitted.plot, fitted.seed
     section.begin(
         "Residuals",
         "A residual is the part of an answer that the model does not explain. These pictures are "
         "judged by eye: a pattern points to something that the model misses.",
     )
-    if subject.predictors:
+    if fitted.predictors:
         caption = "A slope or a curve in the mean suggests a missing predictor or interaction."
         section.draw("Residuals against the fitted mean", caption, plot.residuals, seed=seed)
-        numbers = (n for n in subject.featured if not subject.is_discrete(n))
-        name = next((n for n in numbers if not subject.is_crowded(n)), subject.featured[0])
+        numbers = (n for n in fitted.featured if not fitted.is_discrete(n))
+        name = next((n for n in numbers if not fitted.is_crowded(n)), fitted.featured[0])
         caption = f"A pattern suggests that the association with {name} has another shape."
         section.draw(f"Residuals against {name}", caption, plot.residuals, name, seed=seed)
     caption = "A steady bend away from the line suggests trying another link function."
@@ -140,27 +150,26 @@ def _residuals(subject: Subject, section: Section) -> None:
     )
 
 
-def _term_count(subject: Subject) -> int:
-    return len({term for design in subject.problem.designs for term in fitted_terms(design)})
+def _term_count(fitted: FittedModel) -> int:
+    return len({term for design in fitted.problem.designs for term in fitted_terms(design)})
 
 
 def _with_verdict(test: Findings, verdict: Verdict) -> Iterator[Part]:
     yield from (Heading(test.title), verdict, *untitled(test.blocks()))
 
 
-def _parallel(subject: Subject, question: str) -> Iterator[Part]:
-    problem, cuts = subject.problem, subject.estimate.layout.cut_layout().count
+def _parallel(fitted: FittedModel, question: str) -> Iterator[Part]:
+    problem, cuts = fitted.problem, fitted.estimate.layout.cut_layout().count
     terms = set(fitted_terms(problem.designs.mean))
     if cuts < 2 or terms <= set(problem.spec.thresholds):
         return  # The model makes no such assumption.
     fits, widened = 3 * len(terms), min(cuts, MOST_ANSWERS)
-    is_plain = not (problem.spec.multilevel or problem.spec.thresholds or problem.spec.scale)
-    if is_plain and not subject.affords(fits, widened):
-        subject.afford("brant()", widened / 2, widened / 3)
-        test: Findings = brant_test(subject.maximum)
+    if not fitted.affords(fits, widened) and offers(fitted.maximum, "brant"):
+        fitted.afford("brant()", widened / 2, widened / 3)
+        test: Findings = hypotheses.brant(fitted.maximum)
     else:
-        subject.afford("test_parallel()", fits, widened)
-        test = parallel_tests(subject.maximum)
+        fitted.afford("test_parallel()", fits, widened)
+        test = hypotheses.test_parallel(fitted.maximum)
     worry = (
         "The association with {} is stronger on some parts of the answer scale than on others. "
         "The model averages over that, so its chances for single answers are approximate."
@@ -168,14 +177,14 @@ def _parallel(subject: Subject, question: str) -> Iterator[Part]:
     yield from _with_verdict(test, _by_term(question, test, problem.spec.thresholds, worry))
 
 
-def _scale(subject: Subject, question: str) -> Iterator[Part]:
-    subject.afford("test_scale()", 3 * _term_count(subject), widened=1.5)
-    test = scale_tests(subject.maximum)
+def _scale(fitted: FittedModel, question: str) -> Iterator[Part]:
+    fitted.afford("test_scale()", 3 * _term_count(fitted), widened=1.5)
+    test = hypotheses.test_scale(fitted.maximum)
     worry = (
         "How widely people differ from each other changes with {}. The model does not allow for "
         "that, so its chances for the highest and lowest answers are approximate."
     )
-    yield from _with_verdict(test, _by_term(question, test, subject.problem.spec.scale, worry))
+    yield from _with_verdict(test, _by_term(question, test, fitted.problem.spec.scale, worry))
 
 
 def _by_term(question: str, test: Findings, free: Terms, worry: str) -> Verdict:
@@ -188,9 +197,9 @@ def _by_term(question: str, test: Findings, free: Terms, worry: str) -> Verdict:
     return judged(question, assumed, worry.format(series(list(assumed.index[assumed < SIZE]))))
 
 
-def _goodness(subject: Subject, question: str) -> Iterator[Part]:
-    subject.afford("goodness_of_fit()", 1, widened=1.2)
-    test = goodness_of_fit(subject.maximum)
+def _goodness(fitted: FittedModel, question: str) -> Iterator[Part]:
+    fitted.afford("goodness_of_fit()", 1, widened=1.2)
+    test = checks.goodness_of_fit(fitted.maximum)
     worry = (
         "Some people answer differently from what the model predicts, so it may be missing a "
         "curve or a combination of predictors."
@@ -198,14 +207,16 @@ def _goodness(subject: Subject, question: str) -> Iterator[Part]:
     yield from _with_verdict(test, judged(question, test.table["p_value"], worry))
 
 
-def _terms(subject: Subject) -> Iterator[Part]:
-    count = sum(len(fitted_terms(design)) for design in subject.problem.designs)
-    yield from term_tests(subject.maximum, None if subject.affords(count) else "wald").blocks()
+def _terms(fitted: FittedModel) -> Iterator[Part]:
+    count = sum(len(fitted_terms(design)) for design in fitted.problem.designs)
+    yield from hypotheses.test_terms(
+        fitted.maximum, None if fitted.affords(count) else "wald"
+    ).blocks()
 
 
-def _explained(subject: Subject, findings: list[str]) -> Iterator[Part]:
-    subject.afford("pseudo_r2()", 1, widened=0)
-    measures = subject.result.pseudo_r2()
+def _explained(fitted: FittedModel, findings: list[str]) -> Iterator[Part]:
+    fitted.afford("pseudo_r2()", 1, widened=0)
+    measures = checks.pseudo_r2(fitted.estimate)
     yield from measures.blocks()
     span = Span.of(measures.tidy().loc["McKelvey-Zavoina"])
     # The interval can never reach zero, so one that comes close says too little for a headline.

@@ -6,43 +6,43 @@ import pandas as pd
 from cutpoints.api import summary
 from cutpoints.display import percent
 from cutpoints.plot.diverging_bars import likert
+from cutpoints.report.fitted import FittedModel
 from cutpoints.report.parts import Omitted, Section, narrow
 from cutpoints.report.sentences import value
-from cutpoints.report.subject import Subject
 
 _MANY_DROPPED = 0.1
 
 
-def data_section(subject: Subject) -> Section:
+def data_section(fitted: FittedModel) -> Section:
     """Show the answers by group, and account for every row."""
-    section, spec = Section("The data"), subject.problem.spec
-    *counts, account = summary.data_blocks(subject.problem)
+    section, spec = Section("The data"), fitted.problem.spec
+    *counts, account = summary.data_blocks(fitted.problem)
     section.parts.append(account)
-    if subject.problem.data.missing:
+    if fitted.problem.data.missing:
         section.parts.append(
             "A missing answer leaves out only that answer, so a person who skipped a question "
             "still counts for the others."
             if spec.vignettes
             else "A row is dropped if it lacks anything that the model needs, and may lack several."
         )
-    if subject.is_short_scale:
+    if fitted.is_short_scale:
         caption = (
             "Each bar is a group of people. Low answers run to the left and high ones to the "
             "right. These are the answers as given, with nothing else held equal."
         )
         caption += " A range counts at its lower end." * bool(spec.highest)
-        section.draw("The answers", caption, _bars, subject)
+        section.draw("The answers", caption, _bars, fitted)
     else:
         section.parts.append(Omitted("There are too many different answers for a bar chart."))
     section.parts += counts
-    section.findings.append(_overview(subject))
+    section.findings.append(_overview(fitted))
     return section
 
 
-def data_cautions(subject: Subject) -> list[str]:
+def data_cautions(fitted: FittedModel) -> list[str]:
     """Warn if the people analysed may differ much from those surveyed."""
-    data = subject.problem.data
-    used = int((data.answers[subject.answer] >= 0).sum())
+    data = fitted.problem.data
+    used = int((data.answers[fitted.answer] >= 0).sum())
     total = len(data.source) - data.unweighted
     if total - used < _MANY_DROPPED * total:
         return []
@@ -55,22 +55,22 @@ def data_cautions(subject: Subject) -> list[str]:
     ]
 
 
-def answer_totals(subject: Subject) -> np.ndarray:
+def answer_totals(fitted: FittedModel) -> np.ndarray:
     """Return the people, or their weight, at each level of the answer."""
-    data = subject.problem.data
-    levels = len(data.levels[subject.answer])
-    return np.bincount(data.answers[subject.answer] + 1, data.weighting.values, levels + 1)[1:]
+    data = fitted.problem.data
+    levels = len(data.levels[fitted.answer])
+    return np.bincount(data.answers[fitted.answer] + 1, data.weighting.values, levels + 1)[1:]
 
 
-def _overview(subject: Subject) -> str:
-    data, spec = subject.problem.data, subject.problem.spec
-    levels, totals = data.levels[subject.answer], answer_totals(subject)
-    count = int(data.answer_counts(subject.answer).sum())
+def _overview(fitted: FittedModel) -> str:
+    data, spec = fitted.problem.data, fitted.problem.spec
+    levels, totals = data.levels[fitted.answer], answer_totals(fitted)
+    count = int(data.answer_counts(fitted.answer).sum())
     text = (
-        f"The analysis covers {count:,} answers to “{subject.question}”, on a scale from "
+        f"The analysis covers {count:,} answers to “{fitted.question}”, on a scale from "
         f"{value(levels[0])} (lowest) to {value(levels[-1])} (highest)."
     )
-    if subject.is_short_scale and not spec.highest:
+    if fitted.is_short_scale and not spec.highest:
         commonest = np.flatnonzero(totals == totals.max())
         share = percent(totals.max() / totals.sum()) + ", weighted" * bool(spec.weights)
         if len(commonest) == 1:
@@ -78,16 +78,16 @@ def _overview(subject: Subject) -> str:
     return text
 
 
-def _bars(subject: Subject) -> object:
-    data, spec = subject.problem.data, subject.problem.spec
-    levels, by = list(data.levels[subject.answer]), subject.grouping(subject.predictors)
-    answers = pd.Categorical.from_codes(data.answers[subject.answer], levels, ordered=True)
-    frame = pd.DataFrame({subject.answer: answers})
+def _bars(fitted: FittedModel) -> object:
+    data, spec = fitted.problem.data, fitted.problem.spec
+    levels, by = list(data.levels[fitted.answer]), fitted.grouping(fitted.predictors)
+    answers = pd.Categorical.from_codes(data.answers[fitted.answer], levels, ordered=True)
+    frame = pd.DataFrame({fitted.answer: answers})
     if by is not None:
-        frame[by] = subject.column(by)
+        frame[by] = fitted.column(by)
     if mass := spec.counts or spec.weights:
         frame[mass] = data.weighting.values
-    frame.attrs["labels"] = {subject.answer: subject.question}
+    frame.attrs["labels"] = {fitted.answer: fitted.question}
     return narrow(likert)(
-        frame, subject.answer, by=by, levels=levels, counts=spec.counts, weights=spec.weights
+        frame, fitted.answer, by=by, levels=levels, counts=spec.counts, weights=spec.weights
     )

@@ -5,23 +5,23 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.effects.group_effects import variance_tests
 from cutpoints.api import summary
+from cutpoints.api.methods.groups import group_effects, icc, test_variances
 from cutpoints.display import Heading, percent
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.plot.caterpillar import caterpillar
+from cutpoints.report.fitted import FittedModel
 from cutpoints.report.parts import Omitted, Part, Section, picture
 from cutpoints.report.sentences import Span
-from cutpoints.report.subject import Subject
 
 _MOST_COEFFICIENTS = 30
 _MOST_GROUP_PICTURES = 4
 
 
-def estimates_section(subject: Subject) -> Section:
+def estimates_section(fitted: FittedModel) -> Section:
     """Show the coefficient plot and the tables of the printed summary."""
-    section, estimate = Section("Estimates"), subject.estimate
+    section, estimate = Section("Estimates"), fitted.estimate
     section.parts.append(
         "The model supposes that each person has a level on an unseen sliding scale, the latent "
         "scale, and that cut points divide it into the answers. A coefficient says how far a "
@@ -38,9 +38,9 @@ def estimates_section(subject: Subject) -> Section:
             caption += f" These {_MOST_COEFFICIENTS} of {len(labels):,} are the most precise."
             places = estimate.layout.labels.get_indexer(labels)
             labels = labels[np.sort(np.argsort(estimate.point.se[places])[:_MOST_COEFFICIENTS])]
-        section.draw("Coefficients", caption, subject.result.plot.coefficients, list(labels))
+        section.draw("Coefficients", caption, fitted.plot.coefficients, list(labels))
     if isinstance(estimate, Draws):
-        section.parts += summary.model_blocks(subject.problem, "Bayesian sampling")
+        section.parts += summary.model_blocks(fitted.problem, "Bayesian sampling")
         section.parts += summary.posterior_estimate_blocks(estimate)
         key = (
             "Mean is the estimate and sd its uncertainty. R-hat near 1 and an ESS in the hundreds "
@@ -48,7 +48,7 @@ def estimates_section(subject: Subject) -> Section:
         )
     else:
         assert isinstance(estimate, MLEstimate)
-        section.parts += summary.model_blocks(subject.problem, estimate.method)
+        section.parts += summary.model_blocks(fitted.problem, estimate.method)
         section.parts += summary.fit_estimate_blocks(estimate)
         key = (
             "The se is the standard error. A small p means that an estimate this far from zero "
@@ -58,28 +58,28 @@ def estimates_section(subject: Subject) -> Section:
     return section
 
 
-def groups_section(subject: Subject) -> Section:
+def groups_section(fitted: FittedModel) -> Section:
     """Show how much the groups differ. They may be people, so none is named."""
-    section, groups = Section("Groups"), subject.estimate.layout.groups
-    if not groups:
+    section, groups = Section("Groups"), fitted.estimate.layout.groups
+    if not fitted.offers("group_effects"):
         return section
     section.parts.append(
         "Answers from the same group tend to be alike, and the model allows for that. Groups can "
         "be individual people, so they are ranked here and not named; group_effects() names them."
     )
-    section.add("The share that lies between groups", _shares, subject, section.findings)
+    section.add("The share that lies between groups", _shares, fitted, section.findings)
     effects = [(g.name, effect) for g in groups if g.term.factors for effect in g.effect_names]
     for name, effect in effects[:_MOST_GROUP_PICTURES]:
-        section.add(f"Effects of {name}", _ranked, subject, name, effect)
+        section.add(f"Effects of {name}", _ranked, fitted, name, effect)
     if rest := effects[_MOST_GROUP_PICTURES:]:
         section.parts.append(Omitted(f"{len(rest)} more effects: plot.groups() draws them."))
-    if isinstance(subject.estimate, MLEstimate):
-        section.add("Tests of group variances", _tests, subject)
+    if fitted.offers("test_variances"):
+        section.add("Tests of group variances", _tests, fitted)
     return section
 
 
-def _shares(subject: Subject, findings: list[str]) -> Iterator[Part]:
-    table, problem = subject.result.icc(), subject.problem
+def _shares(fitted: FittedModel, findings: list[str]) -> Iterator[Part]:
+    table, problem = icc(fitted.estimate), fitted.problem
     varies = problem.spec.scale or any(group.slopes for group in problem.spec.groups)
     where = " This holds for a respondent with average predictors."
     yield Heading("The share that lies between groups (intraclass correlation)")
@@ -97,15 +97,16 @@ def _shares(subject: Subject, findings: list[str]) -> Iterator[Part]:
             )
 
 
-def _ranked(subject: Subject, name: str, effect: str) -> Iterator[Part]:
-    table = subject.result.group_effects(name).xs(effect, level="effect").sort_values("estimate")
+def _ranked(fitted: FittedModel, name: str, effect: str) -> Iterator[Part]:
+    table = group_effects(fitted.estimate, name).xs(effect, level="effect").sort_values("estimate")
     ranks = [f"rank {rank}" for rank in range(1, len(table) + 1)]
     table.index = pd.MultiIndex.from_product([ranks, [effect]], names=[name, "effect"])
     caption = "Each line is a group. Where lines overlap, the order of those groups is uncertain."
-    caution = subject.estimate.caution
-    yield picture(f"Effects of {name}", caption, caterpillar, table, effect, 0.95, caution, None)
+    yield picture(
+        f"Effects of {name}", caption, fitted.drawn, caterpillar, table, effect, 0.95, None
+    )
 
 
-def _tests(subject: Subject) -> Iterator[Part]:
-    subject.afford("test_variances()", sum(g.width for g in subject.estimate.layout.groups))
-    yield from variance_tests(subject.maximum).blocks()
+def _tests(fitted: FittedModel) -> Iterator[Part]:
+    fitted.afford("test_variances()", sum(g.width for g in fitted.estimate.layout.groups))
+    yield from test_variances(fitted.maximum).blocks()

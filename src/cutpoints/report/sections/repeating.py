@@ -12,23 +12,23 @@ from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.inference.priors import NormalPrior
+from cutpoints.report.fitted import FittedModel
 from cutpoints.report.parts import Code, Section
-from cutpoints.report.subject import Subject
 
 _PACKAGES = ("cutpoints", "numpy", "scipy", "pandas", "formulaic", "matplotlib")
 _LINE = 72
 
 
-def repeating_section(subject: Subject, command: str | None, options: dict[str, Any]) -> Section:
+def repeating_section(fitted: FittedModel, command: str | None, options: dict[str, Any]) -> Section:
     """Give the command, or else the Python call with the report's own `options`."""
-    section, estimate = Section("How to repeat this"), subject.estimate
-    rows = f"{len(subject.problem.data.source):,} rows"
+    section, estimate = Section("How to repeat this"), fitted.estimate
+    rows = f"{len(fitted.problem.data.source):,} rows"
     if command is None:
         section.parts.append(f"In Python, with the same table of {rows} as data:")
-        command = python_call(estimate, options | {"seed": subject.seed})
+        command = python_call(estimate, options | {"seed": fitted.seed})
     else:
         section.parts.append(f"On the command line, with the same {rows} of data:")
-    seeds = f"The simulations and residuals in this report use seed {subject.seed}."
+    seeds = f"The simulations and residuals in this report use seed {fitted.seed}."
     packages = list(_PACKAGES)
     if isinstance(estimate, Draws):
         seeds += f" The sampler used seed {estimate.seed}."

@@ -2,45 +2,43 @@
 
 from collections.abc import Iterator
 
-from cutpoints.analysis.vignettes.assumptions.assumptions import assess_assumptions
-from cutpoints.analysis.vignettes.assumptions.reporting import reporting_tests
-from cutpoints.analysis.vignettes.assumptions.score_tests import Options
-from cutpoints.analysis.vignettes.assumptions.subsets import compare_subsets
+from cutpoints.analysis.vignettes.adjusted.naive import compare_with_naive, naive_estimate
+from cutpoints.api.methods import adjusting, vignettes
 from cutpoints.display import Heading
 from cutpoints.estimates.draws import Draws
+from cutpoints.report.fitted import FittedModel
 from cutpoints.report.parts import Omitted, Part, Section, narrow, picture, untitled
 from cutpoints.report.sections.checks import BY_LIKELIHOOD, judged
 from cutpoints.report.sentences import Span, difference
-from cutpoints.report.subject import Subject
 
 _MOST_GAPS = 2
 
 
-def vignettes_section(subject: Subject) -> Section:
+def vignettes_section(fitted: FittedModel) -> Section:
     """Show what the answers to the vignettes say before any model is fitted to them."""
-    section, result = Section("Vignettes"), subject.result
-    if not (vignettes := subject.problem.spec.vignettes):
+    section = Section("Vignettes")
+    if not fitted.offers("plot.vignettes"):
         return section
-    by = subject.grouping(subject.ranked("threshold"))
+    by = fitted.grouping(fitted.ranked("threshold"))
     section.parts.append(
         "A vignette describes an imaginary person, whom respondents rate on the same scale as "
         "themselves. Everyone reads the same description, so differences in their ratings show "
         "how they use the scale."
     )
     caption = "Bars that differ for the same vignette are a sign of different standards."
-    section.draw("Answers to the vignettes", caption, narrow(result.plot.vignettes), by)
-    if len(vignettes) > 1:
-        section.add("Order of the vignettes", _order, subject)
-    section.add("Ranks among the vignettes", _ranks, subject, by)
+    section.draw("Answers to the vignettes", caption, narrow(fitted.plot.vignettes), by)
+    if len(fitted.problem.spec.vignettes) > 1:
+        section.add("Order of the vignettes", _order, fitted)
+    section.add("Ranks among the vignettes", _ranks, fitted, by)
     return section
 
 
-def reporting_section(subject: Subject) -> Section:
+def reporting_section(fitted: FittedModel) -> Section:
     """Show how cut points differ, what adjusting for them changes, and whether that is sound."""
-    section, plot = Section("Reporting style"), subject.result.plot
-    if not subject.problem.designs.thresholds.width:
+    section, plot = Section("Reporting style"), fitted.plot
+    if not fitted.offers("adjusted_shares"):
         return section
-    spec, by = subject.problem.spec, subject.grouping(subject.ranked("threshold"))
+    spec, by = fitted.problem.spec, fitted.grouping(fitted.ranked("threshold"))
     section.parts.append(
         "Two people at the same level can give different answers, because they draw the lines "
         "between the answers, the cut points, in different places. That is their reporting style."
@@ -54,38 +52,38 @@ def reporting_section(subject: Subject) -> Section:
         section.draw("Cut points side by side", caption, narrow(plot.thresholds), by=by)
         caption = "The lower bars show what each group would answer if all used the scale alike."
         section.draw("Raw against adjusted answers", caption, narrow(plot.adjusted), by)
-        section.add("The split of the gap", _gap, subject, by, section.findings)
-    if subject.problem.designs.mean.width:
-        section.add("Naive against adjusted coefficients", _naive, subject)
-    section.add("Tests of reporting style", _reporting, subject)
+        section.add("The split of the gap", _gap, fitted, by, section.findings)
+    if fitted.problem.designs.mean.width:
+        section.add("Naive against adjusted coefficients", _naive, fitted)
+    section.add("Tests of reporting style", _reporting, fitted)
     if spec.vignettes:
         question = "Do the vignettes work as the adjustment assumes?"
-        section.check("Tests of the vignettes' assumptions", question, _assumptions, subject)
+        section.check("Tests of the vignettes' assumptions", question, _assumptions, fitted)
     if len(spec.vignettes) > 1 and not spec.multilevel:
-        section.add("Choosing vignettes", _choice, subject)
+        section.add("Choosing vignettes", _choice, fitted)
     return section
 
 
-def _order(subject: Subject) -> Iterator[Part]:
-    order = subject.result.vignette_order()
+def _order(fitted: FittedModel) -> Iterator[Part]:
+    order = vignettes.vignette_order(fitted.estimate)
     # The model is told no intended order, so the printed comparison with one would be empty.
     heading, described, _, *rest = order.blocks()
     found = f"From lowest to highest, the answers put them as {' < '.join(order.vignettes)}."
     yield from (heading, described, f"{found} Check that this is the order intended.", *rest)
 
 
-def _ranks(subject: Subject, by: str | None) -> Iterator[Part]:
-    ranks = subject.result.ranks()
+def _ranks(fitted: FittedModel, by: str | None) -> Iterator[Part]:
+    ranks = vignettes.ranks(fitted.estimate)
     yield from ranks.blocks()
     caption = "Where people place themselves among the vignettes, which needs no model."
     yield picture("Ranks among the vignettes", caption, ranks.plot, by)
 
 
-def _gap(subject: Subject, by: str, findings: list[str]) -> Iterator[Part]:
-    split = subject.result.split_gap(by)
+def _gap(fitted: FittedModel, by: str, findings: list[str]) -> Iterator[Part]:
+    split = adjusting.split_gap(fitted.estimate, by)
     yield from split.blocks()
     # Without vignettes the split rests on an assumption that nothing checks: no headline.
-    if not subject.problem.spec.vignettes:
+    if not fitted.problem.spec.vignettes:
         return
     spans = [Span.of(row) for _, row in split.mean.iterrows()]
     # Without an error a part is separation's limit, which makes no headline.
@@ -118,28 +116,25 @@ def gap_sentence(group: str, base: str, raw: Span, style: Span, real: Span) -> s
     )
 
 
-def _naive(subject: Subject) -> Iterator[Part]:
-    subject.afford_draws("naive()")
-    yield from subject.result.naive().blocks()
+def _naive(fitted: FittedModel) -> Iterator[Part]:
+    fitted.afford_draws("naive()")
+    yield from compare_with_naive(
+        fitted.estimate, naive_estimate(fitted.estimate), None, 0.95
+    ).blocks()
 
 
-def _source(subject: Subject) -> list[str]:
-    return [BY_LIKELIHOOD] if isinstance(subject.estimate, Draws) else []
+def _source(fitted: FittedModel) -> list[str]:
+    return [BY_LIKELIHOOD] if isinstance(fitted.estimate, Draws) else []
 
 
-def _reporting(subject: Subject) -> Iterator[Part]:
-    yield from (*reporting_tests(subject.maximum).blocks(), *_source(subject))
+def _reporting(fitted: FittedModel) -> Iterator[Part]:
+    yield from (*vignettes.test_reporting(fitted.maximum).blocks(), *_source(fitted))
 
 
-def _options(subject: Subject) -> Options:
-    # The defaults of test_assumptions(), so that a verdict does not hang on the report's seed.
-    return Options.checked(subject.maximum, "expected", "auto", 0)
-
-
-def _assumptions(subject: Subject, question: str) -> Iterator[Part]:
+def _assumptions(fitted: FittedModel, question: str) -> Iterator[Part]:
     # The headline rests on these tests, so they are the last to be given up.
-    subject.afford("test_assumptions()", 0.5)
-    tests = assess_assumptions(subject.maximum, _options(subject))
+    fitted.afford("test_assumptions()", 0.5)
+    tests = vignettes.test_assumptions(fitted.maximum)
     p_values = tests.tidy()["p_value"]
     yield Heading("Tests of the vignettes' assumptions")
     yield judged(
@@ -153,11 +148,11 @@ def _assumptions(subject: Subject, question: str) -> Iterator[Part]:
         "Response consistency (RC) means that people rate the vignettes as they rate themselves. "
         "Vignette equivalence (VE) means that everyone sees the same level in a vignette."
     )
-    yield from (*untitled(tests.blocks()), *_source(subject))
+    yield from (*untitled(tests.blocks()), *_source(fitted))
 
 
-def _choice(subject: Subject) -> Iterator[Part]:
-    subsets = 2 ** len(subject.problem.spec.vignettes) - 1
-    subject.afford("choose_vignettes()", 1.5 * subsets)
-    yield from compare_subsets(subject.maximum, _options(subject), "own_model", None).blocks()
-    yield from _source(subject)
+def _choice(fitted: FittedModel) -> Iterator[Part]:
+    subsets = 2 ** len(fitted.problem.spec.vignettes) - 1
+    fitted.afford("choose_vignettes()", 1.5 * subsets)
+    yield from vignettes.choose_vignettes(fitted.maximum).blocks()
+    yield from _source(fitted)

@@ -111,7 +111,6 @@ def compare_with_naive(
         f"The naive model is an ordered {spec.link} of {spec.answers[0]} in which all "
         f"{naive.problem.data.nobs:,} respondents share the same cut points.",
         assumption(estimate),
-        estimate.caution,
         naive.caution and f"Naive model: {naive.caution}",
     ]
     if len(spec.answers) > 1:

@@ -88,7 +88,7 @@ def rulers(
     cuts = np.where(np.abs(away) > far, np.copysign(np.inf, away), cuts)
     means = estimate.point.estimate[layout.of_kind("vignette")]
     levels = layout.cut_layout().kept_levels
-    notes = [how, None if problem.spec.vignettes else assumption(estimate), estimate.caution]
+    notes = [how, None if problem.spec.vignettes else assumption(estimate)]
     return Rulers(
         names,
         heading,

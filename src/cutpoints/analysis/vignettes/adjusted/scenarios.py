@@ -147,7 +147,6 @@ def scenarios(
         * bool(lost),
         own.groups.description * (question in spec.answers),
         assumption(estimate),
-        estimate.caution,
     ]
     return Scenarios(
         estimate, question, grouping, members, owns, common, whose, tuple(filter(None, notes))

@@ -1,5 +1,6 @@
 """The result that a report describes, and the choices of what to show and what to afford."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.predict.effect_grid import level_totals, typical_value, weighted_quantiles
+from cutpoints.api.caution import cautioned
+from cutpoints.api.needs import offers
+from cutpoints.api.plots import ResultPlots
 from cutpoints.data.formula import variables
 from cutpoints.data.frames import question_text
 from cutpoints.data.predictors import is_factor, shown_levels
@@ -28,10 +32,9 @@ _ROWS_OF_OVERHEAD = 3_000
 
 
 @dataclass(frozen=True)
-class Subject:
-    """A `Fit` or `Posterior`, its estimate, and the seed of everything random in the report."""
+class FittedModel:
+    """The estimate behind a `Fit` or `Posterior`, and the seed of the report's simulations."""
 
-    result: Any
     estimate: Estimate
     seed: int
 
@@ -39,6 +42,19 @@ class Subject:
     def problem(self) -> Problem:
         """The model and its data."""
         return self.estimate.problem
+
+    @property
+    def plot(self) -> ResultPlots:
+        """The pictures, as `result.plot` draws them."""
+        return ResultPlots(self.estimate)
+
+    def offers(self, name: str) -> bool:
+        """Say whether a method has a meaning for this model, by the table of needs."""
+        return offers(self.estimate, name)
+
+    def drawn(self, plot: Callable, *tables: Any) -> Any:
+        """Draw tables that the report has chosen from, with any caution about their draws."""
+        return cautioned(plot(*tables), self.estimate.caution, is_picture=True)
 
     @property
     def answer(self) -> str:
