@@ -9,8 +9,6 @@ import matplotlib.pyplot as plt
 import pytest
 
 import cutpoints as cp
-from cutpoints.api.ranks import Ranking
-from cutpoints.api.results import ResultPlots
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -63,15 +61,28 @@ def modules_with_examples():
             yield ".".join(parts).removesuffix(".__init__")
 
 
+@pytest.fixture(scope="module")
+def shared():
+    """The survey and results that the package's own docstring makes for all the others."""
+    names = {}
+    for example in doctest.DocTestParser().get_examples(cp.__doc__):
+        exec(example.source, names)
+    return {name: value for name, value in names.items() if not name.startswith("_")}
+
+
 @pytest.mark.parametrize("name", list(modules_with_examples()))
-def test_docstring_examples(name, tmp_path, monkeypatch):
+def test_docstring_examples(name, shared, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     try:
         module = importlib.import_module(name)
+        if ">>> import marginaleffects" in read(Path(module.__file__)):
+            importlib.import_module("marginaleffects")
     except ModuleNotFoundError as error:
         skip_if_extra(error)
         raise
-    outcome = doctest.testmod(module, verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE)
+    outcome = doctest.testmod(
+        module, verbose=False, extraglobs=shared, optionflags=doctest.NORMALIZE_WHITESPACE
+    )
     plt.close("all")
     assert outcome.attempted
     assert not outcome.failed
@@ -103,8 +114,8 @@ def test_the_reference_names_everything_public():
         *(f"cp.{name}" for name in cp.__all__ if name != "plot"),
         *(f"cp.plot.{name}" for name in cp.plot.__all__),
         *(members - {"plot"}),
-        *(f"plot.{name}" for name in public(ResultPlots)),
-        *(f"ranking.{name}" for name in public(Ranking) - {"blocks"}),
+        *(f"plot.{name}" for name in public(cp.ResultPlots)),
+        *(f"ranking.{name}" for name in public(cp.Ranking) - {"blocks"}),
     }
     rows = re.findall(r"^\| (.*?) \|", read(ROOT / "docs" / "api.md"), re.MULTILINE)
     assert not expected - set(re.findall(r"`([\w.]+)[^`]*`", " ".join(rows)))

@@ -1,65 +1,39 @@
-"""Ordinal regression for rating-scale survey answers, with anchoring vignettes."""
+"""Ordinal regression for rating-scale survey answers, with anchoring vignettes.
+
+Examples
+--------
+The examples in the docstrings share a simulated survey and these results of it.
+
+>>> import cutpoints as cp
+>>> people = {"age": [20, 35, 50, 65, 80] * 120, "sex": ["female"] * 300 + ["male"] * 300}
+>>> survey = cp.simulate(
+...     people | {"school": [row % 24 for row in range(600)]},
+...     coef={"age": 0.02, "sex[T.male]": -0.4},
+...     cutpoints=[0, 0.8, 1.6],
+...     thresholds={"sex[T.male]": [0.3, 0, 0]},
+...     vignettes={"mild": 0.4, "severe": 1.4},
+...     group_sd={"school": 0.4},
+...     seed=1,
+... )
+>>> fit = cp.Ordinal("answer ~ age + sex", survey).fit()
+>>> posterior = cp.Ordinal("answer ~ age + sex", survey).sample(seed=1)
+>>> multilevel = cp.Ordinal("answer ~ age + sex + (1 | school)", survey).fit()
+>>> vignettes = ["mild", "severe"]
+>>> chopit = cp.Chopit("answer ~ age + sex", survey, vignettes=vignettes, thresholds="~ sex").fit()
+>>> ranking = cp.rank(survey, "answer", vignettes)
+"""
 
 import importlib
-from typing import TYPE_CHECKING, Any
-
-from cutpoints.errors import (
-    ConvergenceError,
-    CutpointsError,
-    CutpointsWarning,
-    DataError,
-    ModelError,
-)
-
-if TYPE_CHECKING:
-    from cutpoints import plot
-    from cutpoints.analysis.predict.simulation import simulate, to_answers
-    from cutpoints.api.comparing import compare
-    from cutpoints.api.ordinal import Chopit, Ordinal
-    from cutpoints.api.ranks import rank, vignette_order
-    from cutpoints.api.results import Fit, Posterior
-    from cutpoints.data.describe import describe
-    from cutpoints.inference.priors import NormalPrior
-    from cutpoints.io import read
+import re
+from pathlib import Path
+from typing import Any
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "Chopit",
-    "ConvergenceError",
-    "CutpointsError",
-    "CutpointsWarning",
-    "DataError",
-    "Fit",
-    "ModelError",
-    "NormalPrior",
-    "Ordinal",
-    "Posterior",
-    "compare",
-    "describe",
-    "plot",
-    "rank",
-    "read",
-    "simulate",
-    "to_answers",
-    "vignette_order",
-]
-
 # Each name is imported when first used, so that `cutpoints --help` need not wait for pandas.
-_HOMES = {
-    "simulate": "cutpoints.analysis.predict.simulation",
-    "to_answers": "cutpoints.analysis.predict.simulation",
-    "describe": "cutpoints.data.describe",
-    "read": "cutpoints.io",
-    "NormalPrior": "cutpoints.inference.priors",
-    "compare": "cutpoints.api.comparing",
-    "Chopit": "cutpoints.api.ordinal",
-    "Ordinal": "cutpoints.api.ordinal",
-    "rank": "cutpoints.api.ranks",
-    "vignette_order": "cutpoints.api.ranks",
-    "Fit": "cutpoints.api.results",
-    "Posterior": "cutpoints.api.results",
-}
+_STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
+_HOMES = {name: home for home, name in re.findall(r"from (\S+) import \(?\s*(\w+) as", _STUB)}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,16 +1,18 @@
-"""The options' choices, shared by the library and the command line, whose help must load fast."""
+"""The values of each option that takes one of a few words, for type checkers and `--help`."""
 
 from typing import Literal
 
-LinkName = Literal["logit", "probit", "cloglog", "loglog", "cauchit"]
+Link = Literal["logit", "probit", "cloglog", "loglog", "cauchit"]
 Form = Literal["exponential", "linear", "amended"]
 Spacing = Literal["flexible", "equidistant", "symmetric"]
 VignetteScale = Literal["common", "each", "fixed"]
 Sampler = Literal["auto", "independence", "nuts"]
 Groups = Literal["known", "new", "population"]
+Residual = Literal["surrogate", "probability"]
 TermTest = Literal["lr", "wald"]
 Information = Literal["expected", "opg"]
 PValues = Literal["auto", "chi2", "simulated"]
 Null = Literal["own_model", "greene"]
+Adjustment = Literal["auto", "swap", "average"]
 RankKind = Literal["B", "C"]
-RankMethod = Literal["uniform", "omit", "censored", "minimum_entropy"]
+ShareOut = Literal["omit", "uniform", "censored", "minimum_entropy"]

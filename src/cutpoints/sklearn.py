@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
 
+from cutpoints.choices import Link
 from cutpoints.data.answers import code_answers
 from cutpoints.data.frames import as_frame, is_ordered
 from cutpoints.data.predictors import level_places
@@ -48,14 +49,37 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         The same labels from lowest to highest.
     coef_, cutpoints_
         P(label <= levels_[j]) = F(cutpoints_[j] - X @ coef_).
+
+    Examples
+    --------
+    >>> from cutpoints.sklearn import OrdinalClassifier
+    >>> classifier = OrdinalClassifier(link="probit")
     """
 
-    def __init__(self, link: str = "logit", levels: Any = None) -> None:
+    def __init__(self, link: Link = "logit", levels: Any = None) -> None:
         self.link = link
         self.levels = levels
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to numeric features. A row of weight 2 counts as two rows."""
+        """Fit to numeric features. A row of weight 2 counts as two rows.
+
+        Parameters
+        ----------
+        X, y
+            The features, and the label of each row.
+        sample_weight
+            A weight for each row.
+
+        Returns
+        -------
+        OrdinalClassifier
+            Itself.
+
+        Examples
+        --------
+        >>> OrdinalClassifier().fit(survey[["age"]], survey["answer"]).levels_
+        array([1, 2, 3, 4])
+        """
         features, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(labels)
         weights = _check_sample_weight(sample_weight, features, ensure_non_negative=True)
@@ -73,16 +97,64 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Array:
-        """Return each label's probability, with columns in the order of `classes_`."""
+        """Return each label's probability, with columns in the order of `classes_`.
+
+        Parameters
+        ----------
+        X
+            The features.
+
+        Returns
+        -------
+        numpy.ndarray
+
+        Examples
+        --------
+        >>> classifier = OrdinalClassifier().fit(survey[["age"]], survey["answer"])
+        >>> classifier.predict_proba(survey[["age"]]).shape
+        (600, 4)
+        """
         return self._from_low_to_high(X)[:, self._rank]
 
     def predict(self, X: Any) -> Array:
-        """Return the most probable label."""
+        """Return the most probable label.
+
+        Parameters
+        ----------
+        X
+            The features.
+
+        Returns
+        -------
+        numpy.ndarray
+
+        Examples
+        --------
+        >>> classifier = OrdinalClassifier().fit(survey[["age"]], survey["answer"])
+        >>> classifier.predict(survey[["age"]]).shape
+        (600,)
+        """
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
 
     def predict_median(self, X: Any) -> Array:
-        """Return the median label, which is on average the fewest levels from the truth."""
+        """Return the median label, which is on average the fewest levels from the truth.
+
+        Parameters
+        ----------
+        X
+            The features.
+
+        Returns
+        -------
+        numpy.ndarray
+
+        Examples
+        --------
+        >>> classifier = OrdinalClassifier().fit(survey[["age"]], survey["answer"])
+        >>> classifier.predict_median(survey[["age"]]).shape
+        (600,)
+        """
         median = (self._from_low_to_high(X).cumsum(axis=1) < 0.5).sum(axis=1)
         return self.levels_[median]
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from cutpoints.api.results import Fit, Posterior
 from cutpoints.api.summary import data_blocks, model_blocks, note_blocks
+from cutpoints.choices import Form, Link, Sampler, Spacing, VignetteScale
 from cutpoints.data.partitions import is_partitioned
 from cutpoints.display import Block, Printable
 from cutpoints.errors import warn
@@ -59,6 +60,20 @@ class Model(Printable):
         quadrature
             The nodes for each group effect; 1 is the Laplace approximation. By default,
             enough to be accurate.
+
+        Returns
+        -------
+        Fit
+
+        References
+        ----------
+        Firth (1993). Bias reduction of maximum likelihood estimates. Biometrika 80, 27-38.
+
+        Examples
+        --------
+        >>> model = cp.Ordinal("answer ~ age + sex", survey)
+        >>> model.fit(robust=True).coef.round(2).to_dict()
+        {'age': 0.03, 'sex[T.male]': -1.1}
         """
         maximum = maximum_likelihood.fit(
             self._problem,
@@ -77,7 +92,7 @@ class Model(Printable):
         chains: int = 4,
         prior: PriorChoice = None,
         seed: int | None = None,
-        method: str = "auto",
+        method: Sampler = "auto",
     ) -> Posterior:
         """Sample the posterior.
 
@@ -94,6 +109,19 @@ class Model(Printable):
         method
             "independence", "nuts", or "auto", which moves from the first to the second
             if the posterior is too far from normal.
+
+        Returns
+        -------
+        Posterior
+
+        References
+        ----------
+        Hoffman and Gelman (2014). The No-U-Turn sampler. JMLR 15, 1593-1623.
+
+        Examples
+        --------
+        >>> model = cp.Ordinal("answer ~ age + sex", survey)
+        >>> sampled = model.sample(prior={"sex": cp.NormalPrior(0.35)}, seed=1)
         """
         sampled = bayes.sample(
             self._problem, draws=draws, chains=chains, prior=prior, seed=seed, method=method
@@ -138,6 +166,14 @@ class Ordinal(Model):
     weights, cluster, strata, fpc
         Columns of a survey design: sampling weights, sampling units, strata, and population
         sizes or sampling fractions. Any of them makes errors and tests design-based.
+
+    References
+    ----------
+    McCullagh (1980). Regression models for ordinal data. JRSS B 42, 109-142.
+
+    Examples
+    --------
+    >>> hopit = cp.Ordinal("answer ~ age", survey, link="probit", thresholds="~ sex").fit()
     """
 
     def __init__(
@@ -145,13 +181,13 @@ class Ordinal(Model):
         formula: str,
         data: Any,
         *,
-        link: str = "logit",
+        link: Link = "logit",
         levels: Any = None,
         missing: Any = None,
         thresholds: str | None = None,
-        form: str = "exponential",
+        form: Form = "exponential",
         scale: str | None = None,
-        spacing: str = "flexible",
+        spacing: Spacing = "flexible",
         offset: str | None = None,
         counts: str | None = None,
         weights: str | None = None,
@@ -165,8 +201,7 @@ class Ordinal(Model):
 class Chopit(Model):
     """A self-assessment whose cut points are pinned down by anchoring vignettes.
 
-    Every observed answer counts, so the vignettes may be put to a subsample. Arguments not
-    listed here are those of `Ordinal`.
+    Every observed answer counts, so the vignettes may be put to a subsample.
 
     Parameters
     ----------
@@ -179,6 +214,17 @@ class Chopit(Model):
         The covariates that move the cut points. By default the formula's predictors.
     vignette_scale
         The error scale of the vignettes: one in "common", one for "each", or "fixed" at 1.
+    data, link, levels, missing, form, counts, weights, cluster, strata, fpc
+        As in `Ordinal`.
+
+    References
+    ----------
+    King, Murray, Salomon and Tandon (2004). Enhancing the validity and cross-cultural comparability
+    of measurement in survey research. American Political Science Review 98, 191-207.
+
+    Examples
+    --------
+    >>> model = cp.Chopit("answer ~ age + sex", survey, vignettes=["mild", "severe"])
     """
 
     def __init__(
@@ -187,12 +233,12 @@ class Chopit(Model):
         data: Any,
         *,
         vignettes: Sequence[str],
-        link: str = "probit",
+        link: Link = "probit",
         levels: Any = None,
         missing: Any = None,
         thresholds: str | None = None,
-        form: str = "exponential",
-        vignette_scale: str = "common",
+        form: Form = "exponential",
+        vignette_scale: VignetteScale = "common",
         counts: str | None = None,
         weights: str | None = None,
         cluster: str | None = None,

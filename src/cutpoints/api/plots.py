@@ -10,6 +10,10 @@ class ResultPlots:
 
     Each draws on `ax=` or on a new figure, and returns its Axes. A picture of several panels
     takes and returns an array of them.
+
+    Examples
+    --------
+    >>> ax = fit.plot.coefficients()
     """
 
     _prefix = "plot."

@@ -8,6 +8,7 @@ from cutpoints import choices
 from cutpoints.analysis.vignettes.ranks import Ranks, censored, vignette_order
 from cutpoints.analysis.vignettes.ranks.order import check_order
 from cutpoints.analysis.vignettes.ranks.respondents import complete_respondents, vignette_names
+from cutpoints.choices import RankKind, ShareOut
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError, check_choice
 
@@ -18,7 +19,13 @@ __all__ = ["Ranking", "rank", "vignette_order"]
 
 
 class Ranking(Ranks):
-    """Where each respondent places themselves among the vignettes. Made by `rank`."""
+    """Where each respondent places themselves among the vignettes. Made by `rank`.
+
+    Examples
+    --------
+    >>> ranking.meanings[:2]
+    ('below mild', 'same as mild')
+    """
 
     def model(self, formula: str = "~ 1", **options: Any) -> "cutpoints.Ordinal":
         """Return the censored ordered probit: an `Ordinal` whose answer is the range of ranks.
@@ -29,6 +36,19 @@ class Ranking(Ranks):
             The predictors, such as `"~ age + country"`.
         **options
             Those of `Ordinal`, such as `cluster=`. Counts, weights and missing codes carry over.
+
+        Returns
+        -------
+        Ordinal
+
+        References
+        ----------
+        King and Wand (2007). Comparing incomparable survey responses: evaluating and selecting
+        anchoring vignettes. Political Analysis 15, 46-66.
+
+        Examples
+        --------
+        >>> probit = ranking.model("~ age + sex").fit()
         """
         if not isinstance(formula, str) or formula.rpartition("~")[0].strip():
             raise ModelError(
@@ -53,11 +73,27 @@ class Ranking(Ranks):
         self,
         by: By | None = None,
         *,
-        method: str = "uniform",
+        method: ShareOut = "uniform",
         covariates: str | None = None,
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """Draw `distribution(by, method=method, covariates=covariates)`."""
+        """Draw `distribution(by, method=method, covariates=covariates)`.
+
+        Parameters
+        ----------
+        by, method, covariates
+            As in `distribution`.
+        ax
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> ax = ranking.plot("sex")
+        """
         from cutpoints.plot.rank_bars import ranks
 
         return ranks(self.distribution(by, method=method, covariates=covariates), ax=ax)
@@ -68,7 +104,7 @@ def rank(
     question: str,
     vignettes: Sequence[str],
     *,
-    kind: str = "C",
+    kind: RankKind = "C",
     levels: Sequence | None = None,
     missing: Any = None,
     counts: str | None = None,
@@ -98,6 +134,15 @@ def rank(
         Codes that mean no answer: a list, or a mapping from column to list.
     counts, weights
         A column of how many people each row stands for, or of sampling weights.
+
+    Returns
+    -------
+    Ranking
+
+    References
+    ----------
+    King and Wand (2007). Comparing incomparable survey responses: evaluating and selecting
+    anchoring vignettes. Political Analysis 15, 46-66.
 
     Examples
     --------

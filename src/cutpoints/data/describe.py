@@ -81,6 +81,14 @@ def describe(frame: Any) -> Description:
     ----------
     frame
         A table from `read`, or any pandas, Polars or Arrow table.
+
+    Returns
+    -------
+    Description
+
+    Examples
+    --------
+    >>> table = cp.describe(survey).tidy()
     """
     frame = as_frame(frame)
     zero = _zero_blocks(frame)

@@ -20,6 +20,17 @@ class NormalPrior:
     The other parameters keep their default priors, unless `cutpoints` is given. Then, as in a
     JAGS script, the sorted cut points are Normal(0, cutpoints), and so are any threshold
     slopes, scale slopes and vignette means.
+
+    Parameters
+    ----------
+    sd, mean
+        Those of each coefficient.
+    cutpoints
+        The standard deviation of the other parameters.
+
+    Examples
+    --------
+    >>> sceptical = cp.Ordinal("answer ~ sex", survey).sample(prior=cp.NormalPrior(0.35), seed=1)
     """
 
     sd: float

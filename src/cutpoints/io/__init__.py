@@ -59,6 +59,12 @@ def read(
     ------
     DataError
         If the file is malformed or ambiguous. No respondent is ever skipped.
+
+    Examples
+    --------
+    >>> survey.to_csv("survey.csv", index=False)
+    >>> cp.read("survey.csv").shape
+    (600, 6)
     """
     if not isinstance(path, str | os.PathLike):
         raise DataError(f"read needs the name of a file, not {type(path).__name__}.")

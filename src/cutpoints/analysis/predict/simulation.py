@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cutpoints.choices import Form, Link
 from cutpoints.data.coding import Coding, spread_out
 from cutpoints.data.formula import Terms, parse_terms, variables
 from cutpoints.data.frames import as_frame
@@ -26,12 +27,12 @@ def simulate(
     *,
     cutpoints: Sequence[float] | Mapping[str, Sequence[float]],
     coef: Mapping[str, float] | None = None,
-    link: str | None = None,
+    link: Link | None = None,
     levels: Sequence[Any] | None = None,
     answer: str = "answer",
     scale: Mapping[str, float] | None = None,
     thresholds: Mapping[str, Sequence[float]] | None = None,
-    form: str = "exponential",
+    form: Form = "exponential",
     vignettes: Mapping[str, float] | None = None,
     vignette_scale: float | Mapping[str, float] = 1.0,
     group_sd: Mapping[str, float] | None = None,
@@ -68,6 +69,10 @@ def simulate(
         The standard deviation of the effect that several self-assessments share.
     seed
         Makes the survey repeatable.
+
+    Returns
+    -------
+    pandas.DataFrame
 
     Examples
     --------
@@ -114,6 +119,17 @@ def simulate(
 
 def to_answers(latent: Any, cutpoints: Sequence[float]) -> Array:
     """Return the answers, counted from 1, that the cut points make of latent values.
+
+    Parameters
+    ----------
+    latent
+        Values on the latent scale.
+    cutpoints
+        Increasing cut points.
+
+    Returns
+    -------
+    numpy.ndarray
 
     Examples
     --------
@@ -169,7 +185,7 @@ def _columns(names: list[str], survey: pd.DataFrame) -> Array:
 
 
 def _cuts(
-    cutpoints: Sequence[float], slopes: Mapping[str, Sequence[float]], covariates: Array, form: str
+    cutpoints: Sequence[float], slopes: Mapping[str, Sequence[float]], covariates: Array, form: Form
 ) -> Array:
     cuts = _increasing(cutpoints)
     if not slopes:

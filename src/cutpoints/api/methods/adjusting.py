@@ -10,6 +10,7 @@ from cutpoints.analysis.vignettes.adjusted.scenarios import scenarios
 from cutpoints.analysis.vignettes.adjusted.shares import AdjustedShares, GapSplit
 from cutpoints.analysis.vignettes.health import HealthIndex
 from cutpoints.analysis.vignettes.health import health_index as _health_index
+from cutpoints.choices import Adjustment
 from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
@@ -20,7 +21,7 @@ def adjusted_shares(
     by: By,
     reference: Any = None,
     *,
-    method: str = "auto",
+    method: Adjustment = "auto",
     level: float = 0.95,
     question: str | None = None,
 ) -> AdjustedShares:
@@ -43,6 +44,14 @@ def adjusted_shares(
         The coverage of the intervals.
     question
         A vignette or another self-assessment. By default the first answer column.
+
+    Returns
+    -------
+    AdjustedShares
+
+    Examples
+    --------
+    >>> shares = chopit.adjusted_shares("sex", reference="female")
     """
     cases = scenarios(estimate, by, reference, method, question)
     return shares.adjusted_shares(cases, level)
@@ -55,7 +64,7 @@ def split_gap(
     reference: Any = None,
     *,
     cut_points_of: Any = None,
-    method: str = "auto",
+    method: Adjustment = "auto",
     level: float = 0.95,
     question: str | None = None,
 ) -> GapSplit:
@@ -75,6 +84,14 @@ def split_gap(
         The group or profile whose cut points both use. By default the reference.
     method, level, question
         As in `adjusted_shares`.
+
+    Returns
+    -------
+    GapSplit
+
+    Examples
+    --------
+    >>> gap = chopit.split_gap("sex", "male", "female")
     """
     lender = reference if cut_points_of is None else cut_points_of
     cases = scenarios(estimate, by, lender, method, question, other_than=group)
@@ -88,8 +105,23 @@ def thresholds(
 ) -> pd.DataFrame:
     """Return each row's own cut points, on the scale of `cutpoints` and `latent_mean`.
 
-    `newdata` is a table, or one person as a dict, and needs only the threshold covariates.
-    By default the rows are the respondents.
+    Parameters
+    ----------
+    newdata
+        A table, or one person as a dict, which needs only the threshold covariates. By default the
+        respondents.
+    question
+        As in `predict`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each cut point.
+
+    Examples
+    --------
+    >>> chopit.thresholds({"sex": "male"}).shape
+    (1, 3)
     """
     return people.cut_points(estimate, newdata, question)
 
@@ -97,17 +129,47 @@ def thresholds(
 def threshold_intervals(
     estimate: Estimate, newdata: Any = None, *, level: float = 0.95, question: str | None = None
 ) -> pd.DataFrame:
-    """Return `estimate`, `se`, `low` and `high` for each row and each of its `thresholds`."""
+    """Return each row's own cut points with their intervals.
+
+    Parameters
+    ----------
+    newdata, question
+        As in `thresholds`.
+    level
+        The coverage of the intervals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `estimate`, `se`, `low` and `high` for each row and cut point.
+
+    Examples
+    --------
+    >>> table = chopit.threshold_intervals({"sex": "male"})
+    """
     return people.cut_point_intervals(estimate, newdata, question, level)
 
 
 def latent_level(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
     """Return each respondent's expected latent level, given their predictors and their answer.
 
-    The columns are `estimate`, `se`, `low` and `high`. The interval is for that expectation;
-    the person's actual level can be anywhere between the cut points around their answer.
-    With several self-assessments it is the level that they share. The cauchit link has no
-    mean, and gives the median.
+    The interval is for that expectation; the person's actual level can be anywhere between the cut
+    points around their answer. With several self-assessments it is the level that they share. The
+    cauchit link has no mean, and gives the median.
+
+    Parameters
+    ----------
+    level
+        The coverage of the intervals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `estimate`, `se`, `low` and `high` for each row.
+
+    Examples
+    --------
+    >>> table = chopit.latent_level()
     """
     return people.latent_levels(estimate, level)
 
@@ -143,5 +205,19 @@ def health_index(
         Any `concurrent.futures.Executor`. The result for a seed is the same on all.
     level
         The coverage of the intervals.
+
+    Returns
+    -------
+    HealthIndex
+
+    References
+    ----------
+    Jürges (2007). True health vs response styles: exploring cross-country differences in self-
+    reported health. Health Economics 16, 163-178.
+
+    Examples
+    --------
+    >>> hopit = cp.Ordinal("answer ~ age", survey, link="probit", thresholds="~ sex").fit()
+    >>> index = hopit.health_index(best=4, by="sex", bootstrap=0)
     """
     return _health_index(maximum, best, by, bootstrap, seed, executor, level)

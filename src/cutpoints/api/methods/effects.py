@@ -5,6 +5,7 @@ from typing import Any
 
 from cutpoints.analysis.effects import averaging
 from cutpoints.analysis.effects.table import AverageTable
+from cutpoints.choices import Groups
 from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
 
@@ -17,7 +18,7 @@ def marginal_effects(
     at: Mapping[str, Any] | None = None,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> AverageTable:
     """Return each variable's average effect on the probability of each answer.
 
@@ -41,6 +42,14 @@ def marginal_effects(
     groups
         For a multilevel model, as in `predict`. By default "population", or "known" if `by`
         names a grouping or a column that is not a predictor.
+
+    Returns
+    -------
+    AverageTable
+
+    Examples
+    --------
+    >>> effects = fit.marginal_effects("age", by="sex")
     """
     return averaging.marginal_effects(estimate, terms, by, at, level, question, groups)
 
@@ -52,7 +61,7 @@ def contrast(
     at: Mapping[str, Any] | None = None,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> AverageTable:
     """Return the average change in each answer's probability from one setting to another.
 
@@ -64,6 +73,15 @@ def contrast(
         setting does not name stays as observed.
     by, at, level, question, groups
         As in `marginal_effects`.
+
+    Returns
+    -------
+    AverageTable
+
+    Examples
+    --------
+    >>> fit.contrast("age", 30, 60).tidy()["estimate"].round(2).tolist()
+    [-0.2, -0.03, 0.09, 0.14]
     """
     return averaging.contrast(estimate, change, by, at, level, question, groups)
 
@@ -75,11 +93,24 @@ def average_probabilities(
     at: Mapping[str, Any] | None = None,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> AverageTable:
     """Return each answer's probability, averaged over the respondents.
 
-    The arguments are those of `marginal_effects`. `by="sex"` describes women and men as
-    they are, while `at={"sex": ["f", "m"]}` gives everyone each sex in turn.
+    `by="sex"` describes women and men as they are, while `at={"sex": ["f", "m"]}` gives everyone
+    each sex in turn.
+
+    Parameters
+    ----------
+    by, at, level, question, groups
+        As in `marginal_effects`.
+
+    Returns
+    -------
+    AverageTable
+
+    Examples
+    --------
+    >>> shares = fit.average_probabilities(at={"age": [30, 60]})
     """
     return averaging.average_probabilities(estimate, by, at, level, question, groups)

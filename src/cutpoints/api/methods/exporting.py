@@ -23,6 +23,15 @@ def to_arviz(draws: Draws, *, pointwise: bool | None = None) -> "DataTree":
     pointwise
         Whether to add `log_likelihood`, `posterior_predictive` and `observed_data`. By
         default they are added unless people times draws exceeds 50 million.
+
+    Returns
+    -------
+    xarray.DataTree
+
+    Examples
+    --------
+    >>> posterior.to_arviz(pointwise=False).posterior["coef"].shape
+    (4, 1000, 2)
     """
     return to_datatree(draws, pointwise, generator(draws.seed))
 
@@ -32,6 +41,20 @@ def to_marginaleffects(estimate: Estimate, *, question: str | None = None) -> An
 
     Its `group` is the answer. Errors come from the delta method, for a posterior too, and
     a multilevel model is averaged over its group effects.
+
+    Parameters
+    ----------
+    question
+        As in `predict`.
+
+    Returns
+    -------
+    MarginaleffectsModel
+
+    Examples
+    --------
+    >>> import marginaleffects
+    >>> table = marginaleffects.avg_predictions(fit.to_marginaleffects())
     """
     try:
         from cutpoints.interop.marginaleffects import MarginaleffectsModel

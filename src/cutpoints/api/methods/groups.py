@@ -14,7 +14,24 @@ def group_effects(
     """Return each group's own effects, with intervals.
 
     For a fit they are conditional modes, and their errors include the uncertainty of the
-    parameters. `grouping` is by default the first in the formula.
+    parameters.
+
+    Parameters
+    ----------
+    grouping
+        By default the first in the formula.
+    level
+        The coverage of the intervals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each group and effect.
+
+    Examples
+    --------
+    >>> len(multilevel.group_effects("school"))
+    24
     """
     return _group_effects.group_effects(estimate, grouping, level)
 
@@ -23,10 +40,38 @@ def icc(estimate: Estimate, *, level: float = 0.95) -> pd.DataFrame:
     """Return each grouping's intraclass correlation: its share of the latent variance.
 
     With group slopes or a scale formula, it holds at the means of their variables.
+
+    Parameters
+    ----------
+    level
+        The coverage of the intervals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each grouping.
+
+    Examples
+    --------
+    >>> table = multilevel.icc()
     """
     return _group_effects.intraclass_correlations(estimate, level)
 
 
 def test_variances(maximum: MLEstimate) -> Findings:
-    """Test whether each effect varies between groups, allowing for the boundary at zero."""
+    """Test whether each effect varies between groups, allowing for the boundary at zero.
+
+    Returns
+    -------
+    Findings
+
+    References
+    ----------
+    Stram and Lee (1994). Variance components testing in the longitudinal mixed effects model.
+    Biometrics 50, 1171-1177.
+
+    Examples
+    --------
+    >>> verdict = multilevel.test_variances().verdict
+    """
     return _group_effects.variance_tests(maximum)

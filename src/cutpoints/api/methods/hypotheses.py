@@ -7,10 +7,11 @@ from cutpoints.analysis.hypotheses.brant import Brant, brant_test
 from cutpoints.analysis.hypotheses.parallel_slopes import parallel_tests, scale_tests
 from cutpoints.analysis.hypotheses.profile import profile_intervals as _profile_intervals
 from cutpoints.analysis.hypotheses.terms import term_tests
+from cutpoints.choices import TermTest
 from cutpoints.estimates.maximum import MLEstimate
 
 
-def test_terms(maximum: MLEstimate, method: str | None = None) -> Findings:
+def test_terms(maximum: MLEstimate, method: TermTest | None = None) -> Findings:
     """Test each term of the mean, the thresholds and the scale, given all the others.
 
     A term that is part of an interaction in the same formula is left out.
@@ -20,6 +21,16 @@ def test_terms(maximum: MLEstimate, method: str | None = None) -> Findings:
     method
         "lr" or "wald". By default the likelihood ratio, unless a survey design, robust
         errors or bias reduction make it invalid, or the rows are in partitions.
+
+    Returns
+    -------
+    Findings
+        A row for each term, and a `verdict`.
+
+    Examples
+    --------
+    >>> fit.test_terms().tidy()["df"].tolist()
+    [1, 1]
     """
     return term_tests(maximum, method)
 
@@ -39,6 +50,14 @@ def profile_intervals(
         By default everything but the cut points.
     level
         The confidence level.
+
+    Returns
+    -------
+    Findings
+
+    Examples
+    --------
+    >>> limits = fit.profile_intervals("age", level=0.9)
     """
     return _profile_intervals(maximum, terms, level)
 
@@ -47,6 +66,19 @@ def brant(maximum: MLEstimate) -> Brant:
     """Run Brant's test of parallel slopes (proportional odds), overall and for each term.
 
     It is design-based under a survey design. `slopes` holds the binary models' coefficients.
+
+    Returns
+    -------
+    Brant
+
+    References
+    ----------
+    Brant (1990). Assessing proportionality in the proportional odds model for ordinal logistic
+    regression. Biometrics 46, 1171-1178.
+
+    Examples
+    --------
+    >>> verdict = fit.brant().verdict
     """
     return brant_test(maximum)
 
@@ -56,6 +88,20 @@ def test_parallel(maximum: MLEstimate) -> Findings:
 
     The test is a likelihood ratio where that is valid, a score test where the data are too
     thin for one, and otherwise a Wald test.
+
+    Returns
+    -------
+    Findings
+        A row for each term, and a `verdict`.
+
+    References
+    ----------
+    Peterson and Harrell (1990). Partial proportional odds models for ordinal response variables.
+    Applied Statistics 39, 205-217.
+
+    Examples
+    --------
+    >>> table = fit.test_parallel().tidy()
     """
     return parallel_tests(maximum)
 
@@ -65,5 +111,14 @@ def test_scale(maximum: MLEstimate) -> Findings:
 
     The test is a likelihood ratio where that is valid, a score test where the data are too
     thin for one, and otherwise a Wald test.
+
+    Returns
+    -------
+    Findings
+        A row for each term, and a `verdict`.
+
+    Examples
+    --------
+    >>> table = fit.test_scale().tidy()
     """
     return scale_tests(maximum)

@@ -9,6 +9,7 @@ import pandas as pd
 from cutpoints.analysis.predict import outcomes, predictions
 from cutpoints.analysis.predict.versus import Pair, Versus
 from cutpoints.analysis.predict.versus import versus as _versus
+from cutpoints.choices import Groups
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.fitting.bayes import chosen_seed
 
@@ -18,9 +19,9 @@ def predict(
     newdata: Any = None,
     *,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> pd.DataFrame:
-    """Return each answer's probability: the rows' own index, and a column for each level.
+    """Return each answer's probability.
 
     Parameters
     ----------
@@ -33,6 +34,17 @@ def predict(
         For a multilevel model: "known" uses the estimated effects of each row's own
         groups, "new" is a group not yet seen, and "population" averages over groups.
         By default "known" if the rows name their groups, and otherwise "population".
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rows' own index, and a column for each level.
+
+    Examples
+    --------
+    >>> fit.predict({"age": 30, "sex": "male"}).round(2)
+          1     2     3     4
+    0  0.53  0.26  0.15  0.06
     """
     return predictions.probabilities(estimate, newdata, question, groups)
 
@@ -44,12 +56,27 @@ def predict_intervals(
     level: float = 0.95,
     cumulative: bool = False,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> pd.DataFrame:
-    """Return `estimate`, `se`, `low` and `high` for each row and answer.
+    """Return each answer's probability with its interval.
 
-    With `cumulative`, the probability is of that answer or a lower one. The other
-    arguments are those of `predict`.
+    Parameters
+    ----------
+    newdata, question, groups
+        As in `predict`.
+    level
+        The coverage of the intervals.
+    cumulative
+        Whether the probability is of that answer or a lower one.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `estimate`, `se`, `low` and `high` for each row and answer.
+
+    Examples
+    --------
+    >>> table = fit.predict_intervals({"age": 30, "sex": "male"}, cumulative=True)
     """
     return predictions.probability_intervals(
         estimate, newdata, question, groups, level, cumulative=cumulative
@@ -62,9 +89,26 @@ def latent_mean(
     *,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> pd.DataFrame:
-    """Return each row's latent mean with its interval, on the scale of `cutpoints`."""
+    """Return each row's latent mean with its interval, on the scale of `cutpoints`.
+
+    Parameters
+    ----------
+    newdata, question, groups
+        As in `predict`.
+    level
+        The coverage of the intervals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `estimate`, `se`, `low` and `high` for each row.
+
+    Examples
+    --------
+    >>> table = fit.latent_mean({"age": 30, "sex": "male"})
+    """
     return predictions.latent_mean(estimate, newdata, question, groups, level)
 
 
@@ -75,12 +119,31 @@ def simulate(
     repeats: int = 1,
     seed: int | None = None,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> pd.DataFrame:
-    """Return simulated answers, in a column for each repeat.
+    """Return simulated answers.
 
-    Each repeat uses its own parameters: a posterior draw, or for a fit a draw from the
-    normal approximation.
+    Each repeat uses its own parameters: a posterior draw, or for a fit a draw from the normal
+    approximation.
+
+    Parameters
+    ----------
+    newdata, question, groups
+        As in `predict`.
+    repeats
+        How many answers to draw for each row.
+    seed
+        Makes the random part repeatable.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each repeat.
+
+    Examples
+    --------
+    >>> fit.simulate(repeats=3, seed=1).shape
+    (600, 3)
     """
     rng = np.random.default_rng(chosen_seed(seed))
     return predictions.simulated_answers(estimate, newdata, question, groups, repeats, rng)
@@ -93,12 +156,27 @@ def predict_mean(
     scores: Sequence[float] | Mapping[Any, float] | None = None,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> pd.DataFrame:
-    """Return each row's expected answer: `estimate`, `se`, `low` and `high`.
+    """Return each row's expected answer.
 
-    `scores` gives a number for each answer, which answers in words need. The other
-    arguments are those of `predict`.
+    Parameters
+    ----------
+    newdata, question, groups
+        As in `predict`.
+    scores
+        A number for each answer, which answers in words need.
+    level
+        The coverage of the intervals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `estimate`, `se`, `low` and `high` for each row.
+
+    Examples
+    --------
+    >>> table = fit.predict_mean(scores=[0, 50, 75, 100])
     """
     return outcomes.means(estimate, newdata, question, groups, level, scores)
 
@@ -110,12 +188,30 @@ def predict_quantile(
     *,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> pd.DataFrame:
-    """Return each row's quantile, by default its median: `estimate`, `low` and `high`.
+    """Return each row's quantile, by default its median.
 
     The quantile is the lowest answer y with P(answer <= y) >= q, so it is always one of the
-    answers. A list for `q` adds a level to the index.
+    answers.
+
+    Parameters
+    ----------
+    newdata, question, groups
+        As in `predict`.
+    q
+        The probability. A list adds a level to the index.
+    level
+        The coverage of the intervals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `estimate`, `low` and `high` for each row.
+
+    Examples
+    --------
+    >>> table = fit.predict_quantile(q=[0.25, 0.75])
     """
     return outcomes.quantiles(estimate, newdata, question, groups, level, q)
 
@@ -128,12 +224,28 @@ def predict_exceedance(
     above: Any = None,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> pd.DataFrame:
-    """Return P(answer >= `at_least`), or P(answer > `above`), with its interval.
+    """Return P(answer >= `at_least`), or P(answer > `above`).
 
-    Either may be an answer, any number if the answers are numbers, or a list of those,
-    which adds a level to the index. Higher means later in `levels`.
+    Parameters
+    ----------
+    newdata, question, groups
+        As in `predict`.
+    at_least, above
+        An answer, any number if the answers are numbers, or a list of those, which adds a level to
+        the index. Higher means later in `levels`.
+    level
+        The coverage of the intervals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `estimate`, `se`, `low` and `high` for each row.
+
+    Examples
+    --------
+    >>> table = fit.predict_exceedance({"age": 30, "sex": "male"}, at_least=3)
     """
     return outcomes.exceedance(estimate, newdata, question, groups, level, at_least, above)
 
@@ -145,7 +257,7 @@ def versus(
     *,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
 ) -> Versus:
     """Return the probabilities that `a` is above `b` in latent mean, latent value and answer.
 
@@ -158,5 +270,13 @@ def versus(
     question, groups
         As in `predict`. Averaged over groups, the two come from different groups;
         with "new" they share one.
+
+    Returns
+    -------
+    Versus
+
+    Examples
+    --------
+    >>> chances = fit.versus({"age": 30, "sex": "male"}, {"age": 60, "sex": "female"})
     """
     return _versus(Pair.of(estimate, a, b, question, groups), level)

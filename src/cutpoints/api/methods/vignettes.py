@@ -10,6 +10,7 @@ from cutpoints.analysis.vignettes.assumptions.subsets import VignetteChoice, com
 from cutpoints.analysis.vignettes.ranks import VignetteOrder
 from cutpoints.analysis.vignettes.ranks.entropy import model_order, model_ranking
 from cutpoints.api.ranks import Ranking
+from cutpoints.choices import Information, Null, PValues, RankKind
 from cutpoints.errors import check_choice
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
@@ -20,15 +21,23 @@ def test_reporting(maximum: MLEstimate) -> ReportingTests:
 
     These are Wald tests, design-based under a survey design. A term with an infinite
     slope gets a likelihood-ratio test instead, where that is valid.
+
+    Returns
+    -------
+    ReportingTests
+
+    Examples
+    --------
+    >>> table = chopit.test_reporting().tidy()
     """
     return reporting_tests(maximum)
 
 
 def test_assumptions(
     maximum: MLEstimate,
-    information: str = "expected",
+    information: Information = "expected",
     *,
-    p_values: str = "auto",
+    p_values: PValues = "auto",
     seed: int | None = 0,
 ) -> AssumptionTests:
     """Test response consistency (RC), vignette equivalence (VE) and both together.
@@ -46,6 +55,19 @@ def test_assumptions(
         "chi2", "simulated", or "auto", which simulates if some answers are rare.
     seed
         For simulated p-values. By default they are the same on every call.
+
+    Returns
+    -------
+    AssumptionTests
+
+    References
+    ----------
+    Greene, Harris, Knott and Rice (2021). Specification and testing of hierarchical ordered
+    response models with anchoring vignettes. JRSS A 184, 31-64. Online in 2020.
+
+    Examples
+    --------
+    >>> table = chopit.test_assumptions(p_values="chi2").own_model
     """
     return assess_assumptions(maximum, Options.checked(maximum, information, p_values, seed))
 
@@ -54,15 +76,15 @@ def choose_vignettes(
     maximum: MLEstimate,
     *,
     max_size: int | None = None,
-    null: str = "own_model",
-    information: str = "expected",
-    p_values: str = "auto",
+    null: Null = "own_model",
+    information: Information = "expected",
+    p_values: PValues = "auto",
     seed: int | None = 0,
 ) -> VignetteChoice:
     """Test every subset of the vignettes on this fit's respondents, and recommend one.
 
-    The result's `recommended` names the largest subset that the joint test does not
-    reject, or is None. Arguments not listed here are those of `test_assumptions`.
+    The result's `recommended` names the largest subset that the joint test does not reject, or is
+    None.
 
     Parameters
     ----------
@@ -71,6 +93,21 @@ def choose_vignettes(
         is tested; of more, the whole set and the sizes that fit into 255 subsets.
     null
         "own_model" or "greene": which of the two sets of tests to make.
+    information, p_values, seed
+        As in `test_assumptions`.
+
+    Returns
+    -------
+    VignetteChoice
+
+    References
+    ----------
+    Greene, Harris, Knott and Rice (2021). Specification and testing of hierarchical ordered
+    response models with anchoring vignettes. JRSS A 184, 31-64. Online in 2020.
+
+    Examples
+    --------
+    >>> best = chopit.choose_vignettes(p_values="chi2").recommended
     """
     options = Options.checked(maximum, information, p_values, seed)
     return compare_subsets(maximum, options, null, max_size)
@@ -79,18 +116,48 @@ def choose_vignettes(
 def vignette_order(estimate: Estimate, vignettes: Sequence[str] | None = None) -> VignetteOrder:
     """Tabulate how the model's respondents ordered the vignettes.
 
-    `vignettes` gives the intended order from lowest to highest. By default all are used, in
-    the order that the answers support.
+    Parameters
+    ----------
+    vignettes
+        The intended order from lowest to highest. By default all are used, in the order that the
+        answers support.
+
+    Returns
+    -------
+    VignetteOrder
+
+    Examples
+    --------
+    >>> table = chopit.vignette_order(["mild", "severe"]).tidy()
     """
     return model_order(estimate.problem, vignettes)
 
 
 def ranks(
-    estimate: Estimate, vignettes: Sequence[str] | None = None, *, kind: str = "C"
+    estimate: Estimate, vignettes: Sequence[str] | None = None, *, kind: RankKind = "C"
 ) -> Ranking:
-    """Rank the model's self-assessments among the vignettes, as `cutpoints.rank` does.
+    """Rank the model's self-assessments among the vignettes.
 
-    `vignettes` is as in `vignette_order`.
+    Parameters
+    ----------
+    vignettes
+        As in `vignette_order`.
+    kind
+        As in `cutpoints.rank`.
+
+    Returns
+    -------
+    Ranking
+
+    References
+    ----------
+    King and Wand (2007). Comparing incomparable survey responses: evaluating and selecting
+    anchoring vignettes. Political Analysis 15, 46-66.
+
+    Examples
+    --------
+    >>> chopit.ranks(kind="B").meanings
+    ('below mild', 'between mild and severe', 'above severe')
     """
     check_choice("kind", kind, choices.RankKind)
     question, names, respondents = model_ranking(estimate.problem, vignettes)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from cutpoints.analysis.vignettes.adjusted import tables
 from cutpoints.analysis.vignettes.adjusted.rulers import rulers
 from cutpoints.analysis.vignettes.adjusted.scenarios import scenarios, threshold_variables
+from cutpoints.choices import Adjustment
 from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
 
@@ -32,6 +33,14 @@ def thresholds(
         The latent level to mark. By default the one whose answers differ most.
     ax
         Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = chopit.plot.thresholds(by="sex")
     """
     from cutpoints.plot.cut_rulers import cut_rulers
 
@@ -41,7 +50,23 @@ def thresholds(
 
 
 def vignettes(estimate: Estimate, by: By | None = None, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw each group's answers to the vignettes, from the lowest vignette to the highest."""
+    """Draw each group's answers to the vignettes, from the lowest vignette to the highest.
+
+    Parameters
+    ----------
+    by
+        One or more grouping columns. By default everyone is one group.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = chopit.plot.vignettes("sex")
+    """
     from cutpoints.plot.vignette_bars import explained_bars
 
     return explained_bars(tables.vignette_answers(estimate, by), ax)
@@ -52,14 +77,28 @@ def adjusted(
     by: By | None = None,
     reference: Any = None,
     *,
-    method: str = "auto",
+    method: Adjustment = "auto",
     question: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw each group's answers as given, and as they would be on common cut points.
 
-    The arguments are those of `adjusted_shares`. By default the groups are those of the first
-    threshold covariate.
+    Parameters
+    ----------
+    by
+        One or more grouping columns. By default the first threshold covariate.
+    reference, method, question
+        As in `Result.adjusted_shares`.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = chopit.plot.adjusted("sex")
     """
     from cutpoints.plot.vignette_bars import explained_bars
 

@@ -128,6 +128,10 @@ def vignette_order(
     counts, weights
         A column of how many people each row stands for, or of sampling weights.
 
+    Returns
+    -------
+    VignetteOrder
+
     Examples
     --------
     >>> survey = pd.DataFrame({"ann": [1, 1, 2, 3], "bob": [2, 3, 2, 2]})

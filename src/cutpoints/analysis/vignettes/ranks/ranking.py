@@ -15,6 +15,7 @@ from cutpoints.analysis.vignettes.ranks import scales
 from cutpoints.analysis.vignettes.ranks.censored import CensoredProbit, having
 from cutpoints.analysis.vignettes.ranks.distribution import METHODS, SHARE_OUT, RankDistribution
 from cutpoints.analysis.vignettes.ranks.respondents import Respondents, chosen_vignettes
+from cutpoints.choices import ShareOut
 from cutpoints.data.cases import Sampling
 from cutpoints.data.formula import Terms, parse_terms
 from cutpoints.data.groups import By, column_names, group_rows
@@ -58,7 +59,7 @@ class Ranks(Printable):
         return (gaps[0], *(meaning for step in steps for meaning in step))
 
     def distribution(
-        self, by: By | None = None, *, method: str = "uniform", covariates: str | None = None
+        self, by: By | None = None, *, method: ShareOut = "uniform", covariates: str | None = None
     ) -> RankDistribution:
         """Return the share of each group at each rank.
 
@@ -74,6 +75,19 @@ class Ranks(Printable):
         covariates
             Predictors for `"censored"` besides the groups, such as `"~ age + sex"`.
             Respondents who lack one are left out.
+
+        Returns
+        -------
+        RankDistribution
+
+        References
+        ----------
+        King and Wand (2007). Comparing incomparable survey responses: evaluating and selecting
+        anchoring vignettes. Political Analysis 15, 46-66.
+
+        Examples
+        --------
+        >>> shares = ranking.distribution("sex", method="censored").shares
         """
         check_choice("method", method, METHODS)
         if covariates is not None and method != "censored":
@@ -106,7 +120,22 @@ class Ranks(Printable):
         )
 
     def groups(self, by: By | None) -> pd.Categorical:
-        """Return the group of each row of `intervals`; without `by`, one group called "all"."""
+        """Return the group of each row of `intervals`; without `by`, one group called "all".
+
+        Parameters
+        ----------
+        by
+            As in `distribution`.
+
+        Returns
+        -------
+        pandas.Categorical
+
+        Examples
+        --------
+        >>> list(ranking.groups("sex").categories)
+        ['female', 'male']
+        """
         respondents = self.respondents
         if by is None:
             return pd.Categorical.from_codes(np.zeros(len(self.intervals), np.int8), ["all"])
@@ -123,7 +152,22 @@ class Ranks(Printable):
         return groups
 
     def subset(self, vignettes: Sequence[str]) -> Self:
-        """Rank the same respondents on some of the vignettes, which keep their order."""
+        """Rank the same respondents on some of the vignettes, which keep their order.
+
+        Parameters
+        ----------
+        vignettes
+            The names of those to keep.
+
+        Returns
+        -------
+        Ranking
+
+        Examples
+        --------
+        >>> ranking.subset(["mild"]).meanings
+        ('below mild', 'same as mild', 'above mild')
+        """
         chosen = chosen_vignettes(vignettes, self.vignettes, least=1)
         return replace(self, vignettes=tuple(name for name in self.vignettes if name in chosen))
 
@@ -146,6 +190,16 @@ class Ranks(Printable):
         columns are `vignettes` (their names), `estimated_entropy` and `minimum_entropy` (in nats;
         higher is better), `interval_cases` (people with a range of ranks) and `mean_span` (ranks
         per person). The estimated entropy is NaN where the probit cannot be fitted.
+
+        References
+        ----------
+        King and Wand (2007). Comparing incomparable survey responses: evaluating and selecting
+        anchoring vignettes. Political Analysis 15, 46-66.
+
+        Examples
+        --------
+        >>> len(ranking.subsets("~ age"))
+        3
         """
         count = len(self.vignettes)
         sizes = range(1, (count if max_size is None else min(max_size, count)) + 1)
@@ -160,7 +214,23 @@ class Ranks(Printable):
         return table.sort_values("minimum_entropy", ascending=False, kind="stable")
 
     def compare(self, subsets: Sequence[tuple[str, ...]], covariates: Terms = ()) -> pd.DataFrame:
-        """Return the columns of `subsets` for the given ones, in the given order."""
+        """Return the columns of `subsets` for the given ones, in the given order.
+
+        Parameters
+        ----------
+        subsets
+            Each a tuple of vignettes.
+        covariates
+            The parsed terms of the censored ordered probit. By default none.
+
+        Returns
+        -------
+        pandas.DataFrame
+
+        Examples
+        --------
+        >>> table = ranking.compare([("mild",), ("mild", "severe")])
+        """
         ranks = replace(self, respondents=having(self.respondents, covariates))
         # With like rows merged, a subset costs the same however many people there are.
         few, merged = ranks.respondents.collapse(ranks._signs())
@@ -196,7 +266,16 @@ class Ranks(Printable):
         return pd.DataFrame(rows)
 
     def tidy(self) -> pd.DataFrame:
-        """Return the share at each rank, in a column for each method of `distribution`."""
+        """Return the share at each rank, in a column for each method of `distribution`.
+
+        Returns
+        -------
+        pandas.DataFrame
+
+        Examples
+        --------
+        >>> table = ranking.tidy()
+        """
         merged, shares = self._merged(), {}
         for method in METHODS:
             # Too few different ranges leave the probit nothing to fit.

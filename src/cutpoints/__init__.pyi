@@ -1,0 +1,43 @@
+# Every public name and its home. `__init__.py` reads this list, to import each on first use.
+from cutpoints import plot as plot
+from cutpoints.analysis.checks.classification import Classification as Classification
+from cutpoints.analysis.checks.goodness import GoodnessOfFit as GoodnessOfFit
+from cutpoints.analysis.checks.predictive_check import PredictiveCheck as PredictiveCheck
+from cutpoints.analysis.compare.loo import Loo as Loo
+from cutpoints.analysis.compare.model_comparison import ModelComparison as ModelComparison
+from cutpoints.analysis.effects.table import AverageTable as AverageTable
+from cutpoints.analysis.findings import Findings as Findings
+from cutpoints.analysis.hypotheses.brant import Brant as Brant
+from cutpoints.analysis.predict.simulation import simulate as simulate
+from cutpoints.analysis.predict.simulation import to_answers as to_answers
+from cutpoints.analysis.predict.versus import Versus as Versus
+from cutpoints.analysis.vignettes.adjusted.naive import NaiveComparison as NaiveComparison
+from cutpoints.analysis.vignettes.adjusted.shares import AdjustedShares as AdjustedShares
+from cutpoints.analysis.vignettes.adjusted.shares import GapSplit as GapSplit
+from cutpoints.analysis.vignettes.assumptions.assumptions import AssumptionTests as AssumptionTests
+from cutpoints.analysis.vignettes.assumptions.reporting import ReportingTests as ReportingTests
+from cutpoints.analysis.vignettes.assumptions.subsets import VignetteChoice as VignetteChoice
+from cutpoints.analysis.vignettes.health import HealthIndex as HealthIndex
+from cutpoints.analysis.vignettes.ranks.distribution import RankDistribution as RankDistribution
+from cutpoints.analysis.vignettes.ranks.order import VignetteOrder as VignetteOrder
+from cutpoints.api.comparing import compare as compare
+from cutpoints.api.ordinal import Chopit as Chopit
+from cutpoints.api.ordinal import Ordinal as Ordinal
+from cutpoints.api.plots import ResultPlots as ResultPlots
+from cutpoints.api.ranks import Ranking as Ranking
+from cutpoints.api.ranks import rank as rank
+from cutpoints.api.ranks import vignette_order as vignette_order
+from cutpoints.api.results import Fit as Fit
+from cutpoints.api.results import Posterior as Posterior
+from cutpoints.api.results import Result as Result
+from cutpoints.data.describe import Description as Description
+from cutpoints.data.describe import describe as describe
+from cutpoints.errors import ConvergenceError as ConvergenceError
+from cutpoints.errors import CutpointsError as CutpointsError
+from cutpoints.errors import CutpointsWarning as CutpointsWarning
+from cutpoints.errors import DataError as DataError
+from cutpoints.errors import ModelError as ModelError
+from cutpoints.inference.priors import NormalPrior as NormalPrior
+from cutpoints.io import read as read
+
+__version__: str
