@@ -23,6 +23,11 @@ def compare(*results: Result, **named: Result) -> ModelComparison:
     -------
     ModelComparison
         It prints a table and a `verdict`; `tidy()` has a row for each model.
+
+    Examples
+    --------
+    >>> small = cp.Ordinal("answer ~ age", survey).fit()
+    >>> verdict = cp.compare(small=small, large=fit).verdict
     """
     everyone = {f"model {place}": result for place, result in enumerate(results, 1)} | named
     for name, result in everyone.items():

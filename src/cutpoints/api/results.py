@@ -43,6 +43,11 @@ class Result(Printable):
 
     A method that has no meaning for a result is left out of its tab completion, and calling it
     raises a `ModelError` that says why.
+
+    Examples
+    --------
+    >>> fit.nobs, fit.levels
+    (600, [1, 2, 3, 4])
     """
 
     _prefix = ""
@@ -137,7 +142,23 @@ class Result(Printable):
         return ResultPlots(self._estimate)
 
     def odds_ratios(self, level: float = 0.95) -> pd.DataFrame:
-        """Return exp of each coefficient and of its interval: the odds of a higher answer."""
+        """Return exp of each coefficient and of its interval: the odds of a higher answer.
+
+        Parameters
+        ----------
+        level
+            The coverage of the intervals.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `odds_ratio`, `low` and `high` for each coefficient.
+
+        Examples
+        --------
+        >>> fit.odds_ratios()["odds_ratio"].round(2).to_dict()
+        {'age': 1.03, 'sex[T.male]': 0.33}
+        """
         require(self._estimate, "odds_ratios")
         return odds_ratios(self._estimate, level)
 
@@ -145,6 +166,19 @@ class Result(Printable):
         """Compare the coefficients with those of a model that gives everyone the same cut points.
 
         The naive model has the same link, predictors, self-assessments and estimator.
+
+        Parameters
+        ----------
+        level
+            The coverage of the intervals.
+
+        Returns
+        -------
+        NaiveComparison
+
+        Examples
+        --------
+        >>> table = chopit.naive().tidy()
         """
         require(self._estimate, "naive")
         plain = naive_estimate(self._estimate)
@@ -163,8 +197,8 @@ class Result(Printable):
     ) -> Path:
         """Write one self-contained HTML page for a reader who is no statistician.
 
-        It opens with the findings in plain sentences, and then shows the data, estimates,
-        effects and checks. Returns the path.
+        It opens with the findings in plain sentences, and then shows the data, estimates, effects
+        and checks.
 
         Parameters
         ----------
@@ -182,6 +216,15 @@ class Result(Printable):
         seed
             The same seed gives the same page. By default a posterior's own, or a fresh one that
             the page prints.
+
+        Returns
+        -------
+        pathlib.Path
+            The file written.
+
+        Examples
+        --------
+        >>> page = fit.report("report.html", title="A simulated survey", seed=1)
         """
         from cutpoints.report.fitted import FittedModel
         from cutpoints.report.page import page
@@ -219,7 +262,13 @@ class Result(Printable):
 
 
 class Fit(Result):
-    """A maximum likelihood fit, from `model.fit()`."""
+    """A maximum likelihood fit, from `model.fit()`.
+
+    Examples
+    --------
+    >>> fit.coef.round(2).to_dict()
+    {'age': 0.03, 'sex[T.male]': -1.1}
+    """
 
     _estimate: MLEstimate
 
@@ -251,7 +300,22 @@ class Fit(Result):
         return self._estimate.bic
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
-        """Return each parameter's kind, estimate, se, statistic, p-value and interval."""
+        """Return each parameter's kind, estimate, se, statistic, p-value and interval.
+
+        Parameters
+        ----------
+        level
+            The coverage of the intervals.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each parameter.
+
+        Examples
+        --------
+        >>> table = fit.tidy(level=0.9)
+        """
         return fit_table(self._estimate, level)
 
     def blocks(self) -> Sequence[Block]:
@@ -259,7 +323,13 @@ class Fit(Result):
 
 
 class Posterior(Result):
-    """Posterior draws, from `model.sample()`."""
+    """Posterior draws, from `model.sample()`.
+
+    Examples
+    --------
+    >>> posterior.draws.shape
+    (4, 1000, 5)
+    """
 
     _estimate: Draws
 
@@ -282,7 +352,22 @@ class Posterior(Result):
         return self._estimate.seed
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
-        """Return each parameter's kind, mean, sd, interval, diagnostics and prior."""
+        """Return each parameter's kind, mean, sd, interval, diagnostics and prior.
+
+        Parameters
+        ----------
+        level
+            The coverage of the intervals.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each parameter.
+
+        Examples
+        --------
+        >>> table = posterior.tidy(level=0.9)
+        """
         return posterior_table(self._estimate, level)
 
     def blocks(self) -> Sequence[Block]:

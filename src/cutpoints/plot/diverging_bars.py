@@ -81,6 +81,11 @@ def likert(
     -------
     The Axes. Its `containers` hold the bars, one for each level.
 
+    References
+    ----------
+    Heiberger and Robbins (2014). Design of diverging stacked bar charts for Likert scales and other
+    applications. Journal of Statistical Software 57(5).
+
     Examples
     --------
     >>> survey = {"honest": ["Agree", "Neutral", "Disagree"], "wave": [1, 1, 2]}

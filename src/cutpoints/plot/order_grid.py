@@ -24,6 +24,14 @@ def vignette_order(order: VignetteOrder, *, ax: Axes | None = None) -> Axes:
         The result of `cutpoints.vignette_order`.
     ax
         Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = cp.plot.vignette_order(cp.vignette_order(survey, ["mild", "severe"]))
     """
     if not isinstance(order, VignetteOrder):
         raise ModelError("This picture draws the result of cp.vignette_order(data, vignettes).")

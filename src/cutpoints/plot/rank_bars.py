@@ -27,6 +27,14 @@ def ranks(distribution: RankDistribution, *, ax: Axes | None = None) -> Axes:
         Such as `cutpoints.rank(...).distribution(by="country")`.
     ax
         Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = cp.plot.ranks(ranking.distribution("sex"))
     """
     if not isinstance(distribution, RankDistribution):
         raise ModelError("This picture draws the result of cp.rank(...).distribution().")

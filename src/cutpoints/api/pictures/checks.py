@@ -28,7 +28,24 @@ def residuals(
 ) -> "Axes":
     """Draw surrogate residuals and their smoothed mean.
 
-    `against` is any column of the data, in the model or not; by default the fitted latent mean.
+    Parameters
+    ----------
+    against
+        Any column of the data, in the model or not. By default the fitted latent mean.
+    seed
+        Makes the random part repeatable.
+    question
+        As in `Result.predict`.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = fit.plot.residuals("age", seed=1)
     """
     from cutpoints.plot.residual_plots import residual_scatter
 
@@ -42,7 +59,25 @@ def qq(
     question: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw the quantiles of the surrogate residuals against those of the link."""
+    """Draw the quantiles of the surrogate residuals against those of the link.
+
+    Parameters
+    ----------
+    seed
+        Makes the random part repeatable.
+    question
+        As in `Result.predict`.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = fit.plot.qq(seed=1)
+    """
     from cutpoints.plot.residual_plots import residual_quantiles
 
     return residual_quantiles(quantiles(estimate, question, generator(seed)), ax)
@@ -56,7 +91,27 @@ def residual_autocorrelation(
     question: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw the correlation of surrogate residuals that are up to `lags` rows apart."""
+    """Draw the correlation of surrogate residuals that are up to `lags` rows apart.
+
+    Parameters
+    ----------
+    lags
+        The greatest distance, in rows.
+    seed
+        Makes the random part repeatable.
+    question
+        As in `Result.predict`.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = fit.plot.residual_autocorrelation(lags=10, seed=1)
+    """
     from cutpoints.plot.residual_plots import residual_autocorrelation
 
     check_lags(lags)
@@ -66,14 +121,47 @@ def residual_autocorrelation(
 def predictive_check(
     estimate: Estimate, by: By | None = None, *, ax: Any = None, **options: Any
 ) -> "Axes | np.ndarray":
-    """Draw observed and simulated shares; the options are those of `predictive_check`."""
+    """Draw observed and simulated shares.
+
+    Parameters
+    ----------
+    by, **options
+        As in `Result.predictive_check`.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes or numpy.ndarray
+        One for each panel.
+
+    Examples
+    --------
+    >>> axes = fit.plot.predictive_check("sex", repeats=200, seed=1)
+    """
     from cutpoints.plot.answer_checks import share_bars
 
     return share_bars(checks.predictive_check(estimate, by, **options), ax)
 
 
 def classification(estimate: Estimate, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
-    """Draw observed against simulated answers; the options are those of `classification`."""
+    """Draw observed against simulated answers.
+
+    Parameters
+    ----------
+    ax
+        Where to draw. By default, a new figure.
+    **options
+        As in `Result.classification`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = fit.plot.classification()
+    """
     from cutpoints.plot.answer_checks import classification_grid
 
     return classification_grid(checks.classification(estimate, **options), ax)

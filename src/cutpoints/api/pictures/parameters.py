@@ -24,8 +24,23 @@ def coefficients(
 ) -> "Axes":
     """Draw estimates with their intervals. An infinite one is an arrowhead at the edge.
 
-    `parameters` are labels, terms or kinds, such as "age", "country" or "threshold".
-    By default they are the coefficients of the mean and of the scale.
+    Parameters
+    ----------
+    parameters
+        Labels, terms or kinds, such as "age", "country" or "threshold". By default the coefficients
+        of the mean and of the scale.
+    level
+        The coverage of the intervals.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = chopit.plot.coefficients("threshold")
     """
     from cutpoints.plot.parameter_plots import coefficient_rows
 
@@ -42,7 +57,24 @@ def groups(
 ) -> Any:
     """Draw a caterpillar plot: one effect of every group, in order, with intervals.
 
-    `effect` is by default the first, usually "Intercept". Returns the matplotlib Axes.
+    Parameters
+    ----------
+    grouping
+        By default the first in the formula.
+    effect
+        By default the first, usually "Intercept".
+    level
+        The coverage of the intervals.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = multilevel.plot.groups("school")
     """
     from cutpoints.plot.caterpillar import caterpillar
 
@@ -55,8 +87,22 @@ def trace(
 ) -> "Axes | np.ndarray":
     """Draw the path of each chain, in a panel for each parameter.
 
-    `parameters` are as in `coefficients`. By default all are drawn, or if there are over
-    12, those with the fewest effective draws.
+    Parameters
+    ----------
+    parameters
+        As in `coefficients`. By default all, or if there are over 12, those with the fewest
+        effective draws.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes or numpy.ndarray
+        One for each panel.
+
+    Examples
+    --------
+    >>> axes = posterior.plot.trace("age")
     """
     from cutpoints.plot.parameter_plots import traces
 
@@ -70,7 +116,26 @@ def density(
     level: float = 0.95,
     ax: Any = None,
 ) -> "Axes | np.ndarray":
-    """Draw each chain's density and the posterior interval; `parameters` as in `trace`."""
+    """Draw each chain's density and the posterior interval.
+
+    Parameters
+    ----------
+    parameters
+        As in `trace`.
+    level
+        The coverage of the intervals.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes or numpy.ndarray
+        One for each panel.
+
+    Examples
+    --------
+    >>> axes = posterior.plot.density("age")
+    """
     from cutpoints.plot.parameter_plots import densities
 
     check_level(level)
@@ -80,7 +145,26 @@ def density(
 def autocorrelation(
     draws: Draws, parameters: str | Sequence[str] | None = None, *, lags: int = 20, ax: Any = None
 ) -> "Axes | np.ndarray":
-    """Draw each chain's autocorrelation up to `lags`; `parameters` as in `trace`."""
+    """Draw each chain's autocorrelation.
+
+    Parameters
+    ----------
+    parameters
+        As in `trace`.
+    lags
+        The greatest distance, in draws.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes or numpy.ndarray
+        One for each panel.
+
+    Examples
+    --------
+    >>> axes = posterior.plot.autocorrelation("age", lags=10)
+    """
     from cutpoints.plot.parameter_plots import autocorrelations
 
     check_lags(lags)

@@ -9,6 +9,7 @@ from cutpoints.analysis.effects import averaging
 from cutpoints.analysis.predict.effect_grid import effect_grid
 from cutpoints.analysis.predict.pair_densities import pair_densities
 from cutpoints.analysis.predict.versus import Pair
+from cutpoints.choices import Groups
 from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
 
@@ -24,7 +25,7 @@ def effects(
     *,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
     ax: Any = None,
 ) -> "Axes | np.ndarray":
     """Draw each answer's probability against a predictor, with intervals.
@@ -41,6 +42,21 @@ def effects(
     at
         Values for any predictor: one to hold it at, or a list. Those not named are held
         at their median or commonest value.
+    level
+        The coverage of the intervals.
+    question, groups
+        As in `Result.predict`.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes or numpy.ndarray
+        One for each panel.
+
+    Examples
+    --------
+    >>> axes = fit.plot.effects("age", by="sex")
     """
     from cutpoints.plot.probability_curves import probability_curves
 
@@ -56,13 +72,26 @@ def marginal_effects(
     at: Mapping[str, Any] | None = None,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
     ax: Any = None,
 ) -> Any:
     """Draw each term's effect on each answer, with a panel for each term.
 
-    `ax` holds a matplotlib Axes for each term, and the Axes are returned. The other
-    arguments are those of `result.marginal_effects`.
+    Parameters
+    ----------
+    terms, by, at, level, question, groups
+        As in `Result.marginal_effects`.
+    ax
+        An Axes for each term. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes or numpy.ndarray
+        One for each panel.
+
+    Examples
+    --------
+    >>> axes = fit.plot.marginal_effects()
     """
     from cutpoints.plot.marginal_effects import effect_panels
 
@@ -77,10 +106,27 @@ def versus(
     *,
     level: float = 0.95,
     question: str | None = None,
-    groups: str | None = None,
+    groups: Groups | None = None,
     ax: Any = None,
 ) -> np.ndarray:
-    """Draw two people's latent means, latent values and answers, in three panels."""
+    """Draw two people's latent means, latent values and answers, in three panels.
+
+    Parameters
+    ----------
+    a, b, level, question, groups
+        As in `Result.versus`.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    numpy.ndarray
+        The three Axes.
+
+    Examples
+    --------
+    >>> axes = fit.plot.versus({"age": 30, "sex": "male"}, {"age": 60, "sex": "female"})
+    """
     from cutpoints.plot.two_people import two_people
 
     return two_people(pair_densities(Pair.of(estimate, a, b, question, groups), level), ax)
