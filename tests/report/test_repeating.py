@@ -24,6 +24,14 @@ def test_every_kind_of_fit(kind):
     pd.testing.assert_frame_equal(repeated(fit, data).tidy(), fit.tidy(), rtol=1e-4, atol=1e-6)
 
 
+@pytest.mark.parametrize("kind", ["hopit", "chopit", "two questions"])
+def test_the_naive_model_has_a_call_of_its_own(kind):
+    data = survey(250)
+    naive = model(kind, data).fit().naive().result
+
+    pd.testing.assert_frame_equal(repeated(naive, data).tidy(), naive.tidy())
+
+
 @pytest.mark.parametrize(
     ("options", "how"),
     [

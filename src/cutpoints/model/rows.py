@@ -27,7 +27,6 @@ from cutpoints.errors import DataError, ModelError, listing
 from cutpoints.likelihood.links import Array
 from cutpoints.model.spec import ModelSpec
 
-_SAMPLING = ("counts", "weights", "cluster", "strata", "fpc")
 _MOST_EXPANDED = 100_000_000
 
 
@@ -135,14 +134,18 @@ def predictor_names(spec: ModelSpec, columns: Any) -> dict[str, bool]:
 
 
 def columns_used(spec: ModelSpec, columns: Any) -> list[str]:
-    """Return every column that a request reads."""
-    design = (getattr(spec, role) for role in _SAMPLING)
-    names = (*spec.questions, spec.highest, *predictor_names(spec, columns), *design)
+    """Return every column that a model reads."""
+    names = (
+        *spec.questions,
+        spec.highest,
+        *predictor_names(spec, columns),
+        *spec.sampling.values(),
+    )
     return list(dict.fromkeys(name for name in names if name))
 
 
 def with_spelling_of(spec: ModelSpec, data: pd.DataFrame) -> ModelSpec:
-    """Key the missing codes by the request's own spelling of each column too."""
+    """Key the missing codes by the model's own spelling of each column too."""
     if not isinstance(spec.missing, Mapping):
         return spec
     respelt = missing_for(data, columns_used(spec, data.columns), spec.missing)
@@ -150,7 +153,7 @@ def with_spelling_of(spec: ModelSpec, data: pd.DataFrame) -> ModelSpec:
 
 
 def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None) -> ModelData:
-    """Read a request's columns, and keep the rows that it can use.
+    """Read a model's columns, and keep the rows that it can use.
 
     For one part of a larger table, `like` gives the predictors' types and levels. Such a
     part may be empty.
@@ -168,9 +171,7 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
         for name, factor in names.items()
     }
     _check_offset(predictors.get(spec.offset or ""))
-    sampling = Sampling.read(
-        data, spec.missing, **{role: getattr(spec, role) for role in _SAMPLING}
-    )
+    sampling = Sampling.read(data, spec.missing, **spec.sampling)
 
     absent = {name: codes < 0 for name, codes in answers.items()}
     absent |= {name: rows for name, x in predictors.items() if (rows := gaps(x)) is not None}

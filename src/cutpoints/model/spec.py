@@ -11,8 +11,8 @@ from cutpoints.likelihood.links import LINKS
 
 FORMS, SPACINGS, VIGNETTE_SCALES = map(get_args, (Form, Spacing, VignetteScale))
 _CHOICES = {"link": LINKS, "form": FORMS, "spacing": SPACINGS, "vignette_scale": VIGNETTE_SCALES}
-DESIGN = ("weights", "cluster", "strata", "fpc")
-COLUMNS = ("offset", "counts", *DESIGN)
+_DESIGN = ("weights", "cluster", "strata", "fpc")
+_COLUMNS = ("offset", "counts", *_DESIGN)
 RESPONDENT_EFFECT = GroupTerm((), True, ())
 
 
@@ -62,7 +62,7 @@ class ModelSpec:
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():
             check_choice(option, getattr(self, option), choices)
-        for option in COLUMNS:
+        for option in _COLUMNS:
             if not isinstance(getattr(self, option), str | None):
                 raise ModelError(
                     f"{option}= takes the name of a column. Add the values to the data."
@@ -149,7 +149,12 @@ class ModelSpec:
     @property
     def design(self) -> dict[str, str]:
         """The survey design's columns by role. With any, errors and tests are design-based."""
-        return {role: name for role in DESIGN if (name := getattr(self, role))}
+        return {role: name for role in _DESIGN if (name := getattr(self, role)) is not None}
+
+    @property
+    def sampling(self) -> dict[str, str]:
+        """The columns that say how the rows were drawn: the design's, and any counts."""
+        return ({} if self.counts is None else {"counts": self.counts}) | self.design
 
     @property
     def is_survey(self) -> bool:
@@ -168,7 +173,7 @@ class ModelSpec:
             parts.append(f"scale ~ {' + '.join(map(str, self.scale))}")
         if self.spacing != "flexible":
             parts.append(f"{self.spacing} cut points")
-        return parts + [f"{role} {name}" for role in COLUMNS if (name := getattr(self, role))]
+        return parts + [f"{role} {name}" for role in _COLUMNS if (name := getattr(self, role))]
 
     def scale_of(self, question: str) -> str:
         """Return the self-assessment whose levels and cut points a question uses."""

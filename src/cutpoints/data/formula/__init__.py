@@ -1,6 +1,6 @@
 """Formulas: their terms, the code inside them, and their matrices. Only this imports formulaic."""
 
-from cutpoints.data.formula.parsing import GroupTerm, parse_model, parse_terms
+from cutpoints.data.formula.parsing import GroupTerm, parse_model, parse_terms, with_answer
 from cutpoints.data.formula.terms import Term, Terms, column_term, contains, is_lookup, variables
 
 __all__ = [
@@ -13,4 +13,5 @@ __all__ = [
     "parse_model",
     "parse_terms",
     "variables",
+    "with_answer",
 ]

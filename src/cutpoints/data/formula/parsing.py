@@ -1,4 +1,4 @@
-"""Formula text to terms and group effects, and back."""
+"""Formula text to terms and group effects."""
 
 import ast
 import re
@@ -93,6 +93,11 @@ def parse_terms(text: str, option: str) -> Terms:
 def _masked(text: str) -> str:
     """Blank out quoted stretches, so that the signs in a column's name mean nothing."""
     return QUOTED.sub(lambda match: "_" * len(match[0]), text)
+
+
+def with_answer(formula: str, name: str) -> str:
+    """Return a formula with one column as its answer."""
+    return f"{name if name.isidentifier() else f'`{name}`'} ~{_sides(formula, 'formula', '')[1]}"
 
 
 def _sides(text: str, option: str, example: str) -> tuple[str, str]:

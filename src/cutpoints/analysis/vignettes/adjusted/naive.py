@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.vignettes.adjusted.scenarios import assumption, threshold_variables
+from cutpoints.data.formula import with_answer
 from cutpoints.display import Block, Heading, Printable, number
 from cutpoints.errors import ModelError, warn
 from cutpoints.estimates.draws import Draws
@@ -137,6 +138,7 @@ def _naive_problem(problem: Problem) -> Problem:
     data[answer] = pd.Categorical.from_codes(codes, levels, ordered=True)
     plain = replace(
         spec,
+        formula=with_answer(spec.formula, answer),
         questions=spec.only(answer),
         call=Call("Ordinal", {**call.options, "levels": levels}),
         random=spec.groups,
