@@ -11,7 +11,6 @@ from cutpoints.errors import ModelError
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
-from cutpoints.fitting.partitions.partitioned import PartitionedProblem
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -30,7 +29,7 @@ _MET: dict[Need, Callable[[Estimate], object]] = {
     Need.GROUPS: lambda estimate: estimate.layout.groups,
     Need.ODDS: lambda estimate: has_odds(estimate.problem),
     Need.PLAIN: _is_plain,
-    Need.ROWS: lambda estimate: not isinstance(estimate.problem, PartitionedProblem),
+    Need.ROWS: lambda estimate: estimate.problem.in_memory,
 }
 
 

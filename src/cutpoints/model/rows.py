@@ -176,7 +176,7 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
     absent = {name: codes < 0 for name, codes in answers.items()}
     absent |= {name: rows for name, x in predictors.items() if (rows := gaps(x)) is not None}
     complete = _none_of(absent, list(predictors), len(data))
-    used = complete & ~absent[spec.answers[0]]
+    used = complete & ~absent[spec.answer]
     if spec.vignettes:
         # A vignette needs only the threshold covariates, and every observed answer counts.
         answers |= {name: np.where(complete, answers[name], -1) for name in spec.answers}
@@ -233,7 +233,7 @@ def read_answers(
         levels |= dict.fromkeys(coded.codes, coded.levels)
     if spec.highest is None:
         return levels, {name: codes[name] for name in spec.questions}, None
-    name, high = spec.answers[0], codes[spec.highest]
+    name, high = spec.answer, codes[spec.highest]
     low = np.where(high < 0, -1, codes[name])
     if backwards := int((low > high).sum()):
         raise DataError(
@@ -250,7 +250,7 @@ def _forget_dropped_answers(
     for answer in spec.answers:
         if spec.levels_of(answer) is not None or is_ordered(column(data, answer)):
             continue
-        sharing = [name for name in spec.questions if spec.scale_of(name) == answer]
+        sharing = spec.sharing(answer)
         given = np.zeros(len(levels[answer]) + 1, bool)
         for name in sharing:
             given[answers[name]] = True

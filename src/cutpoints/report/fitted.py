@@ -59,7 +59,7 @@ class FittedModel:
     @property
     def answer(self) -> str:
         """The column of the first self-assessment."""
-        return self.problem.spec.answers[0]
+        return self.problem.spec.answer
 
     @property
     def question(self) -> str:

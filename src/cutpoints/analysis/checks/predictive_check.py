@@ -107,7 +107,7 @@ def predictive_check(
     cut_layout, shape = answered.cut_layout, (len(labels), answered.predictive.equation.levels)
     observed = _shares(cross_tabulate(groups, answered.low, answered.weights.values, shape))
     thetas = answered.predictive.parameters.plausible(repeats, rng)
-    is_survey = estimate.problem.spec.is_survey
+    is_survey = bool(estimate.problem.spec.design)
     if answered.weights.nobs <= _MOST_PEOPLE_SIMULATED and not is_survey:
         people = answered.people()
         own = groups[np.searchsorted(answered.respondents, people.respondents)]
@@ -189,7 +189,7 @@ def _variance_of_shares(estimate: Estimate, group: Answered, weights: Array) -> 
     """Return the variance of the shares, summed over answers; `weights` sum to one."""
     data = estimate.problem.data
     squares = weights * weights / group.weights.people
-    designed = estimate.problem.spec.is_survey and data.units is not None
+    designed = estimate.problem.spec.design and data.units is not None
     gaps = np.zeros((len(data) if designed else 0, group.predictive.equation.levels))
     independent = 0.0
     for rows in slices(len(group), 8_192):

@@ -78,7 +78,7 @@ def _why_no_latent_share(estimate: Estimate) -> str | None:
 
 def _latent_share(estimate: Estimate, level: float) -> dict[str, float]:
     data = estimate.problem.data
-    rows = np.flatnonzero(data.answers[estimate.problem.spec.answers[0]] >= 0)
+    rows = np.flatnonzero(data.answers[estimate.problem.spec.answer] >= 0)
     predictive = Predictive.of(estimate)
     predictive = predictive if len(rows) == len(data) else predictive.take(rows)
     weights = data.weighting[rows].each

@@ -78,7 +78,7 @@ def scatter(
         notes.append(f"The points are {len(shown):,} of {len(values):,} people; the mean uses all.")
     positions, trend, is_curve = _trend(x, values, weights, shown, rng)
     classes = list(x.cat.categories) if is_factor(x) else None
-    has_errors = not estimate.problem.spec.is_survey
+    has_errors = not estimate.problem.spec.design
     return Scatter(
         found.people.question,
         against,
@@ -109,7 +109,7 @@ def quantiles(estimate: Estimate, question: str | None, rng: np.random.Generator
         observed = found.values[order[ranks - 1]]
         shares = ((np.cumsum(weights[order]) - weights[order] / 2) / weights.sum())[ranks - 1]
     band = None
-    if not estimate.problem.spec.is_survey:
+    if not estimate.problem.spec.design:
         # The k-th smallest of n uniform values is Beta(k, n + 1 - k).
         ends = special.betaincinv(ranks, count + 1 - ranks, np.array([[0.025], [0.975]]))
         band = link.quantile(ends) - link.centre

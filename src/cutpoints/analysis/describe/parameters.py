@@ -34,7 +34,7 @@ def intervals(estimate: Estimate, parameters: Names, level: float) -> pd.DataFra
         kinds = (("coef", "scale"), ("threshold", "vignette"), ("cutpoint",))
         chosen = next(rows for each in kinds if len(rows := np.flatnonzero(layout.of_kind(*each))))
     table = estimate.reported(level).frame(layout.labels).assign(is_coef=layout.of_kind("coef"))
-    return table.iloc[chosen].rename_axis(layout.spec.answers[0])
+    return table.iloc[chosen].rename_axis(layout.spec.answer)
 
 
 def chain_draws(draws: Draws, parameters: Names) -> ChainDraws:

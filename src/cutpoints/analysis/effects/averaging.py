@@ -121,7 +121,7 @@ class _Averager:
     ) -> None:
         check_level(level)
         self.estimate, self.level = estimate, level
-        self.question = estimate.problem.spec.answers[0] if question is None else question
+        self.question = estimate.problem.spec.answer if question is None else question
         self.variables = Variables(estimate, self.question)
         self.warnings: list[str] = []
         self.members = self._members(by)

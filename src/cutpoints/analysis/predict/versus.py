@@ -120,7 +120,7 @@ class Pair:
     ) -> "Pair":
         """Read two people, each a mapping, a Series or a table of one row."""
         spec = estimate.problem.spec
-        question = spec.answers[0] if question is None else question
+        question = spec.answer if question is None else question
         needed = estimate.predictor_names(question)
         groupings = [name for group in spec.groups for name in group.factors]
         people = [_person(a, "A", needed, groupings), _person(b, "B", needed, groupings)]

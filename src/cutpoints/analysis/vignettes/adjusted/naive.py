@@ -109,7 +109,7 @@ def compare_with_naive(
     )
     spec = estimate.problem.spec
     notes = [
-        f"The naive model is an ordered {spec.link} of {spec.answers[0]} in which all "
+        f"The naive model is an ordered {spec.link} of {spec.answer} in which all "
         f"{naive.problem.data.nobs:,} respondents share the same cut points.",
         assumption(estimate),
         naive.caution and f"Naive model: {naive.caution}",

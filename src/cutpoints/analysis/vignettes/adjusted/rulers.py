@@ -101,7 +101,7 @@ def rulers(
             if np.isfinite(mean)
         },
         _most_disputed(cuts) if latent is None else float(latent),
-        question_text(problem.data.source, problem.spec.answers[0]),
+        question_text(problem.data.source, problem.spec.answer),
         " ".join(filter(None, notes)),
     )
 

@@ -97,7 +97,7 @@ def scenarios(
     check_choice("method", method, METHODS)
     known = threshold_variables(estimate, "Adjusting for reporting style")
     spec, data = estimate.problem.spec, estimate.problem.data
-    question = spec.answers[0] if question is None else question
+    question = spec.answer if question is None else question
     # Respondents keep their own groups' effects, which are part of any real difference.
     own = Predictive.of(estimate, None, question, None)
     usable = own.defined
