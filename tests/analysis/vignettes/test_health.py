@@ -9,7 +9,7 @@ from support import reference, shared_path
 
 import cutpoints as cp
 from cutpoints.fitting.bootstrap import resampled_weights
-from cutpoints.fitting.maximum_likelihood import units_of
+from cutpoints.fitting.variances import units_of
 
 
 def survey(rows=800, seed=0):

@@ -98,8 +98,8 @@ def answer_shares(
     used = present & (group >= 0)
     grouping = [] if by is None else column_names(by)
 
-    items, shape = (codes[name] for name in names), (len(groups), len(scale))
-    totals, people = tabulate_items(np.where(used, group, -1), items, weighting, shape)
+    answers, shape = (codes[name] for name in names), (len(groups), len(scale))
+    totals, people = tabulate_items(np.where(used, group, -1), answers, weighting, shape)
     left_out: Counter[str] = Counter()
     for name in names:
         silent = used & (codes[name] < 0)
