@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from cutpoints import choices
 from cutpoints.data.frames import column_name
 from cutpoints.errors import DataError, ModelError, check_choice, listing
 from cutpoints.estimates.boundary import allowing_for_limit
@@ -25,7 +26,6 @@ from cutpoints.model.groupings import GroupLayout
 from cutpoints.model.integration import integrated
 from cutpoints.model.problem import Problem
 
-GROUPS = ("known", "new", "population")
 _NEW_GROUP_DRAWS = 4_000
 _OTHER_GROUPS = "For other groups use groups='new' or groups='population'."
 
@@ -73,7 +73,7 @@ class GroupTreatment:
         """
         problem, layouts = estimate.problem, estimate.layout.groups
         if groups is not None:
-            check_choice("groups", groups, GROUPS)
+            check_choice("groups", groups, choices.Groups)
         if layouts and groups == "new":
             return _new_group(estimate)
         frame = problem.data.frame if frame is None else frame

@@ -1,7 +1,5 @@
 """`cutpoints compare`."""
 
-# ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
-
 from typing import TYPE_CHECKING, Any
 
 import cutpoints as cp

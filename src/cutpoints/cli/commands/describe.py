@@ -1,7 +1,5 @@
 """`cutpoints describe`."""
 
-# ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
-
 import cutpoints as cp
 from cutpoints.cli import inputs
 from cutpoints.cli.options import Reading

@@ -1,7 +1,5 @@
 """`cutpoints fit`."""
 
-# ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
-
 import shlex
 from collections.abc import Sequence
 from typing import Annotated

@@ -1,7 +1,5 @@
 """`cutpoints plot`."""
 
-# ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
-
 from typing import Annotated
 
 from cyclopts import Parameter

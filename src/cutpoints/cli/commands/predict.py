@@ -1,7 +1,5 @@
 """`cutpoints predict`."""
 
-# ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 

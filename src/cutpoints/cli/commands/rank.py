@@ -1,7 +1,5 @@
 """`cutpoints rank`."""
 
-# ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
-
 from typing import Annotated, Any
 
 from cyclopts import Parameter

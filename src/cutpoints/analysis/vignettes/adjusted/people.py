@@ -12,7 +12,6 @@ from cutpoints.analysis.predict.predictions import (
     latent_summariser,
     mean_rates,
 )
-from cutpoints.analysis.vignettes.adjusted.scenarios import threshold_variables
 from cutpoints.analysis.vignettes.adjusted.truncated import centre_slopes, truncated_centre
 from cutpoints.estimates.estimate import Estimate, Summary, check_level
 from cutpoints.estimates.predictive import Predictive
@@ -23,7 +22,6 @@ from cutpoints.likelihood.links import Array
 
 def cuts_predictive(estimate: Estimate, frame: pd.DataFrame, question: str | None) -> Predictive:
     """Return a predictive with the cut points of these rows, which need no other predictors."""
-    threshold_variables(estimate, "A table or picture of people's own cut points")
     anyone = estimate.problem.anyone.take(np.zeros(len(frame), np.intp))
     return Predictive.of(estimate, anyone.reset_index(drop=True), question, thresholds_of=frame)
 

@@ -33,8 +33,6 @@ class ExplainedShares(AnswerShares):
 def vignette_answers(estimate: Estimate, by: By | None) -> ExplainedShares:
     """Tabulate the answers to each vignette, from the lowest vignette to the highest."""
     spec, data = estimate.problem.spec, estimate.problem.data
-    if not spec.vignettes:
-        raise ModelError("This model has no vignettes. Name them with Chopit.")
     means = estimate.theta[estimate.layout.where["vignette"]]
     names = [spec.vignettes[place] for place in np.argsort(means)]
     levels = data.levels[spec.answer]

@@ -53,11 +53,6 @@ class ReportingTests(Printable):
 def reporting_tests(maximum: MLEstimate) -> ReportingTests:
     """Test the threshold covariates, each with any interactions that contain it."""
     design = maximum.problem.designs.thresholds
-    if not design.width:
-        raise ModelError(
-            "This model gives everyone the same cut points, so there is no difference in "
-            "reporting to test. Name covariates with thresholds='~ ...'."
-        )
     groups = {_OVERALL: design.terms} | {
         str(term): tuple(t for t in design.terms if contains(t, term))
         for term in design.terms

@@ -14,6 +14,7 @@ from cutpoints.analysis.vignettes.assumptions.unshared import (
     respondent_scores,
     unshared_questions,
 )
+from cutpoints.choices import Information, PValues
 from cutpoints.errors import ConvergenceError, DataError, ModelError, check_choice, listing
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting import maximum_likelihood
@@ -45,8 +46,8 @@ class Options:
     ) -> "Options":
         """Refuse a model that has no such tests, or options that do not suit it."""
         _check_model(maximum.problem)
-        check_choice("information", information, ("expected", "opg"))
-        check_choice("p_values", p_values, ("auto", "chi2", "simulated"))
+        check_choice("information", information, Information)
+        check_choice("p_values", p_values, PValues)
         design = not maximum.variance.from_model
         if design and p_values == "simulated":
             raise ModelError(
@@ -193,11 +194,6 @@ def _table(rows: list[tuple[float, int, float]]) -> pd.DataFrame:
 
 def _check_model(problem: Problem) -> None:
     spec, layout = problem.spec, problem.layout
-    if not spec.vignettes:
-        raise ModelError(
-            "These tests compare vignette answers with self-assessments, and this model has no "
-            "vignettes. Name them with Chopit."
-        )
     if spec.multilevel:
         raise ModelError(
             "The score tests need answers that are independent given the predictors, which group "
