@@ -95,9 +95,9 @@ def test_priors_reach_the_sampler(run, survey, flags, priors):
 
 
 def test_every_choice_offered_is_one_that_the_library_has():
-    assert set(get_args(choices.LinkName)) == set(LINKS)
+    assert set(get_args(choices.Link)) == set(LINKS)
     assert set(get_args(choices.Form)) == set(FORMS)
-    assert set(get_args(choices.RankMethod)) == set(METHODS)
+    assert set(get_args(choices.ShareOut)) == set(METHODS)
 
 
 @pytest.mark.parametrize(

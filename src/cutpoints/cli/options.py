@@ -114,7 +114,7 @@ class Modelling:
         A column of population sizes or sampling fractions.
     """
 
-    link: choices.LinkName | None = None
+    link: choices.Link | None = None
     vignettes: Columns = None
     vignette_scale: choices.VignetteScale | None = None
     thresholds: Terms = None

@@ -18,7 +18,7 @@ def rank(
     vignettes: Annotated[list[str], Parameter(metavar="A,B")],
     kind: choices.RankKind | None = None,
     by: Columns = None,
-    method: choices.RankMethod | None = None,
+    method: choices.ShareOut | None = None,
     covariates: Terms = None,
     subsets: bool = False,
     json: bool = False,
