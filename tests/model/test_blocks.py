@@ -1,0 +1,197 @@
+"""Blocks and terms that the package lacks, added from outside, work with no other edit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+
+import cutpoints as cp
+from cutpoints.data.design import Design
+from cutpoints.estimates.predictive import Predictive
+from cutpoints.likelihood.columns import Index
+from cutpoints.likelihood.random.batch import BatchIntegral
+from cutpoints.likelihood.random.rows import Move
+from cutpoints.likelihood.thresholds import raised
+from cutpoints.model import problem
+from cutpoints.model.blocks import Constraint, Kind, NormalDefault, ParameterBlock
+from cutpoints.model.groupings import GroupLayout
+from cutpoints.model.integration import integrated
+from cutpoints.model.layout import ParameterLayout
+
+VIGNETTES = ["mild", "severe"]
+NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(60)
+WEIGHTS = WEIGHTS / WEIGHTS.sum()
+
+
+@dataclass(frozen=True)
+class Leniency(ParameterBlock):
+    """Raises every cut point of the vignettes by a constant times the mean's one predictor."""
+
+    design: Design
+    key, size, stretched = "leniency", 1, True
+    kinds = (Kind("leniency", "Leniency towards others", tested=True),)
+
+    def reported(self):
+        return [("leniency", "leniency", None)]
+
+    def natural(self, values, shift, stretch):
+        return values / self.design.spread
+
+    def normal_priors(self):
+        return [NormalDefault(np.arange(1), 1.0, "mean")]
+
+    def enter(self, equation, at, inputs, rows):
+        if equation.question not in VIGNETTES:
+            return equation
+        columns = self.design.columns(inputs.mean, inputs.length, rows, centred=False)
+        return replace(equation, thresholds=raised(equation.thresholds, Index(columns, at)))
+
+
+class Loadings(GroupLayout):
+    """One effect, which each question multiplies by a loading of its own."""
+
+    size = property(lambda self: len(self.questions))
+    diagonal = property(lambda self: np.arange(self.size))
+    labels = property(lambda self: [(f"loading[{q}]", "loading") for q in self.questions])
+    kinds = (Kind("loading", "Loadings", "positive"),)
+
+    def move(self, question, at):
+        moved = question in self.questions
+        place = at.start + (self.questions.index(question) if moved else 0)
+        return Move(float(moved), slice(place, place + 1))
+
+    def natural(self, values, shift, stretch):
+        return values
+
+    def normal_priors(self):
+        return [NormalDefault(self.diagonal, 1.0)]
+
+    def constraint(self):
+        return Constraint(np.eye(self.size), self.diagonal, self.diagonal)
+
+
+def answers(rng, latent):
+    return 1 + np.searchsorted([-0.7, 0.2, 1.0], latent + rng.normal(size=len(latent)))
+
+
+def people(count=400):
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame({"x": rng.normal(1, 1, count), "town": rng.integers(0, 25, count)})
+    return rng, data
+
+
+def change_groupings(monkeypatch, change):
+    learn = problem.learn_groupings
+
+    def changed(*arguments):
+        groups, members = learn(*arguments)
+        return [change(group) for group in groups], members
+
+    monkeypatch.setattr(problem, "learn_groupings", changed)
+
+
+def chance(cuts, mean, scale, answer):
+    """The probit probability of each row's answer, given its mean at each node."""
+    edges = np.r_[-np.inf, cuts, np.inf]
+    upper, lower = (special.ndtr((edges[answer - k, None] - mean) / scale) for k in (0, 1))
+    return upper - lower
+
+
+def test_a_new_block_is_fitted_printed_and_sampled(monkeypatch):
+    rng, data = people()
+    data["own"] = answers(rng, 0.5 * data.x)
+    data["mild"], data["severe"] = (answers(rng, level - 0.4 * data.x) for level in (0, 1))
+    blocks = ParameterLayout.blocks.func
+    monkeypatch.setattr(
+        ParameterLayout,
+        "blocks",
+        property(lambda self: [*blocks(self), Leniency(self.designs.mean)]),
+    )
+    model = cp.Chopit("own ~ x", data, vignettes=VIGNETTES, thresholds="~ 1")
+    fit = model.fit()
+    p, x = fit.params, data.x.to_numpy()[:, None]
+    total = np.log(chance(fit.cutpoints, p["x"] * x, 1, data.own)).sum()
+    for name in VIGNETTES:
+        mean = p[f"vignette[{name}]"] - p["leniency"] * x
+        total += np.log(chance(fit.cutpoints, mean, p["vignette_scale"], data[name])).sum()
+    assert fit.loglik == pytest.approx(total, abs=1e-8)
+    assert abs(p["leniency"] - 0.4) < 3 * fit.se["leniency"]
+    assert fit.tidy().set_index("term").loc["leniency", "p_value"] < 1e-6
+    assert "Leniency towards others" in str(fit)
+    drawn = model.sample(seed=1, draws=300).params["leniency"]
+    assert drawn == pytest.approx(p["leniency"], abs=0.3 * fit.se["leniency"])
+
+
+def test_effects_in_the_cut_points_of_one_question_mirror_those_in_its_mean(monkeypatch):
+    rng, data = people()
+    data["own"] = answers(rng, 0.5 * data.x + rng.normal(0, 0.7, 25)[data.town])
+    in_mean = cp.Ordinal("own ~ x + (1 | town)", data).fit()
+    change_groupings(monkeypatch, lambda group: replace(group, in_cuts=True))
+    in_cuts = cp.Ordinal("own ~ x + (1 | town)", data).fit()
+    assert in_cuts.params["threshold_sd(town)"] == pytest.approx(in_mean.params["sd(town)"])
+    effects = in_cuts.group_effects()["estimate"], in_mean.group_effects()["estimate"]
+    np.testing.assert_allclose(effects[0], -effects[1], atol=1e-6)
+    for groups in ("known", "population"):
+        one, other = (fit.predict_intervals(data[:9], groups=groups) for fit in (in_cuts, in_mean))
+        pd.testing.assert_frame_equal(one, other, atol=1e-6)
+    known = Predictive.of(in_cuts._estimate, groups="known")
+    assert np.ptp(known.equation.cuts(known.parameters.theta)[0]) > 1
+
+
+def test_effects_in_the_cut_points_move_the_vignettes_too(monkeypatch):
+    rng, data = people()
+    shift = rng.normal(0, 0.6, 25)[data.town]
+    levels = {"own": 0.5 * data.x, "mild": 0, "severe": 1}
+    data = data.assign(**{name: answers(rng, level - shift) for name, level in levels.items()})
+    change_groupings(monkeypatch, lambda g: replace(g, questions=tuple(levels), in_cuts=True))
+    fit = cp.Chopit("own ~ x + (1 | town)", data, vignettes=VIGNETTES, thresholds="~ 1").fit()
+    p, scale = fit.params, fit.params["vignette_scale"]
+    shifts = p["threshold_sd(town)"] * NODES
+    grid = np.linspace(-6, 6, 601)
+    fine = p["threshold_sd(town)"] * grid
+    each = chance(fit.cutpoints, p["x"] * data.x.to_numpy()[:, None] - fine, 1, data.own)
+    for name in VIGNETTES:
+        each *= chance(fit.cutpoints, p[f"vignette[{name}]"] - fine, scale, data[name])
+    by_town = pd.DataFrame(each).groupby(data.town).prod()
+    normal = np.exp(-grid * grid / 2)
+    assert fit.loglik == pytest.approx(np.log(by_town @ normal / normal.sum()).sum(), abs=1e-3)
+    due = chance(fit.cutpoints, p["vignette[mild]"] - shifts, scale, np.arange(1, 5)) @ WEIGHTS
+    predicted = fit.predict(data[:1], question="mild", groups="population")
+    np.testing.assert_allclose(predicted.iloc[0], due, atol=1e-8)
+
+
+@pytest.mark.parametrize("method", ["independence", "nuts"])
+def test_each_question_can_have_its_own_loading(monkeypatch, method):
+    rng, data = people(300)
+    trait, truth = rng.normal(size=len(data)), {"a": 0.6, "b": 1.0, "c": 1.3}
+    data = data.assign(**{name: answers(rng, size * trait) for name, size in truth.items()})
+    data["mild"] = answers(rng, 0 * trait)
+    change_groupings(monkeypatch, lambda g: Loadings(g.term, g.design, g.groups, g.questions))
+    model = cp.Chopit("a + b + c ~ 1", data, vignettes=["mild"], vignette_scale="fixed")
+    fit = model.fit()
+    p, estimate, cuts = fit.params, fit._estimate, fit.cutpoints.to_numpy().reshape(3, 3)
+    given = [
+        chance(own, p[f"loading[{name}]"] * NODES, 1, data[name])
+        for name, own in zip(truth, cuts, strict=True)
+    ]
+    joint = np.prod(given, axis=0) * WEIGHTS
+    total = np.log(joint.sum(axis=1) * chance(cuts[0], p["vignette[mild]"], 1, data.mild)[:, 0])
+    assert fit.loglik == pytest.approx(total.sum(), abs=1e-3)
+
+    function, theta = integrated(estimate.problem), estimate.theta
+    function.nodes = (16,)
+    near = theta + rng.normal(0, 0.05, (3, len(theta)))
+    exact = [function.value_and_gradient(each)[0] for each in near]
+    np.testing.assert_allclose(BatchIntegral(function, theta)(near), exact, atol=1e-3)
+
+    modes = estimate.group_modes[0].effects
+    for name in truth:
+        known = Predictive.of(estimate, question=name, groups="known")
+        mean = known.equation.mean(known.parameters.theta)
+        np.testing.assert_allclose(mean, p[f"loading[{name}]"] * modes, atol=1e-9)
+
+    drawn = model.sample(seed=1, draws=150, chains=2, method=method)
+    labels = [f"loading[{name}]" for name in truth]
+    assert (abs(drawn.params - p)[labels] < fit.se[labels]).all()
