@@ -63,7 +63,7 @@ def _check(problem: Problem) -> None:
 
 def _failure(problem: Problem, last: Adjusted | None) -> ModelError | ConvergenceError:
     layout, cut_layout = problem.layout, problem.layout.cut_layout()
-    if cut_layout.form == "linear" and cut_layout.design.width:
+    if cut_layout.can_cross:
         return ModelError(
             "Bias reduction found no estimate at which every row's linear thresholds are in "
             "order, as when a group never gave a middle answer. Use form='exponential', whose cut "

@@ -71,7 +71,7 @@ def limit_note(layout: ParameterLayout, signs: Array) -> str:
     """Describe a limit to the user."""
     labels = listing(layout.labels[signs != 0], most=12)
     first_cut = layout.cut_layout().table[0, 1:]
-    if layout.cut_layout().form == "amended" and signs[np.isin(layout.positions, first_cut)].any():
+    if layout.cut_layout().first_in_exp and signs[np.isin(layout.positions, first_cut)].any():
         return (
             f"The amended form has no finite maximum for {labels} (separation): it cannot lower "
             "the first cut point as far as the data ask. Recode so that the group with the lowest "
@@ -133,7 +133,7 @@ def _split_flat(
     directions = basis @ vectors
     # The programme has settled the mean. There, little information only means an outlier.
     suspect = layout.of_kind("threshold", "scale", "vignette_scale")
-    if layout.cut_layout().form != "linear":
+    if layout.cut_layout().log_gaps:
         first_cuts = [cut_layout.start for cut_layout in layout.cuts.values()]
         suspect |= layout.of_kind("cutpoint") & ~np.isin(layout.positions, first_cuts)
     sizes = np.abs(directions[layout.positions])
@@ -147,7 +147,7 @@ def _split_flat(
 
 def _refuse_crossing(layout: ParameterLayout, flat: Array) -> None:
     """Linear thresholds that the programme could not order are only flat because they cross."""
-    if layout.cut_layout().form != "linear" or not layout.cut_layout().design.width:
+    if not layout.cut_layout().can_cross:
         return
     directions = np.abs(flat / np.abs(flat).max(axis=0))
     scales = np.r_[layout.where["scale"], layout.where["vignette_scale"]]
