@@ -1,5 +1,7 @@
 """The printed summary of a model, a fit or a posterior."""
 
+from itertools import groupby
+
 import numpy as np
 import pandas as pd
 
@@ -11,14 +13,6 @@ from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.multilevel import boundary_notes
 from cutpoints.model.problem import Problem
 
-_SECTIONS = {
-    "Coefficients (positive means higher answers)": ("coef",),
-    "Cut points": ("cutpoint",),
-    "Threshold covariates (positive means a higher cut point or a wider gap)": ("threshold",),
-    "Scale (log)": ("scale",),
-    "Vignettes": ("vignette", "vignette_scale"),
-    "Spread between groups": ("sd", "cor"),
-}
 _MOST_LEVELS_LISTED = 25
 _INTERVAL = {"low": "2.5%", "high": "97.5%"}
 
@@ -87,7 +81,7 @@ def fit_estimate_blocks(maximum: MLEstimate) -> list[Block]:
     """Give a fit's parameters, and how well it fits."""
     letter = "z" if np.isinf(maximum.reported_df).all() else "t"
     table = fit_table(maximum).rename(columns={"statistic": letter, "p_value": "p", **_INTERVAL})
-    blocks = _parameter_blocks(table, optional=[letter, "p"])
+    blocks = _parameter_blocks(maximum.problem, table, optional=[letter, "p"])
     if has_odds(maximum.problem):
         odds = odds_ratios(maximum).rename(columns={"odds_ratio": "odds ratio", **_INTERVAL})
         blocks[2:2] = [Heading("Odds ratios for a higher answer"), odds.rename_axis(None)]
@@ -140,7 +134,7 @@ def posterior_estimate_blocks(draws: Draws) -> list[Block]:
     if any(prior.startswith("average") for prior in draws.priors):
         account += " A prior marked average is on the slope averaged over higher-order terms."
     caution = [draws.caution] if draws.caution else []
-    blocks = _parameter_blocks(table.rename(columns=names), ["P(>0)"])
+    blocks = _parameter_blocks(draws.problem, table.rename(columns=names), ["P(>0)"])
     return [*caution, *blocks, *_origin_notes(draws.problem), account]
 
 
@@ -165,11 +159,12 @@ def note_blocks(notes: list[str]) -> list[Block]:
     return [Heading("Notes"), *notes] if notes else []
 
 
-def _parameter_blocks(table: pd.DataFrame, optional: list[str]) -> list[Block]:
+def _parameter_blocks(problem: Problem, table: pd.DataFrame, optional: list[str]) -> list[Block]:
     blocks: list[Block] = []
-    for heading, kinds in _SECTIONS.items():
+    for heading, under in groupby(problem.layout.kinds.values(), lambda kind: kind.heading):
+        kinds = [kind.name for kind in under]
         rows = table[table["kind"].isin(kinds)].drop(columns="kind").rename_axis(None)
-        if kinds == ("cutpoint",) and len(rows) > _MOST_LEVELS_LISTED:
+        if kinds == ["cutpoint"] and len(rows) > _MOST_LEVELS_LISTED:
             blocks += [
                 Heading(heading),
                 f"{len(rows):,} cut points; `cutpoints` and `tidy()` list them.",
