@@ -10,6 +10,8 @@ from scipy import special
 import cutpoints as cp
 from cutpoints.data.design import Design
 from cutpoints.estimates.predictive import Predictive
+from cutpoints.inference.mcmc.joint import Joint
+from cutpoints.inference.target import find_mode
 from cutpoints.likelihood.columns import Index
 from cutpoints.likelihood.random.batch import BatchIntegral
 from cutpoints.likelihood.random.rows import Move
@@ -19,6 +21,7 @@ from cutpoints.model.blocks import Constraint, Kind, NormalDefault, ParameterBlo
 from cutpoints.model.groupings import GroupLayout
 from cutpoints.model.integration import integrated
 from cutpoints.model.layout import ParameterLayout
+from cutpoints.model.priors.density import build_prior
 
 VIGNETTES = ["mild", "severe"]
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(60)
@@ -37,7 +40,7 @@ class Leniency(ParameterBlock):
         return [("leniency", "leniency", None)]
 
     def natural(self, values, shift, stretch):
-        return values / self.design.spread
+        return values / self.design.spread * stretch[..., None]
 
     def normal_priors(self):
         return [NormalDefault(np.arange(1), 1.0, "mean")]
@@ -86,8 +89,7 @@ def change_groupings(monkeypatch, change):
     learn = problem.learn_groupings
 
     def changed(*arguments):
-        groups, members = learn(*arguments)
-        return [change(group) for group in groups], members
+        return [(change(group), members) for group, members in learn(*arguments)]
 
     monkeypatch.setattr(problem, "learn_groupings", changed)
 
@@ -118,7 +120,7 @@ def test_a_new_block_is_fitted_printed_and_sampled(monkeypatch):
         total += np.log(chance(fit.cutpoints, mean, p["vignette_scale"], data[name])).sum()
     assert fit.loglik == pytest.approx(total, abs=1e-8)
     assert abs(p["leniency"] - 0.4) < 3 * fit.se["leniency"]
-    assert fit.tidy().set_index("term").loc["leniency", "p_value"] < 1e-6
+    assert fit.tidy().loc["leniency", "p_value"] < 1e-6
     assert "Leniency towards others" in str(fit)
     drawn = model.sample(seed=1, draws=300).params["leniency"]
     assert drawn == pytest.approx(p["leniency"], abs=0.3 * fit.se["leniency"])
@@ -162,9 +164,8 @@ def test_effects_in_the_cut_points_move_the_vignettes_too(monkeypatch):
     np.testing.assert_allclose(predicted.iloc[0], due, atol=1e-8)
 
 
-@pytest.mark.parametrize("method", ["independence", "nuts"])
-def test_each_question_can_have_its_own_loading(monkeypatch, method):
-    rng, data = people(300)
+def test_each_question_can_have_its_own_loading(monkeypatch):
+    rng, data = people(200)
     trait, truth = rng.normal(size=len(data)), {"a": 0.6, "b": 1.0, "c": 1.3}
     data = data.assign(**{name: answers(rng, size * trait) for name, size in truth.items()})
     data["mild"] = answers(rng, 0 * trait)
@@ -186,12 +187,18 @@ def test_each_question_can_have_its_own_loading(monkeypatch, method):
     exact = [function.value_and_gradient(each)[0] for each in near]
     np.testing.assert_allclose(BatchIntegral(function, theta)(near), exact, atol=1e-3)
 
+    prior, coordinates = build_prior(estimate.problem).density, estimate.layout.coordinates
+    density = Joint(function, prior, coordinates, find_mode(function, prior, coordinates, theta))
+    z, step = rng.normal(0, 0.5, density.size), rng.normal(0, 1e-6, density.size)
+    change = density(z + step)[0] - density(z - step)[0]
+    assert 2 * step @ density(z)[1] == pytest.approx(change, rel=1e-4)
+
     modes = estimate.group_modes[0].effects
     for name in truth:
         known = Predictive.of(estimate, question=name, groups="known")
         mean = known.equation.mean(known.parameters.theta)
         np.testing.assert_allclose(mean, p[f"loading[{name}]"] * modes, atol=1e-9)
 
-    drawn = model.sample(seed=1, draws=150, chains=2, method=method)
+    drawn = model.sample(seed=1, draws=150, chains=2, method="independence")
     labels = [f"loading[{name}]" for name in truth]
     assert (abs(drawn.params - p)[labels] < fit.se[labels]).all()

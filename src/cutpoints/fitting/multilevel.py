@@ -29,7 +29,6 @@ from cutpoints.model.problem import Problem
 
 # Errors in the log-likelihood that is climbed. Nodes are cheap in one direction.
 _ERROR_OF_ONE, _ERROR_OF_SEVERAL = 5e-7, 2e-3
-_START_SD = 0.6
 _ZERO_SD = 1e-4
 _ROWS_TO_START = 50_000
 _GROUPS_TO_START = 500
@@ -46,12 +45,8 @@ class _UnsettledError(Exception):
 
 
 def with_spreads(problem: Problem, theta: Array) -> Array:
-    """Extend the other parameters with moderate, uncorrelated group effects."""
-    layout = problem.layout
-    extended = np.append(theta, np.zeros(layout.size - len(theta)))
-    for group, where in zip(layout.groups, layout.group_where, strict=True):
-        extended[where.start + group.diagonal] = _START_SD
-    return extended
+    """Extend the other parameters with the groups' starting values."""
+    return np.append(theta, problem.layout.initial()[len(theta) :])
 
 
 def multilevel_optimum(

@@ -16,6 +16,7 @@ from cutpoints.model.rows import ModelData
 from cutpoints.model.spec import RESPONDENT_EFFECT, ModelSpec
 
 MAX_GROUP_EFFECTS = 6
+_START_SD = 0.6
 RESPONDENT = "respondent"
 
 
@@ -116,6 +117,10 @@ class GroupLayout(ParameterBlock):
     def normal_priors(self) -> list[NormalDefault]:
         return []
 
+    def initial(self) -> Array:
+        """Moderate, uncorrelated effects: a spread of zero is always a stationary point."""
+        return _START_SD * np.isin(np.arange(self.size), self.diagonal)
+
     def constraint(self) -> Constraint:
         """The diagonal of L is positive, and the rest of a row is in proportion to it."""
         row, column = np.tril_indices(self.width)
@@ -137,36 +142,34 @@ class GroupLayout(ParameterBlock):
         return np.concatenate([sd * stretch[..., None], correlation], axis=-1)
 
 
-def learn_groupings(
-    spec: ModelSpec, data: ModelData, rows: Array
-) -> tuple[list[GroupLayout], list[Array]]:
-    """Return each grouping, and every respondent's group in it (-1 outside `rows`)."""
+def learn_groupings(spec: ModelSpec, data: ModelData) -> list[tuple[GroupLayout, Array]]:
+    """Return what `learn_grouping` does for each of the model's random terms."""
     if RESPONDENT_EFFECT in spec.random and spec.groups and data.weighting.counts is not None:
         raise ModelError(
             "counts= cannot be combined with both several self-assessments and group effects. "
             "Give a row for each respondent."
         )
-    if not spec.multilevel:
-        return [], []
-    frame = data.frame.take(rows).reset_index(drop=True)
-    weights = data.weighting[rows].values
-    layouts, members = [], []
-    for term in spec.random:
-        design = Design.learn(term.slopes, frame, weights, data.population_of(rows))
-        codes, labels = (
-            _members(term, frame) if term.factors else (np.arange(len(rows)), data.index[rows])
-        )
-        layouts.append(GroupLayout(term, design, labels, spec.answers))
-        _check(
-            layouts[-1],
-            len(rows) * len(spec.answers) if weights is None else weights.sum() * len(spec.answers),
-        )
-        members.append(np.full(len(data), -1))
-        members[-1][rows] = codes
-    labels_used = [label for group in layouts for label, _ in group.labels]
+    learnt = [learn_grouping(term, data, spec.answers) for term in spec.random]
+    labels_used = [label for group, _ in learnt for label, _ in group.labels]
     if repeated := sorted({label for label in labels_used if labels_used.count(label) > 1}):
         raise ModelError(f"The formula gives {listing(repeated)} twice, so it is not identified.")
-    return layouts, members
+    return learnt
+
+
+def learn_grouping(
+    term: GroupTerm, data: ModelData, questions: tuple[str, ...], *, in_cuts: bool = False
+) -> tuple[GroupLayout, Array]:
+    """Return a term's block, and each respondent's group: -1 without an answer to `questions`."""
+    rows = np.flatnonzero(np.any([data.answers[name] >= 0 for name in questions], axis=0))
+    frame, weights = data.frame.take(rows).reset_index(drop=True), data.weighting[rows].values
+    design = Design.learn(term.slopes, frame, weights, data.population_of(rows))
+    members = np.full(len(data), -1)
+    members[rows], labels = (
+        _members(term, frame) if term.factors else (np.arange(len(rows)), data.index[rows])
+    )
+    group = GroupLayout(term, design, labels, questions, in_cuts)
+    _check(group, len(questions) * (len(rows) if weights is None else weights.sum()))
+    return group, members
 
 
 def _members(term: GroupTerm, frame: pd.DataFrame) -> tuple[Array, pd.Index]:

@@ -20,7 +20,7 @@ from cutpoints.likelihood.observed import Observed
 from cutpoints.likelihood.thresholds import constants_of
 from cutpoints.model import checks
 from cutpoints.model.cuts import CutLayout, levels_with_mass, median_cut
-from cutpoints.model.groupings import learn_groupings
+from cutpoints.model.groupings import GroupLayout, learn_groupings
 from cutpoints.model.layout import Designs, Inputs, ParameterLayout
 from cutpoints.model.rows import ModelData, prepare_data, with_spelling_of
 from cutpoints.model.spec import ModelSpec
@@ -97,12 +97,14 @@ class Problem:
         centre = 0.0
         if spec.offset:
             centre = float(np.average(data.frame[spec.offset], weights=data.weighting.values))
-        return ParameterLayout(spec, self.designs, cuts, centre, tuple(self._groupings[0]))
+        return ParameterLayout(
+            spec, self.designs, cuts, centre, tuple(group for group, _ in self._groupings)
+        )
 
     @property
     def members(self) -> list[Array]:
-        """Each respondent's group in each grouping; -1 without a self-assessment."""
-        return self._groupings[1]
+        """Each respondent's group in each grouping; -1 without an answer that it moves."""
+        return [members for _, members in self._groupings]
 
     @cached_property
     def schema(self) -> Schema:
@@ -162,7 +164,7 @@ class Problem:
         return broken
 
     def start(self) -> Array:
-        """Return the cut points of the overall answer shares, with no effects."""
+        """Return the cut points of the overall answer shares, and the other blocks' starts."""
         theta = self.layout.initial()
         for answer, cut_layout in self.layout.cuts.items():
             counts = np.full(cut_layout.count + 1, 0.1)
@@ -188,11 +190,8 @@ class Problem:
         return lowest, lowest if self.data.highest is None else self.data.highest
 
     @cached_property
-    def _groupings(self) -> tuple[list, list[Array]]:
-        rows = _self_rows(self.spec, self.data)
-        return learn_groupings(
-            self.spec, self.data, np.arange(len(self.data)) if rows is None else rows
-        )
+    def _groupings(self) -> list[tuple[GroupLayout, Array]]:
+        return learn_groupings(self.spec, self.data)
 
     @cached_property
     def _only_of_self(self) -> list[dict[int, Array]]:

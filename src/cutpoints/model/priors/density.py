@@ -105,7 +105,7 @@ def build_prior(problem: Problem, choice: PriorChoice = None) -> Prior:
 
 
 def _yardsticks(problem: Problem) -> list[Yardstick]:
-    rated = _rated(problem)
+    rated = _rated(problem, problem.spec.answers)
     return [
         Yardstick.learn(design, problem.filled_frame, weights)
         for design, weights in zip(
@@ -114,10 +114,10 @@ def _yardsticks(problem: Problem) -> list[Yardstick]:
     ]
 
 
-def _rated(problem: Problem) -> Array:
-    """Return how many people with a self-assessment each row stands for."""
+def _rated(problem: Problem, questions: tuple[str, ...]) -> Array:
+    """Return how many people who answered any of the questions each row stands for."""
     data = problem.data
-    rated = np.any([data.answers[name] >= 0 for name in problem.spec.answers], axis=0)
+    rated = np.any([data.answers[name] >= 0 for name in questions], axis=0)
     return rated * data.weighting.each
 
 
@@ -182,7 +182,7 @@ def _spreads(problem: Problem, place: int) -> BlockPrior:
     layout = problem.layout
     group, positions = layout.groups[place], np.r_[layout.group_where[place]]
     design, first = group.design, int(group.term.intercept)
-    yardstick = Yardstick.learn(design, problem.filled_frame, _rated(problem))
+    yardstick = Yardstick.learn(design, problem.filled_frame, _rated(problem, group.questions))
     effects = np.eye(group.width)
     effects[first:, first:] = yardstick.effects / design.spread
     effects[:first, first:] = (yardstick.design.centre - design.centre) / design.spread
