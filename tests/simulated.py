@@ -88,7 +88,7 @@ def somewhere(problem, seed=0):
     """A valid parameter vector that is not special in any way."""
     coordinates = problem.layout.coordinates
     u = coordinates.unconstrained(
-        problem.start()
+        problem.start() * (np.arange(problem.layout.size) < problem.layout.where["groups"].start)
         + 0.5
         * problem.layout.of_kind("sd").any()
         * (np.arange(problem.layout.size) >= problem.layout.where["groups"].start)
