@@ -34,8 +34,8 @@ class PartitionedData(ModelData):
 
     totals: Totals
     counted: bool
-    source = rows = sampling = property(_refuse_rows)  # type: ignore[assignment]
-    frame = answers = highest = complete = property(_refuse_rows)  # type: ignore[assignment]
+    source = rows = sampling = property(_refuse_rows)
+    frame = answers = highest = complete = property(_refuse_rows)
 
     def __init__(self, totals: Totals, subsample: ModelData) -> None:
         vars(self).update(
