@@ -179,7 +179,7 @@ def test_a_group_with_no_vignettes_is_not_identified():
         **{name: DATA[name].mask(DATA["country"] == "C") for name in ("mild", "severe")}
     )
     ready = cp.Chopit("answer ~ country", data, vignettes=["mild", "severe"])
-    for estimate in (ready.fit, ready.data):
+    for estimate in (ready.fit, ready.sample):
         with pytest.raises(cp.ModelError, match=r"not identified.*country\[T.C\]"):
             estimate()
 

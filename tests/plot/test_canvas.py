@@ -63,7 +63,8 @@ def test_column_names_break_after_underscores():
 
 def test_svg_is_repeatable_and_needs_no_pyplot():
     script = (
-        "import sys; from cutpoints.plot import canvas, likert\n"
+        "import sys; from cutpoints.plot import likert\n"
+        "from cutpoints.plot.drawing import canvas\n"
         "ax = likert({'q': [1, 2, 3]}, 'q', ax=canvas.offscreen_axes())\n"
         "assert 'matplotlib.pyplot' not in sys.modules\n"
         "sys.stdout.buffer.write(canvas.as_svg(ax.figure).encode())"

@@ -129,7 +129,7 @@ def test_pictures_of_many_rows_are_small():
 def test_a_report_never_loads_pyplot():
     script = """
 import sys, cutpoints as cp
-from cutpoints.plot.canvas import as_svg, figure_of
+from cutpoints.plot.drawing.canvas import as_svg, figure_of
 fit = cp.Ordinal("answer ~ x", cp.simulate(99, coef={"x": 1}, cutpoints=[0, 1], seed=1)).fit()
 assert "<svg" in as_svg(figure_of(fit.plot.versus, {"x": 0}, {"x": 1}))
 assert "matplotlib.pyplot" not in sys.modules

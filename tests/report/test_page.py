@@ -76,7 +76,7 @@ def test_every_kind_of_model(drawn, kind, sampled):
 
 def test_a_finding_equals_the_closed_form(written):
     data = pd.DataFrame({"y": [0, 1, 0, 1], "g": list("aabb"), "n": [160, 40, 100, 100]})
-    page = written(cp.Ordinal("y ~ g", data, counts="n").fit())
+    page = written(cp.Ordinal("y ~ g", data, counts="n").fit(small_sample=False))
 
     # 50% less 20%, give or take 1.96 * sqrt(0.25 / 200 + 0.16 / 200).
     assert page.items("findings")[0] == (
@@ -176,7 +176,7 @@ def test_poor_draws_and_identifiers(drawn, monkeypatch):
 def test_what_is_slow_is_left_out_and_says_so(written, monkeypatch):
     fit = model("plain").fit()
     monkeypatch.setattr(fitted, "_ALLOWANCE", 0)
-    monkeypatch.setattr("cutpoints.fitting.maximum_likelihood.find_peak", pytest.fail)
+    monkeypatch.setattr("cutpoints.fitting.maximum_likelihood.find_optimum", pytest.fail)
     page = written(fit)
 
     assert "run test_scale()" in page.text and "Wald tests" in page.text

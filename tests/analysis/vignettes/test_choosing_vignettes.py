@@ -70,7 +70,7 @@ def test_many_vignettes_cap_the_size():
 @pytest.mark.parametrize("design", [{}, {"cluster": "unit"}])
 def test_reporting_is_the_wald_test_of_the_threshold_slopes(design):
     data = survey().assign(unit=lambda d: d.index % 60)
-    fit = chopit(data, thresholds="~ d * u + w", **design).fit()
+    fit = chopit(data, thresholds="~ d * u + w", **design).fit(small_sample=False)
     table = fit.test_reporting().tidy()
 
     assert list(table["df"]) == [12, 6, 6, 3, 3]
