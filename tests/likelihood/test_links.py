@@ -25,7 +25,7 @@ def test_distribution(name):
     assert link.log_sf(z) == pytest.approx(peer.logsf(z), rel=1e-7)
     assert link.log_pdf(z) == pytest.approx(peer.logpdf(z))
     assert link.quantile(peer.cdf(z)) == pytest.approx(z, abs=1e-6)
-    assert link.bend(z) == pytest.approx(
+    assert link.slope_derivative(z) == pytest.approx(
         (link.slope(z + 1e-6) - link.slope(z - 1e-6)) / 2e-6, abs=1e-6
     )
     if name != "cauchit":

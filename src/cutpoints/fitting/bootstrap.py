@@ -1,4 +1,4 @@
-"""A bootstrap that reweights the prepared likelihood and climbs from the original estimate."""
+"""A bootstrap that reweights the prepared likelihood and starts from the original estimate."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -132,7 +132,7 @@ class _Resamples:
                 return None
             questions.append(replace(question, weights=totals).take(drawn))
         likelihood = replace(self.likelihood, questions=tuple(questions))
-        peak = maximise(
+        solution = maximise(
             likelihood.derivatives,
             self.theta,
             likelihood.total_weight,
@@ -140,9 +140,9 @@ class _Resamples:
             iterations=60,
             enough=_CLOSE_ENOUGH,
         )
-        if not peak.converged:
+        if not solution.converged:
             return None
         basis = np.eye(len(self.theta)) if self.basis is None else self.basis
-        curvatures, directions = np.linalg.eigh(basis.T @ peak.information.dense() @ basis)
+        curvatures, directions = np.linalg.eigh(basis.T @ solution.information.dense() @ basis)
         variances = (basis[self.coefficients] @ directions) ** 2 @ (1 / (abs(curvatures) + 1e-9))
-        return peak.theta if variances.max() < _UNBOUNDED_VARIANCE else None
+        return solution.theta if variances.max() < _UNBOUNDED_VARIANCE else None

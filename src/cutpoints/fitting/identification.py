@@ -12,7 +12,7 @@ from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.observed import Observed
 from cutpoints.model.layout import ParameterLayout
-from cutpoints.model.priors.yardsticks import extreme_rows
+from cutpoints.model.priors.standardisation import extreme_rows
 
 
 def is_plain(layout: ParameterLayout) -> bool:
@@ -25,14 +25,17 @@ def is_plain(layout: ParameterLayout) -> bool:
 def check_identified(
     layout: ParameterLayout, likelihood: Likelihood, start: Array, basis: Array | None = None
 ) -> Array:
-    """Refuse parameters that no answers could tell apart; return a reference information."""
+    """Refuse parameters that no answers could tell apart; return the expected information I.
+
+    They lie in the null space of B' I B, scaled to a unit diagonal, where B is the `basis`.
+    """
     if basis is None:
         basis = np.eye(layout.size) if layout.basis is None else layout.basis
     # Effects of exactly zero hide the scale, so look from a point near the start.
     nudge = np.random.default_rng(0).uniform(0.1, 0.3, layout.size)
     nudge[: layout.where["coef"].start] *= 0.02
     theta = start + basis @ np.linalg.lstsq(basis, nudge)[0]
-    information = _tamed(likelihood).expected_information(theta)
+    information = _outliers_downweighted(likelihood).expected_information(theta)
     reduced = basis.T @ information @ basis
     size = np.sqrt(np.maximum(reduced.diagonal(), 1e-14 * reduced.max()))
     values, vectors = np.linalg.eigh(reduced / np.outer(size, size))
@@ -56,8 +59,8 @@ def outliers(rows: Observed) -> Iterator[tuple[int, Array, Array, float]]:
                 yield where.start + place, far, (column[far] - rest.mean()) / rest.std(), rest.std()
 
 
-def _tamed(likelihood: Likelihood) -> Likelihood:
-    """Weigh down each row with an extreme predictor, to the information of an ordinary one.
+def _outliers_downweighted(likelihood: Likelihood) -> Likelihood:
+    """Weigh a row whose predictor lies z sds out by 1 / z^2, since its information grows as z^2.
 
     At the start such a row holds nearly all the information on its column, and at the maximum
     none. That loss would pass for a direction that has gone flat.

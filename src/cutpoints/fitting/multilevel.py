@@ -9,7 +9,7 @@ from scipy import linalg
 
 from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimates.optimum import Optimum
-from cutpoints.fitting.ungrouped import has_vanishing_scale, ungrouped_peak
+from cutpoints.fitting.ungrouped import has_vanishing_scale, ungrouped_optimum
 from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import NewtonResult, SecantUpdates, follow_ridge, maximise
 from cutpoints.likelihood.information import DenseInformation, Information
@@ -53,7 +53,7 @@ def multilevel_optimum(
     problem: Problem, quadrature: int | None
 ) -> tuple[Optimum, Integrated, list[str]]:
     """Return the maximum, the function that it maximises, and any warnings."""
-    fixed = ungrouped_peak(problem)
+    fixed = ungrouped_optimum(problem)
     assert isinstance(fixed.likelihood, Likelihood)
     extra = problem.layout.size - len(fixed.theta)
     far = np.zeros(len(fixed.theta)) if fixed.far is None else fixed.far
@@ -68,17 +68,17 @@ def multilevel_optimum(
     try:
         if quadrature is None:
             theta, notes = _refine(function, secant, theta, basis)
-        peak = _summit(problem, function, secant, theta, basis)
+        solution = _checked_maximum(problem, function, secant, theta, basis)
     except _UnsettledError:
         laplace, function, _ = multilevel_optimum(problem, 1)
         return laplace, function, [_ONLY_LAPLACE]
-    theta, covariance = _settled(problem, peak, basis)
+    theta, covariance = _settled(problem, solution, basis)
     if quadrature is None and not function.rows.scalar:
-        function.correction = correction(function, theta, peak.value)
+        function.correction = correction(function, theta, solution.value)
     return (
         Optimum(
             theta + np.pad(far, (0, extra)),
-            peak.value + function.correction,
+            solution.value + function.correction,
             covariance,
             function,
             basis,
@@ -93,7 +93,7 @@ def multilevel_optimum(
 
 
 def _watched(problem: Problem, function: Integrated) -> Callable[[Array], tuple[float, Array]]:
-    """Return the value and gradient, ending a climb that is going nowhere."""
+    """Return the value and gradient, ending a search that is going nowhere."""
     passes = itertools.count()
     most = np.inf if _has_ridges(problem) else _MOST_PASSES + 20 * problem.layout.size
 
@@ -115,7 +115,7 @@ def _has_ridges(problem: Problem) -> bool:
 def _refine(
     function: Integrated, secant: SecantUpdates, theta: Array, basis: Array | None
 ) -> tuple[Array, list[str]]:
-    """Climb and add nodes by turns, since more nodes can lead to wider spreads that need more."""
+    """Maximise and add nodes by turns, as more nodes can lead to wider spreads that need more."""
     scalar = function.rows.scalar
     for _ in range(1 if scalar else 3):
         theta = maximise(secant, theta, function.total_weight, basis=basis, enough=0.01).theta
@@ -161,37 +161,39 @@ def _first_information(
     return DenseInformation(step * some.derivatives(theta).information.dense())
 
 
-def _summit(
+def _checked_maximum(
     problem: Problem, function: Integrated, secant: SecantUpdates, theta: Array, basis: Array | None
 ) -> NewtonResult:
-    """Climb cheaply, then check the top with the full information, which needs many passes."""
+    """Maximise cheaply, then check with the full information, which needs many passes."""
     terms = function.total_weight
     free = np.eye(len(theta)) if basis is None else basis
     for _ in range(4):
-        peak = maximise(secant, theta, terms, basis=basis, enough=1e-10, iterations=150)
-        if not peak.converged and has_vanishing_scale(problem.likelihood, peak.theta):
+        solution = maximise(secant, theta, terms, basis=basis, enough=1e-10, iterations=150)
+        if not solution.converged and has_vanishing_scale(problem.likelihood, solution.theta):
             break
-        peak = maximise(
-            function.derivatives, peak.theta, terms, basis=basis, enough=1e-8, iterations=12
+        solution = maximise(
+            function.derivatives, solution.theta, terms, basis=basis, enough=1e-8, iterations=12
         )
-        if not peak.converged and np.isfinite(peak.value) and _has_ridges(problem):
-            peak = follow_ridge(function.derivatives, peak, terms, basis)
-        values, vectors = np.linalg.eigh(free.T @ peak.information.dense() @ free)
-        if not (peak.converged and values[0] < -1e-3):
+        if not solution.converged and np.isfinite(solution.value) and _has_ridges(problem):
+            solution = follow_ridge(function.derivatives, solution, terms, basis)
+        values, vectors = np.linalg.eigh(free.T @ solution.information.dense() @ free)
+        if not (solution.converged and values[0] < -1e-3):
             break
         # A spread of zero is always a stationary point, even where it is a dip.
-        theta = peak.theta + 0.1 * free @ vectors[:, 0]
-        secant = SecantUpdates(function.value_and_gradient, peak.information)
-    return peak
+        theta = solution.theta + 0.1 * free @ vectors[:, 0]
+        secant = SecantUpdates(function.value_and_gradient, solution.information)
+    return solution
 
 
-def _settled(problem: Problem, peak: NewtonResult, basis: Array | None) -> tuple[Array, Covariance]:
+def _settled(
+    problem: Problem, solution: NewtonResult, basis: Array | None
+) -> tuple[Array, Covariance]:
     """Put spreads that have vanished at exactly zero, and hold them there in the covariance."""
-    layout, theta = problem.layout, peak.theta.copy()
+    layout, theta = problem.layout, solution.theta.copy()
     names = listing(group.name for group in layout.groups)
-    if not peak.converged or (
+    if not solution.converged or (
         has_vanishing_scale(problem.likelihood, theta)
-        and not _is_firm(peak.information.dense(), basis)
+        and not _is_firm(solution.information.dense(), basis)
     ):
         raise _no_maximum(problem, theta)
     held, flips = np.zeros(len(theta), bool), np.ones(len(theta))
@@ -202,7 +204,7 @@ def _settled(problem: Problem, peak: NewtonResult, basis: Array | None) -> tuple
     theta = np.where(held & (np.abs(theta) < _ZERO_SD), 0, theta * flips)
     basis = np.eye(len(theta)) if basis is None else basis
     basis = basis[:, ~basis[held].any(axis=0)]
-    matrix = peak.information.dense() * np.outer(flips, flips)
+    matrix = solution.information.dense() * np.outer(flips, flips)
     if not _is_firm(matrix, basis) or _twin_groupings(problem):
         raise ModelError(
             f"The model is not identified: the data cannot separate the effects of {names}. Two "

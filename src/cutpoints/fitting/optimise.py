@@ -5,7 +5,7 @@ from scipy import linalg
 
 from cutpoints.estimates.optimum import Optimum
 from cutpoints.fitting.separation import limiting_optimum
-from cutpoints.fitting.starts import climb
+from cutpoints.fitting.starts import best_maximum
 from cutpoints.inference.covariance import inverse
 from cutpoints.inference.newton import NewtonResult
 from cutpoints.likelihood.information import DenseInformation
@@ -19,17 +19,23 @@ def find_optimum(
 ) -> Optimum:
     """Maximise, going to the limit in any parameters that have no finite maximum."""
     basis = layout.basis if basis is None else basis
-    peak = climb(likelihood, start, basis)
-    if is_regular(peak, basis, likelihood.total_weight):
-        return Optimum(peak.theta, peak.value, inverse(peak.information, basis), likelihood, basis)
-    return limiting_optimum(layout, likelihood, start, basis, peak)
+    solution = best_maximum(likelihood, start, basis)
+    if is_regular(solution, basis, likelihood.total_weight):
+        return Optimum(
+            solution.theta, solution.value, inverse(solution.information, basis), likelihood, basis
+        )
+    return limiting_optimum(layout, likelihood, start, basis, solution)
 
 
-def is_regular(peak: NewtonResult, basis: Array | None, terms: float) -> bool:
-    """Say whether a peak shows no sign of separation or of a flat direction."""
-    if not peak.converged or peak.drifting:
+def is_regular(solution: NewtonResult, basis: Array | None, terms: float) -> bool:
+    """Say whether a maximum shows no sign of separation or of a flat direction."""
+    if not solution.converged or solution.drifting:
         return False
-    if not isinstance(peak.information, DenseInformation):
+    if not isinstance(solution.information, DenseInformation):
         return True
-    matrix = peak.information.matrix if basis is None else basis.T @ peak.information.matrix @ basis
+    matrix = (
+        solution.information.matrix
+        if basis is None
+        else basis.T @ solution.information.matrix @ basis
+    )
     return not linalg.lapack.dpotrf(matrix - max(1e-5, 1e-9 * terms) * np.eye(len(matrix)))[1]

@@ -6,7 +6,7 @@ from scipy import linalg
 from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimates.optimum import Optimum, moves_along
 from cutpoints.fitting.identification import check_identified, is_plain, named, outliers
-from cutpoints.fitting.starts import climb
+from cutpoints.fitting.starts import best_maximum
 from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import NewtonResult, follow_ridge
 from cutpoints.inference.separation import Separation, find_separation
@@ -24,42 +24,44 @@ def limiting_optimum(
     likelihood: Likelihood,
     start: Array,
     basis: Array | None,
-    peak: NewtonResult,
+    solution: NewtonResult,
 ) -> Optimum:
-    """From an irregular peak, go to the limit in any parameters that have no finite maximum."""
+    """From an irregular maximum, go to the limit in any parameters that have no finite maximum."""
     reference = None if is_plain(layout) else check_identified(layout, likelihood, start, basis)
-    separation = find_separation(likelihood, peak.theta, basis)
+    separation = find_separation(likelihood, solution.theta, basis)
     signs, unbounded = np.zeros(layout.size), np.zeros((layout.size, 0))
     if separation is not None:
         signs = _separation_signs(layout, separation, start)
-        likelihood, unbounded = separation.limit, _unmixed(separation.free, separation.cone)
+        likelihood, unbounded = separation.limit, _pivoted_basis(separation.free, separation.cone)
         allowed = np.eye(layout.size) if basis is None else basis
         basis = allowed @ linalg.null_space(unbounded.T @ allowed)
-        peak = climb(likelihood, start, basis)
-    if reference is not None and not peak.converged and np.isfinite(peak.value):
-        peak = follow_ridge(likelihood.derivatives, peak, likelihood.total_weight, basis)
-    theta, curved = peak.theta, basis
-    if reference is not None and np.isfinite(peak.value):
-        curved, flat = _split_flat(layout, peak, reference, basis)
+        solution = best_maximum(likelihood, start, basis)
+    if reference is not None and not solution.converged and np.isfinite(solution.value):
+        solution = follow_ridge(likelihood.derivatives, solution, likelihood.total_weight, basis)
+    theta, curved = solution.theta, basis
+    if reference is not None and np.isfinite(solution.value):
+        curved, flat = _split_flat(layout, solution, reference, basis)
         if flat.shape[1]:
             _refuse_crossing(layout, flat)
             drift = np.sign(layout.natural(theta) - layout.natural(start))
             signs = np.where(moves_along(layout.jacobian(theta), flat) & (signs == 0), drift, signs)
-            unbounded = np.hstack([unbounded, _unmixed(flat, flat)])
+            unbounded = np.hstack([unbounded, _pivoted_basis(flat, flat)])
     # A scale thousands of times another is running away, along a ridge too curved to name.
-    if reference is not None and _is_wild(layout, likelihood, theta)[signs == 0].any():
-        peak = peak._replace(converged=False)
-    covariance = _covariance(layout, peak, curved, start)
+    if reference is not None and _diverging_scales(layout, likelihood, theta)[signs == 0].any():
+        solution = solution._replace(converged=False)
+    covariance = _covariance(layout, solution, curved, start)
     if not unbounded.shape[1]:
-        return Optimum(theta, peak.value, covariance, likelihood, basis)
+        return Optimum(theta, solution.value, covariance, likelihood, basis)
     far = np.zeros(layout.size)
     if separation is not None:
         # Far enough for every released bound's tail to vanish, even the Cauchy's.
         far = (1e3 if layout.link.log_concave else 1e8) * separation.direction
-    return Optimum(theta + far, peak.value, covariance, likelihood, curved, unbounded, signs, far)
+    return Optimum(
+        theta + far, solution.value, covariance, likelihood, curved, unbounded, signs, far
+    )
 
 
-def _is_wild(layout: ParameterLayout, likelihood: Likelihood, theta: Array) -> Array:
+def _diverging_scales(layout: ParameterLayout, likelihood: Likelihood, theta: Array) -> Array:
     """Say which log scales differ by thousands of times between ordinary rows."""
     sizes = np.abs(theta)
     for position, _, _, sd in outliers(likelihood.questions[0]):
@@ -94,10 +96,10 @@ def _ways_out(layout: ParameterLayout) -> str:
     return f"For finite estimates, {', or '.join(ways)}."
 
 
-def _unmixed(directions: Array, rates: Array) -> Array:
-    """Return directions of the same span, each moving one row of `rates` by one and others not.
+def _pivoted_basis(directions: Array, rates: Array) -> Array:
+    """Return D inv(R), where R holds the pivot rows of `rates` (bound or parameter, direction).
 
-    Two separated groups then have a direction each. `rates` is (bound or parameter, direction).
+    Each new direction moves one pivot row by one and no other, so separated groups get one each.
     """
     count = directions.shape[1]
     candidates = np.vstack([rates, np.eye(count)])
@@ -124,11 +126,14 @@ def _separation_signs(layout: ParameterLayout, separation: Separation, start: Ar
 
 
 def _split_flat(
-    layout: ParameterLayout, peak: NewtonResult, reference: Array, basis: Array | None
+    layout: ParameterLayout, solution: NewtonResult, reference: Array, basis: Array | None
 ) -> tuple[Array, Array]:
-    """Split the free directions into those that curve and those that have gone flat."""
+    """Split the free directions v by I v = lambda R v: flat ones have |lambda| < `_FLAT`.
+
+    I is the observed information at the maximum, and R the expected one at the start.
+    """
     basis = np.eye(len(reference)) if basis is None else basis
-    observed = basis.T @ peak.information.dense() @ basis
+    observed = basis.T @ solution.information.dense() @ basis
     values, vectors = linalg.eigh(observed, basis.T @ reference @ basis)
     directions = basis @ vectors
     # The programme has settled the mean. There, little information only means an outlier.
@@ -139,7 +144,7 @@ def _split_flat(
     sizes = np.abs(directions[layout.positions])
     involved = sizes[suspect].max(axis=0, initial=0) > 1e-3 * sizes.max(axis=0)
     # A runaway log scale takes the other parameters with it in proportion to their size.
-    relative = np.abs(directions) / (1 + np.abs(peak.theta))[:, None]
+    relative = np.abs(directions) / (1 + np.abs(solution.theta))[:, None]
     on_scale = np.abs(directions[layout.where["scale"]]).max(axis=0, initial=0)
     flat = (np.abs(values) < _FLAT) & (involved | (on_scale > 0.1 * relative.max(axis=0)))
     return directions[:, ~flat], directions[:, flat]
@@ -162,14 +167,14 @@ def _refuse_crossing(layout: ParameterLayout, flat: Array) -> None:
 
 
 def _covariance(
-    layout: ParameterLayout, peak: NewtonResult, basis: Array | None, start: Array
+    layout: ParameterLayout, solution: NewtonResult, basis: Array | None, start: Array
 ) -> Covariance:
-    if peak.converged:
+    if solution.converged:
         try:
-            return inverse(peak.information, basis)
+            return inverse(solution.information, basis)
         except np.linalg.LinAlgError:
             pass
-    furthest = layout.moved_furthest(start, peak.theta)
+    furthest = layout.moved_furthest(start, solution.theta)
     raise ConvergenceError(
         f"The fit did not converge; {named(layout, furthest)} moved "
         f"furthest. Look for extreme values in those columns, or simplify the model. "

@@ -14,35 +14,37 @@ _SEARCH_ROWS = 5_000
 _RIDGE = 0.05
 
 
-def climb(likelihood: Likelihood, start: Array, basis: Array | None) -> NewtonResult:
-    """Return the highest peak that the starting points lead to."""
-    peaks = [
+def best_maximum(likelihood: Likelihood, start: Array, basis: Array | None) -> NewtonResult:
+    """Return the highest maximum that the starting points lead to."""
+    solutions = [
         maximise(likelihood.derivatives, theta, likelihood.total_weight, basis=basis)
         for theta in starting_points(likelihood, start, basis)
     ]
-    peaks = [peak for peak in peaks if np.isfinite(peak.value)]
-    if not peaks:  # A subsample can miss an answer, and leave its cut points out of order.
+    solutions = [solution for solution in solutions if np.isfinite(solution.value)]
+    if not solutions:  # A subsample can miss an answer, and leave its cut points out of order.
         return maximise(likelihood.derivatives, start, likelihood.total_weight, basis=basis)
-    return max(peaks, key=lambda peak: peak.value)
+    return max(solutions, key=lambda solution: solution.value)
 
 
 def starting_points(likelihood: Likelihood, start: Array, basis: Array | None) -> list[Array]:
     """Return promising starts, best first."""
     if not likelihood.questions[0].equation.link.log_concave:
-        peaks = _rival_peaks(likelihood, start, basis)
+        solutions = _local_maxima(likelihood, start, basis)
         exact = likelihood.rows < 2 * _SEARCH_ROWS or likelihood.banded_cuts
-        return peaks[: 1 if exact else 3] or [start]
+        return solutions[: 1 if exact else 3] or [start]
     if likelihood.rows < _LARGE or likelihood.banded_cuts:
         return [start]
-    return [rough_peak(likelihood.thinned(max(20_000, likelihood.rows // 20)), start, basis).theta]
+    return [
+        rough_maximum(likelihood.thinned(max(20_000, likelihood.rows // 20)), start, basis).theta
+    ]
 
 
 def starts_for_modes(likelihood: Likelihood, start: Array, basis: Array | None) -> list[Array]:
-    """Return a start near every peak, since a posterior needs the lower ones too."""
+    """Return a start near every maximum, since a posterior needs the lower ones too."""
     if not likelihood.questions[0].equation.link.log_concave:
         return [
             start,
-            *_rival_peaks(likelihood, start, basis),
+            *_local_maxima(likelihood, start, basis),
             *_central_fits(likelihood, start, basis),
         ]
     rough = starting_points(likelihood, start, basis)[0]
@@ -51,8 +53,8 @@ def starts_for_modes(likelihood: Likelihood, start: Array, basis: Array | None) 
     ]
 
 
-def rough_peak(likelihood: Likelihood, start: Array, basis: Array | None) -> NewtonResult:
-    """Climb some way, with a weak ridge because a subset of the rows may be separated."""
+def rough_maximum(likelihood: Likelihood, start: Array, basis: Array | None) -> NewtonResult:
+    """Maximise roughly, with a weak ridge because a subset of the rows may be separated."""
     # Rows that stand for many people carry no more information than one each.
     ridge = _RIDGE * likelihood.total_weight / likelihood.rows
 
@@ -61,7 +63,7 @@ def rough_peak(likelihood: Likelihood, start: Array, basis: Array | None) -> New
         if not isinstance(at.information, DenseInformation):
             return at
         away = theta - start
-        # Heavy tails, so that the ridge does not hide a peak that lies far away.
+        # Heavy tails, so that the ridge does not hide a maximum that lies far away.
         weights = ridge / (1 + away * away)
         penalty = -ridge * np.log1p(away * away).sum() / 2
         return at.plus(Derivatives(penalty, -weights * away, DenseInformation(np.diag(weights))))
@@ -71,8 +73,8 @@ def rough_peak(likelihood: Likelihood, start: Array, basis: Array | None) -> New
     )
 
 
-def _rival_peaks(likelihood: Likelihood, start: Array, basis: Array | None) -> list[Array]:
-    """Heavy tails let a fit ignore some rows, so rows with high leverage make rival peaks."""
+def _local_maxima(likelihood: Likelihood, start: Array, basis: Array | None) -> list[Array]:
+    """Heavy tails let a fit ignore some rows, so rows with high leverage make local maxima."""
     few = likelihood if likelihood.banded_cuts else likelihood.thinned(_SEARCH_ROWS)
     slopes = likelihood.questions[0].equation.location.where
     starts = [start]
@@ -83,22 +85,25 @@ def _rival_peaks(likelihood: Likelihood, start: Array, basis: Array | None) -> l
             jump = np.zeros(len(start))
             jump[slopes] = size * rng.standard_normal(slopes.stop - slopes.start)
             starts += [start + jump, start - jump]
-    peaks = [
+    solutions = [
         maximise(few.derivatives, theta, few.total_weight, basis=basis, iterations=40, enough=1e-4)
         for theta in starts
     ]
-    peaks = sorted(
-        (peak for peak in peaks if np.isfinite(peak.value)), key=lambda peak: -peak.value
+    solutions = sorted(
+        (solution for solution in solutions if np.isfinite(solution.value)),
+        key=lambda solution: -solution.value,
     )
     distinct: list[NewtonResult] = []
-    for peak in peaks:
-        if not any(_is_same(peak, other) for other in distinct):
-            distinct.append(peak)
-    return [peak.theta for peak in distinct]
+    for solution in solutions:
+        if not any(_is_same(solution, other) for other in distinct):
+            distinct.append(solution)
+    return [solution.theta for solution in distinct]
 
 
-def _is_same(peak: NewtonResult, higher: NewtonResult) -> bool:
-    return higher.value - peak.value < 0.01 and np.allclose(peak.theta, higher.theta, 0.2, 0.2)
+def _is_same(solution: NewtonResult, higher: NewtonResult) -> bool:
+    return higher.value - solution.value < 0.01 and np.allclose(
+        solution.theta, higher.theta, 0.2, 0.2
+    )
 
 
 def _central_fits(likelihood: Likelihood, start: Array, basis: Array | None) -> list[Array]:
@@ -107,7 +112,7 @@ def _central_fits(likelihood: Likelihood, start: Array, basis: Array | None) -> 
     if likelihood.banded_cuts or slopes.stop == slopes.start:
         return []
     few = likelihood.thinned(_SEARCH_ROWS)
-    return [rough_peak(_central(few, share), start, basis).theta for share in (0.9, 0.6)]
+    return [rough_maximum(_central(few, share), start, basis).theta for share in (0.9, 0.6)]
 
 
 def _central(likelihood: Likelihood, share: float) -> Likelihood:

@@ -8,7 +8,7 @@ from cutpoints.errors import ConvergenceError, ModelError
 from cutpoints.estimates.optimum import Optimum
 from cutpoints.fitting.identification import check_identified
 from cutpoints.fitting.optimise import find_optimum
-from cutpoints.fitting.starts import climb
+from cutpoints.fitting.starts import best_maximum
 from cutpoints.likelihood.columns import summed_by
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
@@ -28,26 +28,30 @@ def without_groups(problem: Problem) -> tuple[ParameterLayout, Likelihood, Array
     )
 
 
-def ungrouped_peak(problem: Problem) -> Optimum:
+def ungrouped_optimum(problem: Problem) -> Optimum:
     """Return a start, with any limit. Group effects cannot undo separation.
 
     They can give the scale a unit, or a finite maximum. Then it is left at zero here, and free.
     """
     layout, likelihood, start = without_groups(problem)
     # A vanishing scale is slow to follow to its limit, and the integral could not use it.
-    rough = climb(likelihood, start, layout.basis).theta if problem.designs.scale.width else start
+    rough = (
+        best_maximum(likelihood, start, layout.basis).theta
+        if problem.designs.scale.width
+        else start
+    )
     if not has_vanishing_scale(likelihood, rough):
         try:
-            peak = find_optimum(layout, likelihood, start)
-            if peak.signs is None or not has_vanishing_scale(likelihood, peak.theta):
-                return peak
+            solution = find_optimum(layout, likelihood, start)
+            if solution.signs is None or not has_vanishing_scale(likelihood, solution.theta):
+                return solution
         except (ModelError, ConvergenceError):
             if not _groups_measure_scale(problem):
                 raise
     rest, scale = _split_basis(layout)
-    peak = find_optimum(layout, likelihood, start, rest)
-    assert peak.basis is not None
-    return replace(peak, basis=np.hstack([peak.basis, scale]))
+    solution = find_optimum(layout, likelihood, start, rest)
+    assert solution.basis is not None
+    return replace(solution, basis=np.hstack([solution.basis, scale]))
 
 
 def check_identified_with_groups(problem: Problem) -> None:

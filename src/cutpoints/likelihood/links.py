@@ -52,7 +52,7 @@ class Link(ABC):
         """Return f'(z) / f(z)."""
 
     @abstractmethod
-    def bend(self, z: Array) -> Array:
+    def slope_derivative(self, z: Array) -> Array:
         """Return the derivative of `slope`."""
 
     @abstractmethod
@@ -178,7 +178,7 @@ class _Logit(Link):
     def slope(self, z: Array) -> Array:
         return -np.tanh(z / 2)
 
-    def bend(self, z: Array) -> Array:
+    def slope_derivative(self, z: Array) -> Array:
         return -2 * self.curve(z)[1]
 
     def quantile_of_log(self, log_p: Array) -> Array:
@@ -208,7 +208,7 @@ class _Probit(Link):
     def slope(self, z: Array) -> Array:
         return -z
 
-    def bend(self, z: Array) -> Array:
+    def slope_derivative(self, z: Array) -> Array:
         return np.full(np.shape(z), -1.0)
 
     def quantile_of_log(self, log_p: Array) -> Array:
@@ -238,7 +238,7 @@ class _Cloglog(Link):
     def slope(self, z: Array) -> Array:
         return 1 - _exp(z)
 
-    def bend(self, z: Array) -> Array:
+    def slope_derivative(self, z: Array) -> Array:
         return -_exp(z)
 
     def quantile_of_log(self, log_p: Array) -> Array:
@@ -267,7 +267,7 @@ class _Loglog(Link):
     def slope(self, z: Array) -> Array:
         return _exp(-z) - 1
 
-    def bend(self, z: Array) -> Array:
+    def slope_derivative(self, z: Array) -> Array:
         return -_exp(-z)
 
     def quantile_of_log(self, log_p: Array) -> Array:
@@ -291,7 +291,7 @@ class _Cauchit(Link):
     def slope(self, z: Array) -> Array:
         return -2 * z / (1 + z * z)
 
-    def bend(self, z: Array) -> Array:
+    def slope_derivative(self, z: Array) -> Array:
         inverse = 1 / (1 + z * z)
         return 2 * inverse * (1 - 2 * inverse)
 

@@ -88,7 +88,7 @@ def given_nodes(function: Integrated, quadrature: int) -> tuple[int, ...]:
 
 
 def first_nodes(function: Integrated) -> tuple[int, ...]:
-    """Return nodes that are enough to climb most of the way."""
+    """Return nodes that are enough to go most of the way."""
     return function.evenly(3 if function.by_quadrature and not function.rows.scalar else 5)
 
 

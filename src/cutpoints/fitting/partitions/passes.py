@@ -11,7 +11,7 @@ from cutpoints.estimates.optimum import Optimum
 from cutpoints.fitting.optimise import is_regular
 from cutpoints.fitting.partitions.partitioned import IN_MEMORY, Coder, PartitionedProblem
 from cutpoints.fitting.partitions.scatter import Scatter, Scattering
-from cutpoints.fitting.starts import rough_peak, starting_points
+from cutpoints.fitting.starts import rough_maximum, starting_points
 from cutpoints.fitting.variances import core_directions
 from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import maximise
@@ -36,12 +36,12 @@ def partitioned_optimum(problem: PartitionedProblem) -> Optimum:
 
         small = problem.on_subsample.likelihood
         starts = starting_points(small, problem.on_subsample.start(), layout.basis)
-        starts = [rough_peak(small, start, layout.basis).theta for start in starts]
-        peaks = [
+        starts = [rough_maximum(small, start, layout.basis).theta for start in starts]
+        solutions = [
             maximise(derivatives, start, terms, basis=layout.basis, iterations=_MOST_PASSES)
             for start in starts
         ]
-        top = max(peaks, key=lambda peak: np.nan_to_num(peak.value, nan=-np.inf))
+        top = max(solutions, key=lambda solution: np.nan_to_num(solution.value, nan=-np.inf))
     if not is_regular(top, layout.basis, terms):
         furthest = listing(layout.labels[layout.moved_furthest(starts[0], top.theta)])
         raise ConvergenceError(

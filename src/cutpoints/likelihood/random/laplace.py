@@ -48,7 +48,7 @@ def through_modes(rows: GroupedRows, modes: ConditionalModes, direct: Direct) ->
     for z, ratio in zip(modes.placed.shifted(modes.shift), terms[1:3], strict=True):
         steepness = rows.link.slope(z)
         of_first = ratio * (steepness - first)
-        of_second = ratio * steepness * steepness + ratio * (rows.link.bend(z) - second)
+        of_second = ratio * steepness * steepness + ratio * (rows.link.slope_derivative(z) - second)
         of_slope.append(-precision * rows.weights * of_first)
         of_information.append(
             -precision * precision * rows.weights * (of_second - 2 * first * of_first)

@@ -41,7 +41,7 @@ def in_the_mean(terms: Interval, placed: Placed, weights: Array | float) -> tupl
 def find_modes(
     pattern: Pattern, theta: Array, start: Array, settled: float = 1e-10
 ) -> ConditionalModes | None:
-    """Climb by Newton's method from `start`; return None if the parameters are impossible."""
+    """Maximise by Newton's method from `start`; return None if the parameters are impossible."""
     rows = pattern.rows
     placed, loadings = rows.placed(theta), rows.loadings(theta)
 

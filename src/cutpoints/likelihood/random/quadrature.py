@@ -3,7 +3,7 @@
 With K = C C' at the modes and a = modes + C'^-1 z, row i's mean moves by d_i = c_i'z, where
 c_i = C^-1 (its loadings). The integral is then
 
-    exp(-modes'modes / 2) / det(C) * E exp(sum of log p_i(d_i) - slope_i d_i + bend_i d_i^2 / 2)
+    exp(-modes'modes / 2) / det(C) * E exp(sum_i log p_i(d_i) - slope_i d_i + curvature_i d_i^2 / 2)
 
 over standard normal z. Factorised from the inside out, C gives a row only the z of its own
 groups, so the expectation splits into a small one for each group, given the groups around it.

@@ -23,7 +23,7 @@ from cutpoints.inference.target import Laplace
 from cutpoints.likelihood.links import Array
 from cutpoints.model.layout import Designs, ParameterLayout
 from cutpoints.model.priors.chosen import chosen_priors, log_jacobian
-from cutpoints.model.priors.yardsticks import Yardstick
+from cutpoints.model.priors.standardisation import Standardisation
 from cutpoints.model.problem import Problem
 
 # A flat Dirichlet adds a person to each level, which would swamp a scale of hundreds.
@@ -92,22 +92,22 @@ class Prior:
 
 def with_prior(problem: Problem, choice: PriorChoice = None) -> tuple[Problem, Prior]:
     """Return the model in the coordinates of a typical respondent, and its prior in those."""
-    yardsticks = _yardsticks(problem)
-    designs = Designs(*(yardstick.design for yardstick in yardsticks))
+    standards = _standardisations(problem)
+    designs = Designs(*(standard.design for standard in standards))
     if any(new is not old for new, old in zip(designs, problem.designs, strict=True)):
         problem = replace(problem, designs=designs)
-    return problem, _assemble(problem, choice, yardsticks)
+    return problem, _assemble(problem, choice, standards)
 
 
 def build_prior(problem: Problem, choice: PriorChoice = None) -> Prior:
     """Return the prior in the model's own coordinates, with the cut points' at its own centre."""
-    return _assemble(problem, choice, _yardsticks(problem))
+    return _assemble(problem, choice, _standardisations(problem))
 
 
-def _yardsticks(problem: Problem) -> list[Yardstick]:
+def _standardisations(problem: Problem) -> list[Standardisation]:
     rated = _rated(problem, problem.spec.answers)
     return [
-        Yardstick.learn(design, problem.filled_frame, weights)
+        Standardisation.learn(design, problem.filled_frame, weights)
         for design, weights in zip(
             problem.designs, (rated, problem.data.weighting.values, rated), strict=True
         )
@@ -121,12 +121,12 @@ def _rated(problem: Problem, questions: tuple[str, ...]) -> Array:
     return rated * data.weighting.each
 
 
-def _assemble(problem: Problem, choice: PriorChoice, yardsticks: list[Yardstick]) -> Prior:
+def _assemble(problem: Problem, choice: PriorChoice, standards: list[Standardisation]) -> Prior:
     layout = problem.layout
     chosen = chosen_priors(layout, choice)
     taken = layout.positions[list(chosen)]
     blocks = [
-        _normals(layout, dict(zip(Designs._fields, yardsticks, strict=True)), taken),
+        _normals(layout, dict(zip(Designs._fields, standards, strict=True)), taken),
         *(_cuts(problem, name) for name, cuts in layout.cuts.items() if cuts.start not in taken),
         *(
             _spreads(problem, k)
@@ -137,7 +137,9 @@ def _assemble(problem: Problem, choice: PriorChoice, yardsticks: list[Yardstick]
     return Prior(layout, [*blocks, _chosen(layout, chosen)] if chosen else blocks)
 
 
-def _normals(layout: ParameterLayout, yardsticks: dict[str, Yardstick], taken: Array) -> BlockPrior:
+def _normals(
+    layout: ParameterLayout, standards: dict[str, Standardisation], taken: Array
+) -> BlockPrior:
     """Join the blocks' normal priors in one matrix, less the parameters that have another prior.
 
     Each makes `effects @ b` independent N(0, sd), for parameters b reported as b / `units`.
@@ -148,7 +150,7 @@ def _normals(layout: ParameterLayout, yardsticks: dict[str, Yardstick], taken: A
         positions, effects, units = at.start + entries, np.eye(len(entries)), np.ones(len(entries))
         if design:
             units = getattr(layout.designs, design).spread
-            effects = yardsticks[design].effects / units
+            effects = standards[design].effects / units
         root[np.ix_(positions, positions)] = effects / sd
         widths = sd / (effects.diagonal() * units)
         averaged = (abs(effects) > 1e-9 * abs(effects).max(axis=0, initial=0)).sum(axis=1) > 1
@@ -182,10 +184,10 @@ def _spreads(problem: Problem, place: int) -> BlockPrior:
     layout = problem.layout
     group, positions = layout.groups[place], np.r_[layout.group_where[place]]
     design, first = group.design, int(group.term.intercept)
-    yardstick = Yardstick.learn(design, problem.filled_frame, _rated(problem, group.questions))
+    standard = Standardisation.learn(design, problem.filled_frame, _rated(problem, group.questions))
     effects = np.eye(group.width)
-    effects[first:, first:] = yardstick.effects / design.spread
-    effects[:first, first:] = (yardstick.design.centre - design.centre) / design.spread
+    effects[first:, first:] = standard.effects / design.spread
+    effects[:first, first:] = (standard.design.centre - design.centre) / design.spread
     density = GroupSpread(np.flatnonzero(np.isin(layout.free, positions)), effects)
     texts = ["half-N(1)"] * group.width + ["LKJ(2)"] * (group.size - group.width)
     descriptions = dict(zip(positions, texts, strict=True))

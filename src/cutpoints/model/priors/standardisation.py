@@ -16,7 +16,7 @@ _FENCE = 6  # times the ninth decile of distances from the median: ten sds of a 
 _MOST_CELLS = 8
 
 
-class Yardstick(NamedTuple):
+class Standardisation(NamedTuple):
     """Turns the coefficients of raw columns into effects of a large change.
 
     Attributes
@@ -32,7 +32,7 @@ class Yardstick(NamedTuple):
     effects: Array
 
     @classmethod
-    def learn(cls, design: Design, frame: pd.DataFrame, weights: Array | None) -> "Yardstick":
+    def learn(cls, design: Design, frame: pd.DataFrame, weights: Array | None) -> "Standardisation":
         """Measure a design on the rows that it was learnt from."""
         if not design.width:
             return cls(design, np.zeros((0, 0)))
