@@ -169,7 +169,7 @@ class Problem:
         for answer, cut_layout in self.layout.cuts.items():
             counts = np.full(cut_layout.count + 1, 0.1)
             for name, question in zip(self.spec.questions, self.likelihood.questions, strict=True):
-                if self.spec.scale_of(name) == answer:
+                if name in self.spec.sharing(answer):
                     counts += question.answer_totals()
             cuts = self.layout.link.quantile(np.cumsum(counts)[:-1] / counts.sum())
             theta[cut_layout.table[:, 0]] = constants_of(cut_layout.form, cuts)
