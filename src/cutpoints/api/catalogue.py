@@ -22,8 +22,8 @@ class Need(Enum):
     GROUPS = "group effects. Add them to the formula, like (1 | country)"
     ODDS = "the logit link, a predictor, and no scale formula. Change the model"
     PLAIN = (
-        "a plain model, without group effects, threshold covariates, a scale formula or answers "
-        "given as ranges. Leave those out"
+        "a plain model, without vignettes, group effects, threshold covariates, a scale formula or "
+        "answers given as ranges. Leave those out"
     )
     ROWS = (
         "the respondents' rows, and they are in partitions. Load the rows, or a sample of them, "

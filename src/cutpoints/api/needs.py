@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 from cutpoints.api.catalogue import CATALOGUE, Analysis, Need
 from cutpoints.api.caution import cautioned
@@ -14,11 +14,13 @@ from cutpoints.estimates.maximum import MLEstimate
 
 P = ParamSpec("P")
 R = TypeVar("R")
+F = TypeVar("F", bound=None)
 
 
 def _is_plain(estimate: Estimate) -> bool:
     spec, designs = estimate.problem.spec, estimate.layout.designs
-    return not (spec.multilevel or designs.thresholds.width or designs.scale.width or spec.highest)
+    extras = spec.vignettes, spec.multilevel, designs.thresholds.width, designs.scale.width
+    return not (any(extras) or spec.highest)
 
 
 _MET: dict[Need, Callable[[Estimate], object]] = {
@@ -55,11 +57,17 @@ def require(estimate: Estimate, name: str) -> None:
         raise ModelError(f"{name}() needs {need.value}{f', or use {instead}' if instead else ''}.")
 
 
-def method(analysis: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], R]:
+# No function matches the first form. It is for Jedi, which ignores the bound and cannot follow a
+# ParamSpec, so that editors built on it still show each method's signature and docstring.
+@overload
+def method(analysis: F) -> F: ...
+@overload
+def method(analysis: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], R]: ...
+def method(analysis: Any) -> Any:
     """Make a function of an estimate into the method of the same name, checked by its row."""
 
     @functools.wraps(analysis)
-    def checked(self: Any, /, *given: P.args, **options: P.kwargs) -> R:
+    def checked(self: Any, /, *given: Any, **options: Any) -> Any:
         name = self._prefix + analysis.__name__
         require(self._estimate, name)
         made = analysis(self._estimate, *given, **options)

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.checks.answered import Answered
+from cutpoints.choices import Residual
 from cutpoints.errors import check_choice
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, slices
 
-KINDS = ("surrogate", "probability")
 _ROWS_AT_ONCE = 32_768
 _CERTAIN = 100  # error scales between the mean and the nearest cut point
 
@@ -37,7 +37,7 @@ class Residuals:
         most: int | None = None,
     ) -> "Residuals":
         """Compute them for everyone who answered; `most` limits the people behind counts."""
-        check_choice("kind", kind, KINDS)
+        check_choice("kind", kind, Residual)
         people, link = (
             Answered.of(estimate, question, "known").people(most),
             estimate.layout.link,

@@ -26,17 +26,8 @@ from cutpoints.parallel import slices
 _CELLS = 4_000_000
 
 
-def check_multilevel(estimate: Estimate, what: str) -> None:
-    """Refuse `what` for a model without group effects."""
-    if not estimate.layout.groups:
-        raise ModelError(
-            f"{what} needs group effects. Add them to the formula, like (1 | country)."
-        )
-
-
 def grouping_name(estimate: Estimate, name: str | None) -> str:
     """Return the grouping asked for, or by default the first in the formula."""
-    check_multilevel(estimate, "A table or picture of groups")
     names = [group.name for group in estimate.layout.groups]
     if name is not None and name not in names:
         raise ModelError(f"The model has no grouping '{name}'. {suggestion(name, names)}")
@@ -99,7 +90,6 @@ def _summarise(
 
 def intraclass_correlations(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
     """Return each grouping's share of the latent variance left to an average respondent."""
-    check_multilevel(estimate, "The intraclass correlation")
     layout, error = estimate.layout, estimate.layout.link.variance
     names = [group.name for group in layout.groups if group.term.intercept]
     if np.isinf(error) or not names:
@@ -162,7 +152,6 @@ def _spread_intervals(
 
 def variance_tests(maximum: MLEstimate) -> Findings:
     """Test each group slope, or the intercept of a grouping that has no slopes."""
-    check_multilevel(maximum, "A test of a variance")
     check_ratio(maximum, "A test of a variance", "Fit without robust errors or a survey design.")
     table = table_of(
         {

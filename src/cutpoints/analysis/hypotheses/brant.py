@@ -160,18 +160,6 @@ def _reference(maximum: MLEstimate, columns: Array, count: int) -> Reference:
 
 def _check(maximum: MLEstimate) -> None:
     problem, spec = maximum.problem, maximum.problem.spec
-    extras = {
-        "vignettes": spec.vignettes,
-        "group effects": spec.multilevel,
-        "threshold covariates": problem.designs.thresholds.width,
-        "a scale formula": problem.designs.scale.width,
-        "answers given as ranges": spec.highest,
-    }
-    if found := [name for name, present in extras.items() if present]:
-        raise ModelError(
-            f"The Brant test compares plain binary models, which cannot allow for {found[0]}. "
-            "Use test_parallel()."
-        )
     check_has_slopes(problem, "The Brant test")
     if np.count_nonzero(problem.data.answer_counts(spec.answer)) < 3:
         raise ModelError("The Brant test needs three or more answers that someone gave.")

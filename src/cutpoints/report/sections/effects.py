@@ -11,6 +11,7 @@ from cutpoints.analysis.effects.changes import written
 from cutpoints.analysis.predict.outcomes import exceedance_gain
 from cutpoints.api.methods.effects import contrast, marginal_effects
 from cutpoints.api.methods.predictions import versus
+from cutpoints.choices import Groups
 from cutpoints.data.frames import column
 from cutpoints.data.predictors import as_rows, is_factor
 from cutpoints.errors import ModelError
@@ -78,7 +79,7 @@ def chosen_pair(fitted: FittedModel, given: Any) -> tuple[Person, Person] | None
     return a, b
 
 
-def _groups(fitted: FittedModel) -> str | None:
+def _groups(fitted: FittedModel) -> Groups | None:
     return "population" if fitted.problem.spec.multilevel else None
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from cutpoints.analysis.vignettes.ranks import scales
+from cutpoints.choices import ShareOut
 from cutpoints.display import Block, Heading, Printable, percent
 
-METHODS = {
+METHODS: dict[ShareOut, str] = {
     "omit": "Respondents with a range of ranks are left out.",
     "uniform": "A range of ranks is spread evenly over its ranks.",
     "censored": "A range of ranks is spread over its ranks as a censored ordered probit predicts.",
