@@ -87,10 +87,7 @@ def slopes(function, point, step=1e-6):
 def somewhere(problem, seed=0):
     """A valid parameter vector that is not special in any way."""
     coordinates = problem.layout.coordinates
-    u = coordinates.unconstrained(
-        problem.start() * (np.arange(problem.layout.size) < problem.layout.where["groups"].start)
-        + 0.5
-        * problem.layout.of_kind("sd").any()
-        * (np.arange(problem.layout.size) >= problem.layout.where["groups"].start)
-    )
+    theta = problem.start()
+    theta[problem.layout.where["groups"]] = 0.5
+    u = coordinates.unconstrained(theta)
     return coordinates.theta(u + np.random.default_rng(seed).uniform(-0.1, 0.1, len(u)))

@@ -71,11 +71,11 @@ class ParameterLayout:
         """The blocks in their internal order: cut points first, and groups last."""
         spec, vignettes = self.spec, self.spec.vignettes
         (_, first), *later = self.cuts.items()
-        scales = {
+        scales: dict[str, dict[str, tuple[str, ...]]] = {
             "fixed": {},
             "common": {"vignette_scale": vignettes},
             "each": {f"vignette_scale[{name}]": (name,) for name in vignettes},
-        }[spec.vignette_scale]
+        }
         return [
             first,
             *(replace(cuts, prefix=f"{answer}:") for answer, cuts in later),
@@ -83,7 +83,7 @@ class ParameterLayout:
             *[LogScale(self.designs.scale, spec.answers, self.centres_scale)]
             * bool(self.designs.scale.width),
             *map(VignetteMean, vignettes),
-            *(VignetteScale(label, sharing) for label, sharing in scales.items() if sharing),
+            *(VignetteScale(*each) for each in scales[spec.vignette_scale].items() if vignettes),
             *self.groups,
         ]
 
@@ -162,7 +162,8 @@ class ParameterLayout:
     @cached_property
     def kinds(self) -> dict[str, Kind]:
         """The blocks' kinds of parameter in the order of reporting, coefficients first."""
-        return {kind.name: kind for block in (Coefficients, *self.blocks) for kind in block.kinds}
+        kinds = (kind for block in self.blocks for kind in block.kinds)
+        return {kind.name: kind for kind in (*Coefficients.kinds, *kinds)}
 
     @cached_property
     def parameters(self) -> list[Parameter]:

@@ -113,7 +113,7 @@ def _embedding(small: Problem, large: Problem) -> tuple[Array, Array]:
         _within(_columns(small, 1, centred=False), [_columns(large, 1, centred=False)])
     for cuts in () if free_cuts else layout.cuts.values():
         width = 1 + cuts.design.width
-        by_row = replace(cuts, spacing=small.spec.spacing).basis()[0][::width, ::width]
+        by_row = replace(cuts, spacing=small.spec.spacing).constraint().basis[::width, ::width]
         add(cuts.where, np.kron(by_row, linalg.block_diag(1, slopes)))
 
     # Without vignettes, moving every cut point down is the same as moving the mean up.
