@@ -174,7 +174,7 @@ class MLEstimate(Estimate):
         return np.where(se == 0, value > 0, special.stdtr(df, value / se))
 
     def plausible(self, count: int, rng: np.random.Generator) -> Array:
-        theta = self.theta + self.covariance.noise(count, rng)
+        theta = self.variance.plausible(self.theta, count, rng)
         for cut_layout in self.layout.cuts.values():
             if not cut_layout.log_gaps:  # Normal noise can swap two close cut points.
                 theta[:, cut_layout.table[:, 0]] = np.sort(theta[:, cut_layout.table[:, 0]])
@@ -197,6 +197,8 @@ class MLEstimate(Estimate):
                 low[rows], high[rows] = self.interval(
                     value[rows], se[rows], level, within, self.reported_df[rows]
                 )
+        if (rows := layout.of_kind("sd")).any():
+            value[rows] = layout.natural(self.variance.restricted(self.theta))[rows]
         return Summary(value, se, low, high)
 
     def reported_covariance(self) -> Array:

@@ -23,6 +23,7 @@ from cutpoints.model.checks import MAX_STRUCTURED_LEVELS
 MAX_GROUPS = 100
 _GROUP = "group by predicted answer"
 _TIED = 1e-10
+_RARELY_SEEN = 0.05  # A smaller expected count adds variance only beyond the tail that is tested.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -113,13 +114,7 @@ def _lipsitz(maximum: MLEstimate, rows: Array, group: Array) -> Row:
     term = column_term(_GROUP)
     data = problem.data.with_columns(**{_GROUP: factor})
     larger = problem.vary(data=data, mean=(*problem.spec.mean, term))
-    row = addition_test(maximum, larger, "mean", [str(term)])
-    if not (maximum.small_sample and row.method == "lr" and row.df):
-        return row
-    # Bartlett's factor for a normal regression on p slopes that gains q: 1 - (p + q/2 + 2) / n.
-    n = data.weighting[rows].total
-    factor = max(1 - (problem.designs.mean.width + row.df / 2 + 2) / n, 0)
-    return row._replace(p_value=max(row.p_value, special.chdtrc(row.df, factor * row.statistic)))
+    return addition_test(maximum, larger, "mean", [str(term)])
 
 
 def _why_no_pearson(maximum: MLEstimate) -> str | None:
@@ -164,14 +159,20 @@ def _pearson(
     df = len(due) * cut_layout.count - used
     if df < 1:
         return Row(note="Nothing is left to test: the model fits each group's answers exactly.")
-    notes = []
+    p_value, notes = float(special.chdtrc(df, statistic)), []
+    if maximum.small_sample and due.min() < 5:
+        # Given the answers' totals, small counts add to the variance of 2 df (McCullagh 1985).
+        floored = np.maximum(due, _RARELY_SEEN)
+        excess = (1 / floored).sum() - (len(due) ** 2 / floored.sum(axis=0)).sum()
+        shrink = 2 * df / (2 * df + excess)
+        p_value = max(p_value, float(special.chdtrc(shrink * df, shrink * statistic)))
     if (sparse := float((due < 5).mean())) > 0.2:
         notes.append(
             f"{sparse:.0%} of the expected counts are below 5, so p is only a rough guide."
         )
     if not exact and (cut_layout.design.width or layout.designs.scale.width):
         notes.append("With threshold or scale terms, p errs on the large side.")
-    return Row(statistic, df, float(special.chdtrc(df, statistic)), "pearson", " ".join(notes))
+    return Row(statistic, df, p_value, "pearson", " ".join(notes))
 
 
 def _verdict(table: pd.DataFrame) -> str:

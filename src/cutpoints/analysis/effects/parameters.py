@@ -25,7 +25,8 @@ def parameter_table(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
 
 def _mend_rough_spreads(maximum: MLEstimate, table: pd.DataFrame, level: float) -> None:
     """An interval on the log scale explodes for a spread that may be zero, so replace it."""
-    layout, value, se = maximum.layout, table["estimate"], table["se"]
+    layout, se = maximum.layout, table["se"]
+    value = pd.Series(layout.natural(maximum.theta), table.index)  # before any step to REML
     rough = layout.of_kind("sd") & ~(se < _ROUGH * value)
     low, high = maximum.interval(
         value.to_numpy(), se.to_numpy(), level, "real", maximum.reported_df

@@ -64,13 +64,13 @@ def _limits(maximum: MLEstimate, places: Array, level: float) -> Array:
     # At an arbitrary point, no derivative is zero by accident.
     anywhere = layout.jacobian(np.random.default_rng(0).uniform(0.01, 0.02, layout.size))
 
-    slopes = layout.jacobian(maximum.theta)
+    at_peak, slopes = layout.natural(maximum.theta), layout.jacobian(maximum.theta)
     setting = cache(partial(_setting, maximum))
     limits = np.empty((len(places), 2))
     for row, place in enumerate(places):
         parameter = Reported(layout, place, anywhere[[place]].nonzero()[1])
         sign = 0 if optimum.signs is None else optimum.signs[place]
-        estimate = sign * np.inf if sign else maximum.point.estimate[place]
+        estimate = sign * np.inf if sign else at_peak[place]
         if np.isnan(estimate):
             limits[row] = parameter.range
             continue

@@ -13,6 +13,7 @@ from cutpoints.analysis.predict.predictions import by_rows
 from cutpoints.data.predictors import level_places
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.estimate import Estimate, Summary, check_level
+from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import Array
@@ -35,20 +36,25 @@ def means(
         estimate.layout.cut_layout(question),
     )
     values = _scores(cut_layout, scores)[cut_layout.kept]
-    rises, parameters = np.diff(values), predictive.parameters
+    # As a share of the scores' range, the mean gets an interval that leans away from the ends.
+    least, span = values.min(), np.ptp(values) or 1.0
+    shares, parameters = (values - least) / span, predictive.parameters
+    rises, textbook = np.diff(shares), isinstance(estimate, MLEstimate) and not estimate.small_sample
 
     def of_part(part: Predictive) -> Array:
         summary = part.parameters.summarise(
-            lambda theta: values[-1] - rises @ part.cumulative(theta),
+            lambda theta: np.clip(shares[-1] - rises @ part.cumulative(theta), 0, 1),
             level,
             jacobian=lambda theta: _sum_gradients(part, theta, -rises),
+            within="real" if textbook else "probability",
         )
         return np.where(np.isnan(summary.estimate), np.nan, summary)
 
     # Several arrays of this size are alive at once, and they are fastest while in cache.
     width = 8 * len(parameters.theta) if parameters.evaluations == 1 else 1
-    mean, se, *ends = by_rows(predictive, of_part, max(width, len(values)))
-    return Summary(mean, se, *np.clip(ends, values.min(), values.max())).frame(index)
+    share, se, *ends = by_rows(predictive, of_part, max(width, len(values)))
+    mean, low, high = least + span * np.clip([share, *ends], 0, 1)
+    return Summary(mean, span * se, low, high).frame(index)
 
 
 def quantiles(

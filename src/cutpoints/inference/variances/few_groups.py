@@ -16,7 +16,7 @@ from scipy import linalg, sparse, special
 
 from cutpoints.inference.covariance import Covariance
 from cutpoints.inference.variances.leverage import whitener
-from cutpoints.inference.variances.variance import Reference, Variance, t_quantile
+from cutpoints.inference.variances.variance import Reference, Variance
 from cutpoints.likelihood.columns import Matrix, dense
 from cutpoints.likelihood.links import Array
 
@@ -27,6 +27,7 @@ class Effects(NamedTuple):
     columns: sparse.csr_array  # Z: (root of the information, group and effect)
     root: Array  # L, where the effects of a group have the covariance L L'
     labels: Sequence[str]  # of each effect's standard deviation
+    start: int  # of L's entries among the parameters
 
     def absorbed(self, rows: Matrix) -> Matrix:
         """Return (I + Z L L' Z')^(-1/2) rows: the roots once these effects are integrated out."""
@@ -41,6 +42,20 @@ class Effects(NamedTuple):
         return rows - scaled @ (middle @ (scaled.T @ rows))
 
 
+class Spread(NamedTuple):
+    """One effect's variance, seen as a mean square less the noise in a group's mean."""
+
+    df: float
+    divisor: float  # what maximum likelihood divides by in place of `df`
+    mean_square: float
+    row: slice  # its row of L, among the parameters
+
+    def sd(self, theta: Array, divisor: Array | float) -> Array:
+        """Return the internal standard deviation if the sum of squares had another divisor."""
+        change = self.mean_square * (self.divisor / divisor - 1)
+        return np.sqrt(np.maximum(theta[self.row] @ theta[self.row] + change, 0))
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FewGroups(Variance):
     """The model's variance, allowing for group variances that are themselves estimated.
@@ -52,13 +67,12 @@ class FewGroups(Variance):
     noise
         Independent parts of its sampling error: Var(c' textbook c) is the sum of (c' N c)^2.
     spreads
-        For each standard deviation, its degrees of freedom and what maximum likelihood
-        divides by in their place.
+        Each standard deviation that can be estimated, by its label.
     """
 
     textbook: Covariance
     noise: Sequence[Covariance]
-    spreads: Mapping[str, tuple[float, float]]
+    spreads: Mapping[str, Spread]
 
     def degrees_of_freedom(self, jacobian: Matrix) -> Array:
         variances = np.maximum(self.textbook.variances(jacobian), 1e-150)
@@ -68,22 +82,33 @@ class FewGroups(Variance):
     def reference(self, restrictions: Array) -> Reference:
         return Reference(self._df_and_growth(restrictions)[0])
 
-    def ratio_p_value(self, statistic: float, count: int, restrictions: Array) -> float:
-        if self.unknown(restrictions).any():
-            return np.nan
-        # As in a linear model, the deviance is n log(1 + count F / df), where n = growth df.
+    def as_regression(self, restrictions: Array) -> tuple[float, float]:
         df, growth = self._df_and_growth(restrictions)
-        wald = df * np.expm1(min(statistic / (growth * df), 500))
-        return Reference(df).p_value(wald, count)
+        return df, growth * df
 
     def ratio_roots(self, label: str, slopes: Array, level: float) -> tuple[float, float]:
-        if label in self.spreads:
-            ratios = self._variance_ratios(label, level)
-            low, high = np.sqrt(self.spreads[label][1] * (np.log(ratios) + 1 / ratios - 1))
-            return float(low if ratios[0] < 1 else 1e-3), float(high)
-        df, growth = self._df_and_growth(slopes)
-        root = float(np.sqrt(growth * df * np.log1p(t_quantile(df, level) ** 2 / df)))
-        return root, root
+        if label not in self.spreads:
+            return super().ratio_roots(label, slopes, level)
+        ratios = self._variance_ratios(label, level)
+        low, high = np.sqrt(self.spreads[label].divisor * (np.log(ratios) + 1 / ratios - 1))
+        return float(low if ratios[0] < 1 else 1e-3), float(high)
+
+    def restricted(self, theta: Array) -> Array:
+        moved = theta.copy()
+        for spread in self.spreads.values():
+            # The step assumes that the likelihood is level, and at a spread of zero it is not.
+            if sd := np.linalg.norm(theta[spread.row]):
+                moved[spread.row] *= spread.sd(theta, spread.df) / sd
+        return moved
+
+    def plausible(self, theta: Array, count: int, rng: np.random.Generator) -> Array:
+        draws = super().plausible(theta, count, rng)
+        # As in a t distribution, a variance is its sum of squares over a chi-square.
+        for spread in self.spreads.values():
+            row, sd = draws[:, spread.row], spread.sd(theta, rng.chisquare(spread.df, count))
+            row[~row.any(axis=1), -1] = 1
+            row *= (sd / np.linalg.norm(row, axis=1))[:, None]
+        return draws
 
     def spread_limits(
         self, label: str, value: float, se: float, level: float
@@ -91,14 +116,14 @@ class FewGroups(Variance):
         if label not in self.spreads or not se > 0:
             return None
         # The variance of a group's mean, t, has the standard error t sqrt(2 / n) = 2 value se.
-        of_mean = value * se * np.sqrt(2 * self.spreads[label][1])
+        of_mean = value * se * np.sqrt(2 * self.spreads[label].divisor)
         squares = value**2 + of_mean * (self._variance_ratios(label, level) - 1)
         low, high = np.sqrt(np.maximum(squares, 0))
         return float(min(low, value)), float(high)
 
     def _variance_ratios(self, label: str, level: float) -> Array:
         """Return the chi-square limits for the variance of a group's mean, over its estimate."""
-        df, divisor = self.spreads[label]
+        df, divisor, *_ = self.spreads[label]
         return divisor / special.chdtri(df, np.array([1 - level, 1 + level]) / 2)
 
     def _df_and_growth(self, restrictions: Array) -> tuple[float, float]:
@@ -133,13 +158,14 @@ def few_groups(textbook: Covariance, rows: Matrix, groupings: Sequence[Effects])
         width = len(grouping.root)
         places, free = start + np.arange(count * width).reshape(count, width).T, []
         start += count * width
-        for own, label in zip(places, grouping.labels, strict=True):
+        for k, (own, label) in enumerate(zip(places, grouping.labels, strict=True)):
             q, p = full[np.ix_(own, own)], left[np.ix_(own, own)]
             if count * (p**2).sum() < 0.25 * (q**2).sum():  # The predictors tell every group apart.
                 blind.append(whitener(q).T @ carried[own])
                 continue
             df = np.trace(p) ** 2 / (p**2).sum()
-            spreads[label] = df, df * max(np.trace(q) / np.trace(p), 1)
+            first, growth = grouping.start + k * (k + 1) // 2, max(np.trace(q) / np.trace(p), 1)
+            spreads[label] = Spread(df, df * growth, df / np.trace(p), slice(first, first + k + 1))
             free.append(own)
         entries.append(free)
     pairs = [

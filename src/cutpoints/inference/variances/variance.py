@@ -74,12 +74,33 @@ class Variance:
 
     def ratio_p_value(self, statistic: float, count: int, restrictions: Array) -> float:
         """Return the p-value of a likelihood ratio that frees `count` parameters."""
-        return Reference().p_value(statistic, count)
+        if self.unknown(restrictions).any():
+            return np.nan
+        df, units = self.as_regression(restrictions)
+        wald = statistic if np.isinf(df) else df * np.expm1(min(statistic / units, 500))
+        return Reference(df).p_value(wald, count)
 
     def ratio_roots(self, label: str, slopes: Array, level: float) -> tuple[float, float]:
         """Return the root of the deviance at the two ends of a parameter's profile interval."""
-        root = float(special.ndtri((1 + level) / 2))
+        df, units = self.as_regression(slopes)
+        t = float(t_quantile(df, level))
+        root = t if np.isinf(df) else float(np.sqrt(units * np.log1p(t * t / df)))
         return root, root
+
+    def as_regression(self, restrictions: Array) -> tuple[float, float]:
+        """Return the residual df and the n of the linear model that a likelihood ratio is like.
+
+        There the deviance of q restrictions is exactly n log(1 + q F / df).
+        """
+        return np.inf, np.inf
+
+    def restricted(self, theta: Array) -> Array:
+        """Return the parameters with the group spreads that are reported."""
+        return theta
+
+    def plausible(self, theta: Array, count: int, rng: np.random.Generator) -> Array:
+        """Return vectors around `theta` that reflect this uncertainty, as (draw, parameter)."""
+        return theta + self.covariance.noise(count, rng)
 
     def spread_limits(
         self, label: str, value: float, se: float, level: float
@@ -98,6 +119,17 @@ class Variance:
         """Extend this to effects that follow the parameters at these `slopes`, and have noise."""
         blind = None if self.blind is None else np.hstack([self.blind, self.blind @ slopes.T])
         return _WithEffects(covariance, self.name, self.df, blind=blind, own=self, slopes=slopes)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FewAnswers(Variance):
+    """The model's variance where the slopes overfit, which makes likelihood ratios too large."""
+
+    answers: float
+    slopes: int
+
+    def as_regression(self, restrictions: Array) -> tuple[float, float]:
+        return max(self.answers - self.slopes - 1, 1), self.answers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
