@@ -20,7 +20,7 @@ from cutpoints.inference.variances.leverage import (
     whitener,
 )
 from cutpoints.inference.variances.sandwich import SamplingUnits, Sandwich, sandwich
-from cutpoints.inference.variances.variance import FewAnswers, Variance
+from cutpoints.inference.variances.variance import FEW_PER_SLOPE, FewAnswers, Variance
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
@@ -35,8 +35,7 @@ Roots = Callable[[Array | None], Iterable[Root]]
 
 # With more effects in a grouping, t and the normal differ by less than 2%, and usually by 0.3%.
 _FEW_EFFECTS = 400
-# With more answers for each slope, a likelihood ratio is under 4% too large.
-_FEW_PER_SLOPE = 25
+
 _BATCH, _MOST_BATCHES = 50_000, 16
 
 
@@ -46,7 +45,7 @@ def model_variance(problem: Problem, theta: Array, bread: Covariance) -> Varianc
         layout = problem.layout
         slopes = layout.dimension - sum(len(set(c.gap_groups)) + 1 for c in layout.cuts.values())
         answers = problem.data.nobs * len(problem.spec.questions)
-        if answers < _FEW_PER_SLOPE * (slopes + 1):
+        if answers < FEW_PER_SLOPE * (slopes + 1):
             return FewAnswers(bread, answers=answers, slopes=slopes)
     few = [
         bool(group.term.factors) and len(group.groups) * group.width <= _FEW_EFFECTS

@@ -19,7 +19,8 @@ from cutpoints.parallel import in_order, slices
 
 MAX_GROUPS = 500
 _MOST_PEOPLE_SIMULATED = 20_000
-_EXACT_DRAWS = 32
+_DRAWS, _DRAWS_WITH_EFFECTS = 8, 32
+_TOLERANCE = 0.2  # of a simulated share's sd, which such an error widens by 2%
 _FAILS_BELOW = 0.05
 
 
@@ -160,10 +161,11 @@ def _shares(counts: Array) -> Array:
 def _simulate_group(
     estimate: Estimate, thetas: Array, group: Answered, rng: np.random.Generator
 ) -> Array:
-    """Simulate a group's shares whole, as (repeat, answer), at a cost free of its size.
+    """Simulate a group's shares whole, as (repeat, answer), at a cost free of the repeats.
 
-    The expected shares follow the parameters to first order in their logs, and the answers
-    are a multinomial sample of the size that gives the right variance, as in Rao and Scott.
+    The expected shares follow the parameters to first order in their logs, if some whole draws
+    bear that out. The answers are a multinomial sample of the size that gives the right
+    variance, as in Rao and Scott.
     """
     average, parameters = (
         Average.of(group.predictive, group.weights.values),
@@ -173,15 +175,25 @@ def _simulate_group(
     shares = average(theta)
     slopes = average.jacobian(theta) / np.where(shares > 0, shares, np.inf)[:, None]
     change = (thetas - theta) @ slopes.T
-    if parameters.evaluations > 1 and group.predictive.equation.group_effects is not None:
-        # The effects' posterior means are shrunk, which some whole draws make up for.
-        few = slice(_EXACT_DRAWS)
-        shares = np.nanmean(average(thetas[few]) / np.exp(change[few]), axis=0)
-    expected = _shares(shares * np.exp(change - change.max(axis=1, keepdims=True)))
+    growth = np.exp(change - change.max(axis=1, keepdims=True))
+    exact = Average(group.predictive, average.weights).merged()
+    has_effects = group.predictive.equation.group_effects is not None
+    few = slice(_DRAWS_WITH_EFFECTS if has_effects else _DRAWS)
+    truth, centre = exact(thetas[few]), shares
+    if has_effects:
+        # Central effects are shrunk. A fit's average allows for that, and here whole draws do.
+        centre = np.nanmean(truth / np.exp(change[few]), axis=0)
+        shares = centre if parameters.evaluations > 1 else shares
     variance = _variance_of_shares(estimate, group, average.weights)
     size = (
         max(1, round((1 - shares @ shares) / variance)) if variance > 1e-15 else group.weights.nobs
     )
+    expected = _shares(shares * growth)
+    spread = np.sqrt(expected.var(axis=0) + shares * (1 - shares) / size)
+    errors = np.ma.masked_invalid(_shares(centre * growth[few]) - truth)
+    if (np.sqrt((errors**2).mean(axis=0)) > _TOLERANCE * spread + 1e-9).any():
+        whole = _shares(exact(thetas) * shares / np.where(centre > 0, centre, 1))
+        expected = np.where(np.isnan(whole), expected, whole)  # NaN where linear cuts cross
     return rng.multinomial(size, expected) / size
 
 

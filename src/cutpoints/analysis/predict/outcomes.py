@@ -39,7 +39,10 @@ def means(
     # As a share of the scores' range, the mean gets an interval that leans away from the ends.
     least, span = values.min(), np.ptp(values) or 1.0
     shares, parameters = (values - least) / span, predictive.parameters
-    rises, textbook = np.diff(shares), isinstance(estimate, MLEstimate) and not estimate.small_sample
+    rises, textbook = (
+        np.diff(shares),
+        isinstance(estimate, MLEstimate) and not estimate.small_sample,
+    )
 
     def of_part(part: Predictive) -> Array:
         summary = part.parameters.summarise(

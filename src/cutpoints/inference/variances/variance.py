@@ -10,6 +10,9 @@ from cutpoints.inference.covariance import Covariance
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import Array
 
+FEW_PER_SLOPE = 25
+"""With more answers for each slope, overfitting makes a likelihood ratio under 4% too large."""
+
 BLIND_SHARE = 0.01
 """A parameter has no error if more of its variance than this cannot be estimated."""
 

@@ -19,7 +19,8 @@ from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.selection import spread_evenly
 
 METHODS = ("auto", "swap", "average")
-_MOST_PAIRS = 46_368  # A Fibonacci number, for which the golden-ratio lattice is most even.
+_TOLERANCE = 0.1
+_FIRST_PAIRS = 46_368  # A Fibonacci number, for which the golden-ratio lattice is most even.
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -138,7 +139,7 @@ def scenarios(
     if profile or place is None:
         common = [Average.of(swapped.take(rows), weights[rows]) for rows in members]
     else:
-        common = [_paired(average, owns[place]) for average in owns]
+        common = [_paired(average, owns[place], data.nobs) for average in owns]
     people = data.weighting.people
     lost = int(people.sum() - sum(people[rows].sum() for rows in members))
     notes = [
@@ -164,21 +165,33 @@ def _shared_values(
     return {str(name): frame[name].iloc[0] for name in names}
 
 
-def _paired(rated: Average, raters: Average) -> Average:
+def _paired(rated: Average, raters: Average, people: int) -> Average:
     """Average over every pair of one person's level and another's cut points.
 
-    Past `_MOST_PAIRS`, a lattice of pairs that is even in both stands for them all.
+    If they are many, a lattice of pairs that is even in both stands for them all. It grows until
+    it agrees with a shifted one, to a fraction of the error of a share among so many `people`.
     """
     rated, raters, theta = rated.merged(), raters.merged(), rated.predictive.parameters.theta
     mine, theirs = rated.predictive.equation, raters.predictive.equation
-    if mine.length * theirs.length <= _MOST_PAIRS:
-        first, second = np.divmod(np.arange(mine.length * theirs.length), theirs.length)
-        weights = rated.weights[first] * raters.weights[second]
-    else:
-        steps = np.arange(_MOST_PAIRS) + 0.5
-        first = spread_evenly(rated.weights, steps / _MOST_PAIRS, mine.mean(theta))
-        second = spread_evenly(raters.weights, steps * _GOLDEN % 1, theirs.cuts(theta).sum(axis=0))
-        weights = None
-    pairs = rated.predictive.take(first)
-    equation = replace(pairs.equation, thresholds=theirs.thresholds.take(second))
-    return Average.of(replace(pairs, equation=equation), weights)
+
+    def pairs(first: Array, second: Array, weights: Array | None = None) -> Average:
+        chosen = rated.predictive.take(first)
+        equation = replace(chosen.equation, thresholds=theirs.thresholds.take(second))
+        return Average.of(replace(chosen, equation=equation), weights)
+
+    def lattice(size: int, shift: float) -> Average:
+        steps = np.arange(size) + shift
+        return pairs(
+            spread_evenly(rated.weights, steps / size, mine.mean(theta)),
+            spread_evenly(raters.weights, steps * _GOLDEN % 1, theirs.cuts(theta).sum(axis=0)),
+        )
+
+    size = _FIRST_PAIRS
+    while size < mine.length * theirs.length:
+        found = lattice(size, 0.5)
+        shares, others = found(theta), lattice(size, 0.1)(theta)
+        if not ((shares - others) ** 2 * people > _TOLERANCE**2 * shares + 1e-12).any():
+            return found
+        size = round(size / _GOLDEN**3)
+    first, second = np.divmod(np.arange(mine.length * theirs.length), theirs.length)
+    return pairs(first, second, rated.weights[first] * raters.weights[second])
