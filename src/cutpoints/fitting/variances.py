@@ -63,7 +63,7 @@ def model_variance(problem: Problem, theta: Array, bread: Covariance) -> Varianc
 
 def textbook_sandwich(spec: ModelSpec, covariance: Covariance, df: float) -> Sandwich:
     """Say what a sandwich means: a survey design's variance, or robust errors."""
-    if spec.is_survey:
+    if spec.design:
         reason = (
             "under a survey design the weighted or clustered log-likelihood is not a likelihood"
         )
@@ -78,7 +78,7 @@ def sandwich_variance(
     """Return the variance that the scatter of the sampling units' scores gives."""
     units, data = units_of(problem), problem.data
     totals = units.totals(scores)
-    df = units.degrees_of_freedom if small_sample or problem.spec.is_survey else np.inf
+    df = units.degrees_of_freedom if small_sample or problem.spec.design else np.inf
     plain = textbook_sandwich(problem.spec, sandwich(bread, units.scatter(totals)), df)
     if not small_sample:
         return plain

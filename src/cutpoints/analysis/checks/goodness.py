@@ -45,7 +45,7 @@ def goodness_of_fit(maximum: MLEstimate, groups: int = 10) -> GoodnessOfFit:
     if not isinstance(groups, Integral) or not 2 <= groups <= MAX_GROUPS:
         raise ModelError(f"groups={groups!r} must be a whole number from 2 to {MAX_GROUPS}.")
     data = maximum.problem.data
-    rows = np.flatnonzero(data.answers[maximum.problem.spec.answers[0]] >= 0)
+    rows = np.flatnonzero(data.answers[maximum.problem.spec.answer] >= 0)
     predictive = Predictive.of(maximum)
     predictive = predictive if len(rows) == len(data) else predictive.take(rows)
     weights = data.weighting[rows].each
@@ -119,7 +119,7 @@ def _lipsitz(maximum: MLEstimate, rows: Array, group: Array) -> Row:
 
 def _why_no_pearson(maximum: MLEstimate) -> str | None:
     spec = maximum.problem.spec
-    if spec.is_survey:
+    if spec.design:
         return "Its reference assumes a simple random sample, and a survey design is not one."
     if spec.multilevel:
         return "Its reference assumes independent answers, and those in a group are not."
@@ -137,7 +137,7 @@ def _counts(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     problem, cut_layout = maximum.problem, maximum.layout.cut_layout()
     sizes, levels = np.bincount(group, weights), len(cut_layout.levels)
-    answers = problem.data.answers[problem.spec.answers[0]]
+    answers = problem.data.answers[problem.spec.answer]
     observed = cross_tabulate(group, answers, weights, (len(sizes), levels))[:, cut_layout.kept]
     expected = [
         size * Average.of(predictive, weights * (group == place))(maximum.theta)

@@ -43,7 +43,7 @@ def is_thin(larger: Problem, part: str, terms: Collection[str]) -> bool:
     columns = np.vstack([np.ones(len(data)), columns[np.isin(design.term_of, list(terms))]])
     weighted = columns if data.weighting.scaled is None else columns * data.weighting.scaled
     leverage = ((whitener(weighted @ columns.T).T @ columns) ** 2).sum(axis=0).max()
-    counts = data.answer_counts(larger.spec.answers[0])
+    counts = data.answer_counts(larger.spec.answer)
     return bool(counts[counts > 0].min() / counts.sum() < _FEWEST_EXPECTED * leverage)
 
 
