@@ -102,6 +102,6 @@ def adjusted(
     """
     from cutpoints.plot.vignette_bars import explained_bars
 
-    by = threshold_variables(estimate, "Adjusting for reporting style")[0] if by is None else by
+    by = threshold_variables(estimate)[0] if by is None else by
     cases = scenarios(estimate, by, reference, method, question)
     return explained_bars(tables.raw_and_adjusted(cases), ax)

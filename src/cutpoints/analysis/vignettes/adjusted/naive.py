@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.vignettes.adjusted.scenarios import assumption, threshold_variables
+from cutpoints.analysis.vignettes.adjusted.scenarios import assumption
 from cutpoints.data.formula import with_answer
 from cutpoints.display import Block, Heading, Printable, number
 from cutpoints.errors import ModelError, warn
@@ -81,7 +81,6 @@ class NaiveComparison(Printable):
 
 def naive_estimate(estimate: Estimate) -> Estimate:
     """Estimate the same mean with common cut points, on the same self-assessments."""
-    threshold_variables(estimate, "A comparison with the naive model")
     if not estimate.layout.designs.mean.width:
         raise ModelError("The formula has no predictors, so there are no coefficients to compare.")
     problem = _naive_problem(estimate.problem)

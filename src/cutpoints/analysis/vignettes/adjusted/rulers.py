@@ -53,7 +53,7 @@ def rulers(
     estimate: Estimate, people: Sequence[Any], by: By | None, latent: float | None
 ) -> Rulers:
     """Average the cut points of each profile or group over the respondents."""
-    known = threshold_variables(estimate, "A picture of people's own cut points")
+    known = threshold_variables(estimate)
     problem, layout = estimate.problem, estimate.layout
     if latent is not None and not (isinstance(latent, Real) and np.isfinite(latent)):
         raise ModelError(f"latent={latent!r} must be a number on the scale of the cut points.")

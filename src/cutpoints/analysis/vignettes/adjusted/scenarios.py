@@ -38,13 +38,8 @@ class Scenarios:
     notes: tuple[str, ...]
 
 
-def threshold_variables(estimate: Estimate, what: str) -> list[str]:
-    """Return the columns that move the cut points, refusing a model in which none does."""
-    if not estimate.layout.designs.thresholds.width:
-        raise ModelError(
-            f"{what} needs cut points that differ between people, and in this model everyone has "
-            "the same. Name covariates in thresholds=, best with vignettes."
-        )
+def threshold_variables(estimate: Estimate) -> list[str]:
+    """Return the columns that move the cut points."""
     return list(variables(estimate.problem.spec.thresholds, estimate.problem.schema.types))
 
 
@@ -66,7 +61,7 @@ def assumption(estimate: Estimate) -> str:
 def with_profile(estimate: Estimate, profile: Mapping[str, Any]) -> pd.DataFrame:
     """Return the respondents' threshold covariates, with those in `profile` set to its values."""
     problem = estimate.problem
-    known = threshold_variables(estimate, "A reference profile")
+    known = threshold_variables(estimate)
     source, frame, changed = problem.data.source, problem.data.frame[known], False
     for given, value in profile.items():
         if column_name(source, given) is None and not is_withheld(source, given):
@@ -96,7 +91,7 @@ def scenarios(
     The default reference is the first group that is not `other_than`.
     """
     check_choice("method", method, METHODS)
-    known = threshold_variables(estimate, "Adjusting for reporting style")
+    known = threshold_variables(estimate)
     spec, data = estimate.problem.spec, estimate.problem.data
     question = spec.answer if question is None else question
     # Respondents keep their own groups' effects, which are part of any real difference.
