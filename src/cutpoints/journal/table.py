@@ -1,0 +1,285 @@
+"""`table`, which sets results side by side."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutpoints.api import summary
+from cutpoints.api.results import Posterior, Result
+from cutpoints.display import Block, Printable
+from cutpoints.documents.parts import Cell, Grid, Heading, Row
+from cutpoints.errors import ModelError, listing, suggestion
+from cutpoints.interop import maketables
+from cutpoints.journal.figures import STARS, figures
+from cutpoints.journal.names import display_name
+from cutpoints.journal.rows import COEFFICIENTS, Entry, entries_of, merged
+
+_NUMBERS = ["estimate", "se", "low", "high", "p_value"]
+_ROLES = {"weights": "Weights", "cluster": "Clusters", "strata": "Strata", "offset": "Offset"}
+_BLANK = Cell("")
+
+
+@dataclass(frozen=True)
+class _Column:
+    """One result: its numbers by parameter, where they go, and what stands beneath them."""
+
+    numbers: dict[str, Any]
+    entries: list[Entry]
+    statistics: dict[str, Cell]
+    outcome: str
+    notes: list[str]
+    posterior: bool
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Table(Printable):
+    """Models side by side. Print it, or `save` it."""
+
+    _columns: dict[str, _Column]
+    _omitted: Sequence[str]
+    odds_ratios: bool
+    intervals: bool
+    level: float
+    stars: bool
+    digits: int
+    title: str | None
+
+    def tidy(self) -> pd.DataFrame:
+        """Return a row for each number shown, unrounded, with its model, panel, label and term."""
+        rows = [
+            (name, self._title_of(entry.panel), label, entry.term, *column.numbers[entry.term])
+            for name, column in self._columns.items()
+            for entry in self._shown(column)
+            if entry.term in column.numbers
+            for label in [": ".join(filter(None, [entry.heading, entry.label]))]
+        ]
+        return pd.DataFrame(rows, columns=["model", "panel", "label", "term", *_NUMBERS])
+
+    def blocks(self) -> Sequence[Block]:
+        columns = list(self._columns.values())
+        foot = [
+            Row([Cell(name), *(column.statistics.get(name, _BLANK) for column in columns)])
+            for name in merged(list(column.statistics) for column in columns)
+        ]
+        outcomes = [column.outcome for column in columns]
+        differ = len(set(outcomes)) > 1
+        head = [Row([Cell("Outcome"), *map(Cell, outcomes)])] * differ
+        rows = [*head, *self._estimates(), self._titled("Fit", "panel"), *foot]
+        title = self.title or ("" if differ else f"Models of {outcomes[0]}")
+        grid = Grid(["", *self._columns], rows, centred=True)
+        return [*[Heading(title)] * bool(title), grid, self._key(), *self._notes()]
+
+    def _shown(self, column: _Column) -> list[Entry]:
+        return [entry for entry in column.entries if set(entry.names).isdisjoint(self._omitted)]
+
+    def _title_of(self, panel: str) -> str:
+        return "Odds ratios" if self.odds_ratios and panel == COEFFICIENTS else panel
+
+    def _titled(self, text: str, role: Any = "plain") -> Row:
+        return Row([Cell(text), *[_BLANK] * len(self._columns)], role)
+
+    def _estimates(self) -> Iterator[Row]:
+        shown = {name: self._shown(column) for name, column in self._columns.items()}
+        groups: dict[str, dict[Hashable, dict[str, dict[Hashable, Entry]]]] = defaultdict(dict)
+        for name, entries in shown.items():
+            for entry in entries:
+                by_model = groups[entry.panel].setdefault(entry.group, defaultdict(dict))
+                by_model[name][entry.key] = entry
+        for panel in merged([entry.panel for entry in entries] for entries in shown.values()):
+            yield self._titled(self._title_of(panel), "panel")
+            for by_model in groups[panel].values():
+                for place, key in enumerate(merged(map(list, by_model.values()))):
+                    yield from self._rows([by_model[name].get(key) for name in shown], not place)
+
+    def _rows(self, entries: list[Entry | None], opens_group: bool) -> Iterator[Row]:
+        first = next(filter(None, entries))
+        if first.heading and opens_group:
+            yield self._titled(first.heading)
+        above, below = zip(*map(self._cells, self._columns.values(), entries), strict=True)
+        yield Row([Cell(first.label), *above], "level" if first.heading else "plain")
+        if any(cell.text for cell in below):
+            yield Row([_BLANK, *below], "continued")
+
+    def _cells(self, column: _Column, entry: Entry | None) -> tuple[Cell, Cell]:
+        if entry is None:
+            return _BLANK, _BLANK
+        if entry.term not in column.numbers:
+            return Cell("ref." if entry.term is None else "dropped"), _BLANK
+        row = column.numbers[entry.term]
+        return figures(row, self.digits, interval=self.intervals, stars=self.stars)
+
+    def _key(self) -> str:
+        """Say how to read the table."""
+        columns = self._columns.values()
+        kinds = {column.posterior for column in columns}
+        if self.intervals:
+            names = [("confidence", "credible")[kind] for kind in sorted(kinds)]
+            spread = f"{100 * self.level:.10g}% {' or '.join(names)} intervals are in brackets."
+        else:
+            names = [("standard errors", "posterior SDs")[kind] for kind in sorted(kinds)]
+            spread = f"In parentheses: {' or '.join(names)}."
+        sentences = [
+            "Odds ratios above 1 mean higher answers; the other panels are not exponentiated."
+            if self.odds_ratios
+            else "Positive coefficients mean higher answers.",
+            spread,
+        ]
+        if True in kinds:
+            exponentiated = ", and its odds ratios their exponentials" * self.odds_ratios
+            sentences.append(f"A posterior's estimates are means{exponentiated}.")
+        if self.stars and False in kinds:
+            stars = ", ".join(f"{mark} p < {size}" for size, mark in STARS.items())
+            sentences.append(f"Two-sided Wald tests of slopes: {stars}.")
+        if any("threshold" in entry.names for column in columns for entry in self._shown(column)):
+            sentences.append(
+                "A positive shift raises a threshold; a positive log gap widens its distance "
+                "from the one below."
+            )
+        if self._omitted:
+            sentences.append(f"Estimated but not shown: {', '.join(self._omitted)}.")
+        return " ".join(sentences)
+
+    def _notes(self) -> list[str]:
+        models = defaultdict(list)
+        for name, column in self._columns.items():
+            for note in column.notes:
+                models[note].append(name)
+        return [
+            note if len(names) == len(self._columns) else f"{', '.join(names)}: {note}"
+            for note, names in models.items()
+        ]
+
+
+def table(
+    *results: Result,
+    odds_ratios: bool = False,
+    intervals: bool | None = None,
+    level: float = 0.95,
+    stars: bool = True,
+    digits: int = 3,
+    omit: str | Sequence[str] = (),
+    title: str | None = None,
+    **named: Result,
+) -> Table:
+    """Set models side by side, in panels, with labels, reference rows and fit statistics.
+
+    Parameters
+    ----------
+    *results, **named
+        Fits or posteriors, of any models. Those without a name are headed (1), (2) and so on.
+    odds_ratios
+        Show exp of the mean's coefficients. Every model must be a logit with no scale formula.
+    intervals
+        Show intervals in place of standard errors. By default they are shown with odds ratios,
+        and if every result is a posterior.
+    level
+        The intervals' coverage.
+    stars
+        Mark p-values below 0.05, 0.01 and 0.001. Posteriors have none.
+    digits
+        Decimal places. An estimate whose error would round to zero gets more.
+    omit
+        Variables, terms, parameters or kinds (such as "cutpoints") to leave out. A note lists them.
+    title
+        By default it names the question.
+
+    Returns
+    -------
+    Table
+        It prints, `save(path)` writes .tex, .docx, .xlsx, .html or .md, and `tidy()` has the
+        unrounded numbers.
+
+    References
+    ----------
+    American Psychological Association (2020). Publication Manual, 7th edition, chapter 7.
+
+    Examples
+    --------
+    >>> import cutpoints as cp
+    >>> data = {"y": [1, 1, 2, 3, 1, 2, 3, 3] * 20, "arm": [*["a"] * 4, *["b"] * 4] * 20}
+    >>> shown = cp.table(Trial=cp.Ordinal("y ~ arm", data).fit(), odds_ratios=True)
+    >>> shown.tidy()[["panel", "label", "estimate"]].round(2)
+             panel   label  estimate
+    0  Odds ratios  arm: b      3.00
+    1   Cut points   1 | 2      0.00
+    2   Cut points   2 | 3      1.10
+    >>> shown.save("trial.tex").name
+    'trial.tex'
+    """
+    options = (odds_ratios, intervals, level, stars, digits, omit, title)
+    if any(isinstance(option, Result) for option in options):
+        raise ModelError("A model has the name of one of table()'s options. Capitalise its name.")
+    everyone = {f"({place})": result for place, result in enumerate(results, 1)} | named
+    if len(everyone) < len(results) + len(named):
+        raise ModelError(f"One of the names {listing(named)} is an unnamed model's too. Name all.")
+    if not everyone or not all(isinstance(result, Result) for result in everyone.values()):
+        raise ModelError(
+            "Give each result of fit() or sample() as its own argument, like table(small, large). "
+            "Any other analysis has its own save()."
+        )
+    if not isinstance(digits, Integral) or not 0 <= digits <= 8:
+        raise ModelError(f"digits={digits!r} must be a whole number from 0 to 8.")
+    if intervals is None:
+        intervals = odds_ratios or all(isinstance(one, Posterior) for one in everyone.values())
+    columns = {name: _column(name, one, level, odds_ratios) for name, one in everyone.items()}
+    omitted = [omit] if isinstance(omit, str) else list(omit)
+    known = {name: 1 for one in columns.values() for entry in one.entries for name in entry.names}
+    for name in omitted:
+        if name not in known:
+            raise ModelError(f"No model has '{name}' to omit. {suggestion(name, known)}")
+    return Table(columns, omitted, odds_ratios, intervals, level, stars, digits, title)
+
+
+def _column(name: str, result: Any, level: float, odds_ratios: bool) -> _Column:
+    problem = result._estimate.problem
+    numbers = result.tidy(level).reindex(columns=_NUMBERS)
+    if odds_ratios and len(result.coef):
+        try:
+            odds = result.odds_ratios(level).rename(columns={"odds_ratio": "estimate"})
+        except ModelError as error:
+            raise ModelError(f"The model '{name}' has no odds ratios. {error}") from None
+        numbers.loc[odds.index, odds.columns] = odds
+        with np.errstate(invalid="ignore"):
+            numbers.loc[odds.index, "se"] *= odds["estimate"]  # The delta method.
+    return _Column(
+        dict(zip(numbers.index, numbers.itertuples(index=False), strict=True)),
+        entries_of(problem),
+        _statistics(result),
+        ", ".join(display_name(problem, answer) for answer in problem.spec.answers),
+        [*summary.origin_notes(problem), *result.notes],
+        isinstance(result, Posterior),
+    )
+
+
+def _statistics(result: Any) -> dict[str, Cell]:
+    estimate = result._estimate
+    problem, found = estimate.problem, maketables.statistics(estimate)
+    cells = {"Model": Cell(summary.model_name(problem))}
+    if isinstance(result, Posterior):
+        cells["Estimator"] = Cell("Bayesian")
+    elif estimate.bias_reduced:
+        cells["Estimator"] = Cell("Bias-reduced")
+    if not isinstance(result, Posterior) and not estimate.variance.from_model:
+        cells["Standard errors"] = Cell(found["se_type"])
+    if problem.spec.spacing != "flexible":
+        cells["Cut points"] = Cell(problem.spec.spacing)
+    for role, label in _ROLES.items():
+        if column := getattr(problem.spec, role):
+            cells[label] = Cell(display_name(problem, column))
+    counts = {"Observations": result.nobs}
+    for group in problem.layout.groups:
+        if group.term.factors:
+            counts[f"Groups ({display_name(problem, group.name)})"] = len(group.groups)
+    cells |= {label: Cell(f"{count:,}", count) for label, count in counts.items()}
+    for key in ("ll", "aic", "bic"):
+        if key in found:
+            cells[maketables.LABELS[key]] = Cell(f"{found[key]:,.1f}", found[key])
+    if isinstance(result, Posterior):
+        worst = np.nanmax(estimate.diagnostics.r_hat)
+        cells["Largest R-hat"] = Cell(f"{worst:.3f}", worst)
+    return cells
