@@ -1,7 +1,5 @@
 """`cutpoints table`."""
 
-# ruff: noqa: B008 (the groups of options are frozen, and cyclopts needs their defaults)
-
 from typing import Any
 
 import cutpoints as cp
