@@ -43,5 +43,5 @@ benchmark: .venv/.benchmark
 	touch $@
 
 .venv/.test .venv/.lint .venv/.benchmark: .venv/.%: pyproject.toml .venv/.pip
-	$(BIN)/pip install -q -e '.[dask,sklearn,marginaleffects]' --group $*
+	$(BIN)/pip install -q -e '.[dask,office,sklearn,marginaleffects]' --group $*
 	touch $@

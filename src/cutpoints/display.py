@@ -1,31 +1,27 @@
-"""What a result says, as headings, sentences and tables that show as text or as HTML."""
+"""What a result says, as headings, sentences and tables that print, or are saved as a file."""
 
-import html
 import math
+import os
 import textwrap
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral, Real
+from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 from rich.cells import cell_len
 
+from cutpoints.documents import html, writer_for
+from cutpoints.documents.parts import Cell, Grid, Heading, Part, Row
 from cutpoints.errors import respelling
+from cutpoints.files import replacing
 
 _TEXT_WIDTH = 96
 _MOST_ROWS = 120
 _P_VALUE_COLUMNS = ("p", "p_value")
 
 
-@dataclass(frozen=True)
-class Heading:
-    """The title of what follows."""
-
-    text: str
-
-
-Block: TypeAlias = Heading | str | pd.DataFrame
+Block: TypeAlias = Part | pd.DataFrame
 """A heading, a paragraph, or a table whose index labels its rows."""
 
 
@@ -41,6 +37,27 @@ class Printable:
 
     def _printed(self) -> list[Block]:
         return [*self.blocks(), *filter(None, [self.caution])]
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write what this prints to a file, with every row of its tables.
+
+        Parameters
+        ----------
+        path
+            Its ending sets the format: .tex, .docx, .xlsx, .html or .md. A file that exists is
+            replaced, once the new one is complete.
+
+        Returns
+        -------
+        Path
+            The file written.
+
+        Examples
+        --------
+        >>> fit.marginal_effects().save("effects.tex").name
+        'effects.tex'
+        """
+        return save([self], path)
 
     def __repr__(self) -> str:
         return as_text(self._printed())
@@ -79,30 +96,37 @@ def p_value(value: float) -> str:
 
 def as_text(blocks: Iterable[Block]) -> str:
     """Lay blocks out for a terminal. No number is ever cut short."""
-    parts = []
-    for block in blocks:
-        if isinstance(block, Heading):
-            parts.append(f"{_plain(block.text)}\n")
-        elif isinstance(block, str):
-            text = _plain(respelling.get()(block))
-            wrapped = textwrap.fill(text, _TEXT_WIDTH, break_on_hyphens=False)
-            parts.append(f"{wrapped}\n\n")
+    texts = []
+    for part in _parts(blocks, _MOST_ROWS):
+        if isinstance(part, Heading):
+            texts.append(f"{_plain(part.text)}\n")
+        elif isinstance(part, str):
+            texts.append(f"{textwrap.fill(_plain(part), _TEXT_WIDTH, break_on_hyphens=False)}\n\n")
         else:
-            parts.append(f"{_text_table(block)}\n\n")
-    return "".join(parts).rstrip()
+            texts.append(f"{_text_table(part)}\n\n")
+    return "".join(texts).rstrip()
 
 
 def as_html(blocks: Iterable[Block]) -> str:
     """Lay blocks out as HTML, with all text escaped."""
-    parts = []
+    return html.fragment(_parts(blocks, _MOST_ROWS))
+
+
+def save(results: Iterable[Printable], path: str | os.PathLike[str]) -> Path:
+    """Write results in the format that the file's name ends in, whole or not at all."""
+    write = writer_for(path)
+    blocks = [block for result in results for block in result._printed()]
+    with replacing(path) as draft:
+        write(list(_parts(blocks, None)), draft)
+    return Path(path).expanduser()
+
+
+def _parts(blocks: Iterable[Block], most_rows: int | None) -> Iterator[Part]:
     for block in blocks:
-        if isinstance(block, Heading):
-            parts.append(f"<h3>{html.escape(block.text)}</h3>")
-        elif isinstance(block, str):
-            parts.append(f"<p>{html.escape(respelling.get()(block))}</p>")
+        if isinstance(block, pd.DataFrame):
+            yield _grid(block, most_rows or len(block))
         else:
-            parts.append(_html_table(block))
-    return "\n".join(parts)
+            yield respelling.get()(block) if isinstance(block, str) else block
 
 
 def _plain(text: str) -> str:
@@ -110,60 +134,48 @@ def _plain(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text)
 
 
-def _cell(value: object, column: object) -> str:
+def _cell(value: object, column: object) -> Cell:
     if value is None or value is pd.NA:
-        return ""
+        return Cell("")
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return Cell("yes" if value else "no")
     if isinstance(value, Integral):
-        return f"{int(value):,}"
+        return Cell(f"{int(value):,}", int(value))
     if isinstance(value, Real):
-        return p_value(float(value)) if column in _P_VALUE_COLUMNS else number(float(value))
-    return str(value)
+        written = p_value if column in _P_VALUE_COLUMNS else number
+        return Cell(written(float(value)), float(value))
+    return Cell(str(value))
 
 
-def _grid(table: pd.DataFrame) -> list[list[str]]:
-    """Return the header and the rows as text. The middle of a long table is left out."""
-    hidden = len(table) - _MOST_ROWS
-    half = _MOST_ROWS // 2
+def _grid(table: pd.DataFrame, most_rows: int) -> Grid:
+    """Write out a table's entries. The middle of a long table is left out."""
+    hidden, half = len(table) - most_rows, most_rows // 2
     if hidden > 0:
         table = pd.concat([table.iloc[:half], table.iloc[-half:]])
     depth = table.index.nlevels
-    names = ["" if name is None else str(name) for name in table.index.names]
-    grid = [names + [str(column) for column in table.columns]]
+    header = ["" if name is None else str(name) for name in table.index.names]
+    header += map(str, table.columns)
+    rows = []
     for label, *values in table.itertuples(name=None):
-        labels = label if depth > 1 else (label,)
-        grid.append([*map(str, labels), *map(_cell, values, table.columns)])
+        labels = [Cell(str(each)) for each in (label if depth > 1 else (label,))]
+        rows.append(Row([*labels, *map(_cell, values, table.columns)]))
     if hidden > 0:
-        grid.insert(half + 1, [f"({hidden:,} more rows)"] + [""] * (len(grid[0]) - 1))
-    return grid
+        rows.insert(half, Row([Cell(f"({hidden:,} more rows)"), *[Cell("")] * (len(header) - 1)]))
+    return Grid(header, rows, depth)
 
 
-def _text_table(table: pd.DataFrame) -> str:
-    grid = [[_plain(cell) for cell in row] for row in _grid(table)]
-    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+def _text_table(grid: Grid) -> str:
+    rows = [Row(list(map(Cell, grid.header))), *grid.rows]
+    texts = [[_plain(cell.text) for cell in row.cells] for row in rows]
+    for row, cells in zip(rows, texts, strict=True):
+        cells[0] = {"panel": "", "level": "    "}.get(row.role, "  ") + cells[0]
+    widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
     lines = []
-    for row in grid:
-        cells = []
-        for place, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            padding = " " * (width - cell_len(cell))
-            cells.append(cell + padding if place < table.index.nlevels else padding + cell)
-        lines.append(("  " + "  ".join(cells)).rstrip())
+    for cells in texts:
+        padded = []
+        for place, (cell, width) in enumerate(zip(cells, widths, strict=True)):
+            spare = width - cell_len(cell)
+            before = 0 if place < grid.stub else spare // 2 if grid.centred else spare
+            padded.append(" " * before + cell + " " * (spare - before))
+        lines.append("  ".join(padded).rstrip())
     return "\n".join(lines)
-
-
-def _html_table(table: pd.DataFrame) -> str:
-    header, *rows = [[html.escape(cell) for cell in row] for row in _grid(table)]
-    depth = table.index.nlevels
-    head = "".join(f'<th scope="col">{cell}</th>' for cell in header)
-    body = "".join(
-        "<tr>"
-        + "".join(f'<th scope="row">{cell}</th>' for cell in row[:depth])
-        + "".join(f"<td>{cell}</td>" for cell in row[depth:])
-        + "</tr>"
-        for row in rows
-    )
-    return (
-        f'<div class="table"><table><thead><tr>{head}</tr></thead>'
-        f"<tbody>{body}</tbody></table></div>"
-    )

@@ -117,7 +117,6 @@ def power(
 
     Examples
     --------
-    >>> import cutpoints as cp
     >>> plan = cp.power([0.2, 0.5, 0.2, 0.1], odds_ratio=2, power=0.9)
     >>> round(plan.n, 1), plan.n_control, plan.n_treated
     (298.2, 150, 150)
@@ -223,6 +222,6 @@ def _control_shares(shares: Any) -> pd.Series:
     total = given.sum()
     if min(abs(total - 1), abs(total / 100 - 1)) > 0.025 and (given % 1).any():
         raise ModelError(
-            f"The shares add up to {total:g}, not to 1 or 100. Give one for every answer, or counts."
+            f"The shares add up to {total:g}, not to 1 or 100. Give one for each answer, or counts."
         )
     return given / total

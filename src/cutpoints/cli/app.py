@@ -13,6 +13,8 @@ from cutpoints.cli.commands.fit import fit
 from cutpoints.cli.commands.plot import plot
 from cutpoints.cli.commands.predict import predict
 from cutpoints.cli.commands.rank import rank
+from cutpoints.cli.commands.power import power
+from cutpoints.cli.commands.table import table
 from cutpoints.cli.terminal import UsageError
 from cutpoints.errors import listing
 
@@ -30,9 +32,11 @@ EXAMPLES: dict[Callable[..., None], list[str]] = {
         f"fit {_PAIN} --show assumptions,adjusted --by country",
     ],
     compare: [f'compare {_ATTITUDES} "honest ~ age * gender"'],
+    table: [f'table {_ATTITUDES} "honest ~ age * gender" --odds-ratios --save honest.tex'],
     predict: [f"predict {_ATTITUDES} simulated-attitudes.csv --intervals --output chances.csv"],
     plot: ["plot simulated-attitudes.csv honest --by gender,age --output honest.png"],
     rank: ["rank simulated-pain.csv pain --vignettes ana,ben,cleo --by country"],
+    power: ["power 20,50,20,10 --odds-ratio 2 --power 0.9"],
 }
 
 

@@ -15,6 +15,9 @@ Columns = Annotated[list[str] | None, Parameter(metavar="A,B")]
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
 Terms = Annotated[str | None, Parameter(metavar="FORMULA")]
 Output = Annotated[str | None, Parameter(metavar="FILE")]
+Saving = Annotated[
+    Output, Parameter(help="Also write what is printed to .tex, .docx, .xlsx, .html or .md.")
+]
 
 
 def given(options: Any, *names: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cutpoints.cli.terminal import UsageError, tell
+from cutpoints.documents import FORMATS, writer_for
 from cutpoints.errors import CutpointsError, listing
 from cutpoints.files import check_writable, replacing
 
@@ -39,6 +40,24 @@ def checked(option: str, name: str, suffixes: Sequence[str], *inputs: str) -> Pa
     if path.suffix.lower() not in suffixes:
         raise UsageError(f"{option} '{name}' must end in {' or '.join(suffixes)}.")
     return path
+
+
+def document(name: str | None, *inputs: str) -> Path | None:
+    """Return the file of --save, if there is one, once it is sure that it can be written."""
+    if name is None:
+        return None
+    path = checked("--save", name, list(FORMATS), *inputs)
+    writer_for(path)  # Its library may be missing.
+    return path
+
+
+def save(path: Path | None, *results: Any) -> None:
+    """Write printable results to the file of --save, if there is one."""
+    if path is not None:
+        from cutpoints import display
+
+        display.save(results, path)
+        tell(f"Wrote {path}")
 
 
 def write_picture(path: Path, picture: Callable[..., Any], *arguments: Any, **options: Any) -> None:

@@ -47,7 +47,7 @@ class Grid:
         return [max(map(len, column)) for column in zip(self.header, *body, strict=True)]
 
     def widths_within(self, total: int) -> list[int]:
-        """Narrow the widest columns towards `total` characters, never so far that a number wraps."""
+        """Narrow the widest columns towards `total` characters, but wrap no number."""
         widths = self.widths
         for most in range(min(max(widths), total), 17, -1):
             if sum(widths := [min(width, most) for width in widths]) <= total:

@@ -19,7 +19,9 @@ def figures(row: Any, digits: int, *, interval: bool, stars: bool) -> tuple[Cell
     marks = "*" * sum(row.p_value < size for size in STARS) * stars
     estimate = Cell(_written(row.estimate, digits) + marks, row.estimate)
     if interval and not math.isnan(row.low) and not math.isnan(row.high):
-        return estimate, Cell(f"[{_written(row.low, digits)}, {_written(row.high, digits)}]", math.nan)
+        return estimate, Cell(
+            f"[{_written(row.low, digits)}, {_written(row.high, digits)}]", math.nan
+        )
     if interval or math.isnan(row.se):
         return estimate, Cell("")
     return estimate, Cell(f"({_written(row.se, digits)})", row.se)

@@ -1,4 +1,4 @@
-"""Where each parameter stands in the table, and which parameters of different models share a row."""
+"""Where each parameter stands in the table, and which of different models share a row."""
 
 import re
 from collections import defaultdict
@@ -53,11 +53,15 @@ def entries_of(problem: Problem) -> list[Entry]:
         found += slopes.pop(kind, [])
         if label not in placed:
             shown = _label(problem, label, kind)
-            found.append(Entry(headings[kind], kind, label, shown, label, (label, kind, f"{kind}s")))
+            found.append(
+                Entry(headings[kind], kind, label, shown, label, (label, kind, f"{kind}s"))
+            )
     return found
 
 
-def _slopes(problem: Problem, kind: str, panel: str, prefix: str, design: Design) -> Iterator[Entry]:
+def _slopes(
+    problem: Problem, kind: str, panel: str, prefix: str, design: Design
+) -> Iterator[Entry]:
     """List a design's columns, with each factor's levels, the reference too, beneath its name."""
     columns = Columns(problem, design)
     terms = {pieces: prefix + name for name, pieces in columns.pieces.items()}
@@ -106,7 +110,9 @@ def _label(problem: Problem, label: str, kind: str) -> str:
             effects = ["intercept"] * group.term.intercept
             effects += [columns.label(columns.pieces[name]) for name in group.design.names]
             shown = [f"SD of {effect}" for effect in effects]
-            shown += [f"Correlation of {one} and {other}" for one, other in combinations(effects, 2)]
+            shown += [
+                f"Correlation of {one} and {other}" for one, other in combinations(effects, 2)
+            ]
             return f"{shown[own.index(label)]} ({display_name(problem, group.name)})"
     return label
 

@@ -200,16 +200,11 @@ def table(
 
     Examples
     --------
-    >>> import cutpoints as cp
-    >>> data = {"y": [1, 1, 2, 3, 1, 2, 3, 3] * 20, "arm": [*["a"] * 4, *["b"] * 4] * 20}
-    >>> shown = cp.table(Trial=cp.Ordinal("y ~ arm", data).fit(), odds_ratios=True)
-    >>> shown.tidy()[["panel", "label", "estimate"]].round(2)
-             panel   label  estimate
-    0  Odds ratios  arm: b      3.00
-    1   Cut points   1 | 2      0.00
-    2   Cut points   2 | 3      1.10
-    >>> shown.save("trial.tex").name
-    'trial.tex'
+    >>> shown = cp.table(Plain=fit, Multilevel=multilevel, odds_ratios=True, omit="cutpoints")
+    >>> list(shown.tidy()["label"])
+    ['age', 'sex: male', 'age', 'sex: male', 'SD of intercept (school)']
+    >>> shown.save("models.tex").name
+    'models.tex'
     """
     options = (odds_ratios, intervals, level, stars, digits, omit, title)
     if any(isinstance(option, Result) for option in options):

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 import cutpoints as cp
-from cutpoints.cli import inputs
-from cutpoints.cli.options import Coding, Estimation, Modelling, Reading
+from cutpoints.cli import inputs, outputs
+from cutpoints.cli.options import Saving, Coding, Estimation, Modelling, Reading
 from cutpoints.cli.terminal import UsageError, tell
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ def compare(
     /,
     *formulas: str,
     json: bool = False,
+    save: Saving = None,
     coding: Coding = Coding(),
     modelling: Modelling = Modelling(),
     estimation: Estimation = Estimation(),
@@ -38,6 +39,7 @@ def compare(
         raise UsageError('Give two or more formulas, such as "y ~ age" "y ~ age + gender".')
     modelling.check()
     estimation.check()
+    document = outputs.document(save, file)
     data = inputs.read(file, reading)
     models = [inputs.model_of(formula, data, coding, modelling) for formula in formulas]
     shared = _on_shared_rows(data, models)
@@ -45,6 +47,7 @@ def compare(
         models = [inputs.model_of(formula, shared, coding, modelling) for formula in formulas]
     results = [inputs.estimated(model, estimation) for model in models]
     comparison = cp.compare(*results)
+    outputs.save(document, comparison)
     if json:
         from cutpoints.cli import as_json
 

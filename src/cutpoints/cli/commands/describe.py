@@ -1,11 +1,11 @@
 """`cutpoints describe`."""
 
 import cutpoints as cp
-from cutpoints.cli import inputs
-from cutpoints.cli.options import Reading
+from cutpoints.cli import inputs, outputs
+from cutpoints.cli.options import Saving, Reading
 
 
-def describe(file: str, /, *, json: bool = False, reading: Reading = Reading()) -> None:
+def describe(file: str, /, *, json: bool = False, save: Saving = None, reading: Reading = Reading()) -> None:
     """List a file's columns, scales and suspected missing codes, and how it was read.
 
     Parameters
@@ -15,7 +15,9 @@ def describe(file: str, /, *, json: bool = False, reading: Reading = Reading()) 
     json
         Print one JSON object.
     """
+    document = outputs.document(save, file)
     description = cp.describe(inputs.read(file, reading, notes=False))
+    outputs.save(document, description)
     if json:
         from cutpoints.cli.as_json import print_json
 

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from cutpoints.cli import inputs, outputs
 from cutpoints.cli.analyses import Plan, Showing
-from cutpoints.cli.options import Coding, Estimation, Modelling, Output, Reading, refuse
+from cutpoints.cli.options import Saving, Coding, Estimation, Modelling, Output, Reading, refuse
 from cutpoints.cli.terminal import tell
 
 
@@ -18,6 +18,7 @@ def fit(
     /,
     *,
     json: bool = False,
+    save: Saving = None,
     report: Output = None,
     title: str | None = None,
     scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None,
@@ -52,6 +53,9 @@ def fit(
     if inputs.is_folder(file):
         refuse({"report": report}, "needs every row in memory, so it takes a file, not a folder")
     page = None if report is None else outputs.checked("--report", report, outputs.PAGES, file)
+    document = outputs.document(save, file)
+    if page and document and page.resolve() == document.resolve():
+        refuse({"save": save}, "names the same file as --report")
     inputs.check_groups(showing.groups, formula)
     with inputs.opened(file, reading, scheduler) as data:
         plan = Plan.checked(
@@ -71,6 +75,7 @@ def fit(
                 versus=tuple(plan.options["versus"]) if "versus" in analyses else None,
                 seed=estimation.seed if seed is None else seed,
             )
+        outputs.save(document, result, *analyses.values())
         if json:
             from cutpoints.cli import as_json
 

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 import cutpoints as cp
 from cutpoints import choices
 from cutpoints.cli import inputs, lists, outputs
-from cutpoints.cli.options import Coding, Columns, Output, Reading, Terms, refuse
+from cutpoints.cli.options import Saving, Coding, Columns, Output, Reading, Terms, refuse
 
 
 def rank(
@@ -22,6 +22,7 @@ def rank(
     covariates: Terms = None,
     subsets: bool = False,
     json: bool = False,
+    save: Saving = None,
     plot: Output = None,
     output: Annotated[Output, Parameter(alias="-o")] = None,
     keep: Columns = None,
@@ -66,6 +67,7 @@ def rank(
         refuse({"keep": keep}, "applies only with --output")
     picture = None if plot is None else outputs.checked("--plot", plot, outputs.PICTURES, file)
     table = None if output is None else outputs.checked("--output", output, outputs.TABLES, file)
+    document = outputs.document(save, file)
     source = inputs.read(file, reading)
     names = lists.items("--vignettes", vignettes, source.columns) or []
     data = source.reset_index(drop=True)
@@ -94,6 +96,7 @@ def rank(
         outputs.write_picture(picture, cp.plot.vignette_order, found["order"])
     elif picture is not None:
         outputs.write_picture(picture, cp.plot.ranks, found["ranks"])
+    outputs.save(document, *found.values())
     if json:
         from cutpoints.cli import as_json
 
