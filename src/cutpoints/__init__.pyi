@@ -8,6 +8,8 @@ from cutpoints.analysis.compare.model_comparison import ModelComparison as Model
 from cutpoints.analysis.effects.table import AverageTable as AverageTable
 from cutpoints.analysis.findings import Findings as Findings
 from cutpoints.analysis.hypotheses.brant import Brant as Brant
+from cutpoints.analysis.power import Power as Power
+from cutpoints.analysis.power import power as power
 from cutpoints.analysis.predict.simulation import simulate as simulate
 from cutpoints.analysis.predict.simulation import to_answers as to_answers
 from cutpoints.analysis.predict.versus import Versus as Versus
@@ -39,5 +41,7 @@ from cutpoints.errors import DataError as DataError
 from cutpoints.errors import ModelError as ModelError
 from cutpoints.inference.priors import NormalPrior as NormalPrior
 from cutpoints.io import read as read
+from cutpoints.journal.table import Table as Table
+from cutpoints.journal.table import table as table
 
 __version__: str

@@ -11,9 +11,9 @@ from cutpoints.cli.commands.demo import demo
 from cutpoints.cli.commands.describe import describe
 from cutpoints.cli.commands.fit import fit
 from cutpoints.cli.commands.plot import plot
+from cutpoints.cli.commands.power import power
 from cutpoints.cli.commands.predict import predict
 from cutpoints.cli.commands.rank import rank
-from cutpoints.cli.commands.power import power
 from cutpoints.cli.commands.table import table
 from cutpoints.cli.terminal import UsageError
 from cutpoints.errors import listing

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import cutpoints as cp
 from cutpoints.cli import inputs, outputs
-from cutpoints.cli.options import Saving, Coding, Estimation, Modelling, Reading
+from cutpoints.cli.options import Coding, Estimation, Modelling, Reading, Saving
 from cutpoints.cli.terminal import UsageError, tell
 
 if TYPE_CHECKING:

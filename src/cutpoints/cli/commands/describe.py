@@ -2,10 +2,12 @@
 
 import cutpoints as cp
 from cutpoints.cli import inputs, outputs
-from cutpoints.cli.options import Saving, Reading
+from cutpoints.cli.options import Reading, Saving
 
 
-def describe(file: str, /, *, json: bool = False, save: Saving = None, reading: Reading = Reading()) -> None:
+def describe(
+    file: str, /, *, json: bool = False, save: Saving = None, reading: Reading = Reading()
+) -> None:
     """List a file's columns, scales and suspected missing codes, and how it was read.
 
     Parameters

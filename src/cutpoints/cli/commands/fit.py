@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from cutpoints.cli import inputs, outputs
 from cutpoints.cli.analyses import Plan, Showing
-from cutpoints.cli.options import Saving, Coding, Estimation, Modelling, Output, Reading, refuse
+from cutpoints.cli.options import Coding, Estimation, Modelling, Output, Reading, Saving, refuse
 from cutpoints.cli.terminal import tell
 
 

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 import cutpoints as cp
 from cutpoints import choices
 from cutpoints.cli import inputs, lists, outputs
-from cutpoints.cli.options import Saving, Coding, Columns, Output, Reading, Terms, refuse
+from cutpoints.cli.options import Coding, Columns, Output, Reading, Saving, Terms, refuse
 
 
 def rank(
