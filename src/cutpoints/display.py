@@ -17,6 +17,7 @@ from cutpoints.errors import respelling
 from cutpoints.files import replacing
 
 _TEXT_WIDTH = 96
+_LABEL_WIDTH = 40
 _MOST_ROWS = 120
 _P_VALUE_COLUMNS = ("p", "p_value")
 
@@ -166,9 +167,14 @@ def _grid(table: pd.DataFrame, most_rows: int) -> Grid:
 
 def _text_table(grid: Grid) -> str:
     rows = [Row(list(map(Cell, grid.header))), *grid.rows]
-    texts = [[_plain(cell.text) for cell in row.cells] for row in rows]
-    for row, cells in zip(rows, texts, strict=True):
-        cells[0] = {"panel": "", "level": "    "}.get(row.role, "  ") + cells[0]
+    texts = []
+    for row in rows:
+        label, *rest = (_plain(cell.text) for cell in row.cells)
+        indent = {"panel": "", "level": "    "}.get(row.role, "  ")
+        if grid.centred and len(label) > _LABEL_WIDTH:  # A question's text can be long.
+            *above, label = textwrap.wrap(label, _LABEL_WIDTH, subsequent_indent=" ") or [""]
+            texts += [[indent + line, *[""] * len(rest)] for line in above]
+        texts.append([indent + label, *rest])
     widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
     lines = []
     for cells in texts:

@@ -98,7 +98,7 @@ def fit_estimate_blocks(maximum: MLEstimate) -> list[Block]:
         measures += " Errors and tests allow for the number of groups."
     return [
         *blocks,
-        *_origin_notes(maximum.problem),
+        *origin_notes(maximum.problem),
         *boundary_notes(maximum.problem, maximum.theta),
         measures,
     ]
@@ -135,7 +135,7 @@ def posterior_estimate_blocks(draws: Draws) -> list[Block]:
         account += " A prior marked average is on the slope averaged over higher-order terms."
     caution = [draws.caution] if draws.caution else []
     blocks = _parameter_blocks(draws.problem, table.rename(columns=names), ["P(>0)"])
-    return [*caution, *blocks, *_origin_notes(draws.problem), account]
+    return [*caution, *blocks, *origin_notes(draws.problem), account]
 
 
 def _chance(share: float) -> str:
@@ -143,7 +143,7 @@ def _chance(share: float) -> str:
     return "<0.001" if share < 0.001 else ">0.999" if share > 0.999 else f"{share:.3f}"
 
 
-def _origin_notes(problem: Problem) -> list[str]:
+def origin_notes(problem: Problem) -> list[str]:
     """Say which parameters refer to average predictors, since zero would describe nobody."""
     layout = problem.layout
     notes = ["The scale is 1 at the means of its predictors."] * layout.scale_at_average

@@ -32,6 +32,7 @@ class _Column:
     entries: list[Entry]
     statistics: dict[str, Cell]
     outcome: str
+    explains: tuple  # the number of people, and their questions
     notes: list[str]
     posterior: bool
 
@@ -70,7 +71,7 @@ class Table(Printable):
         differ = len(set(outcomes)) > 1
         head = [Row([Cell("Outcome"), *map(Cell, outcomes)])] * differ
         rows = [*head, *self._estimates(), self._titled("Fit", "panel"), *foot]
-        title = self.title or ("" if differ else f"Models of {outcomes[0]}")
+        title = self.title or ("" if differ else f"Outcome: {outcomes[0]}")
         grid = Grid(["", *self._columns], rows, centred=True)
         return [*[Heading(title)] * bool(title), grid, self._key(), *self._notes()]
 
@@ -140,6 +141,8 @@ class Table(Printable):
                 "A positive shift raises a threshold; a positive log gap widens its distance "
                 "from the one below."
             )
+        if len({column.explains for column in columns if "AIC" in column.statistics}) > 1:
+            sentences.append("Likelihoods of different people or questions cannot be compared.")
         if self._omitted:
             sentences.append(f"Estimated but not shown: {', '.join(self._omitted)}.")
         return " ".join(sentences)
@@ -246,6 +249,7 @@ def _column(name: str, result: Any, level: float, odds_ratios: bool) -> _Column:
         entries_of(problem),
         _statistics(result),
         ", ".join(display_name(problem, answer) for answer in problem.spec.answers),
+        (result.nobs, *sorted(problem.spec.questions)),
         [*summary.origin_notes(problem), *result.notes],
         isinstance(result, Posterior),
     )
