@@ -51,7 +51,7 @@ def _table(sheet: Any, top: int, grid: Grid) -> None:
                 target.alignment = Alignment(horizontal="left", indent=1)
             elif row.role == "panel":
                 target.font = Font(italic=True)
-    for column, width in enumerate(grid.widths, 1):
+    for column, width in enumerate(grid.widths(), 1):
         size = sheet.column_dimensions[get_column_letter(column)]
         size.width = max(size.width, min(width + 3, _WIDEST_COLUMN))
 

@@ -13,7 +13,7 @@ _PAGE = """<!DOCTYPE html>
 body {{ font-family: Georgia, serif; max-width: 60em; margin: 2em auto; padding: 0 1em }}
 .table {{ overflow-x: auto }}
 table {{ border-collapse: collapse; border-top: 2px solid; border-bottom: 2px solid }}
-th, td {{ padding: 0.1em 0.7em; font-weight: normal; text-align: right; vertical-align: top }}
+th, td {{ padding: 0.1em 0.7em; font-weight: normal; text-align: right; vertical-align: bottom }}
 thead th, tbody th[colspan] {{ padding-top: 0.3em }}
 thead th {{ border-bottom: 1px solid }}
 tbody th, thead th:first-child {{ text-align: left }}

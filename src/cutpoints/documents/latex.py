@@ -9,7 +9,7 @@ from pylatexenc.latexencode import unicode_to_latex
 
 from cutpoints.documents.parts import Grid, Heading, Part, Row, plain
 
-_PACKAGES = r"% Needs \usepackage{amssymb,array,booktabs,longtable}."
+_PACKAGES = r"% Needs \usepackage{amssymb,array,booktabs,graphicx,longtable}."
 _OTHER_SCRIPTS = r"% Has non-Latin text: use LuaLaTeX or XeLaTeX, with a font that has its letters."
 # What pylatexenc leaves alone: the default font draws | as a dash, a row that starts with [ or *
 # extends the \\ before it, and `? and -- are ligatures.
@@ -17,7 +17,8 @@ _MARKS = {"|": r"\textbar{}", "[": "{[}", "*": "{*}", "`": r"\textasciigrave{}",
 _MARKS |= {"−": "$-$", "×": r"$\times$"}
 # A Greek letter on its own is a symbol; in a word it is text.
 _NOT_PLAIN = re.compile(r"(?<![^\W\d²])[α-ω](?![^\W\d²])|-(?=-)|[^\w\s-]|_")
-_ROWS_ON_A_PAGE = 40
+_WRAPPED = {"l": r"\raggedright", "c": r"\centering", "r": r"\raggedleft"}
+_LINES_ON_A_PAGE = 40
 # The characters that fit on a line of the article class, at each size.
 _SIZES = {r"\small": 76, r"\footnotesize": 84, r"\scriptsize": 98}
 
@@ -54,39 +55,41 @@ def _part(part: Part) -> str:
 
 
 def _table(grid: Grid) -> str:
-    natural, gaps = grid.widths, 2 * len(grid.header)
-    needed = sum(min(width, 24) for width in natural) + gaps
+    gaps = 2 * len(grid.header)
+    needed = sum(grid.widths(0)) + gaps
     size = next((size for size, line in _SIZES.items() if needed <= line), r"\scriptsize")
-    columns = "".join(
-        rf">{{\raggedright\arraybackslash}}p{{{width / _SIZES[size]:.2f}\linewidth}}"
-        if width < natural[place]
-        else ("l" if place < grid.stub else "c" if grid.centred else "r")
-        for place, width in enumerate(grid.widths_within(_SIZES[size] - gaps))
+    widths, columns = grid.widths(_SIZES[size] - gaps), ""
+    for place, (width, natural) in enumerate(zip(widths, grid.widths(), strict=True)):
+        side = "l" if place < grid.stub else "c" if grid.centred else "r"
+        # In a `b` column an estimate stands on its label's last line, and so next to its error.
+        wrapped = rf">{{{_WRAPPED[side]}\arraybackslash}}b{{{width / _SIZES[size]:.2f}\linewidth}}"
+        columns += wrapped if width < natural else side
+    lines = sum(
+        max(
+            -(-len(cell.text) // max(width, 1))
+            for cell, width in zip(row.cells, widths, strict=True)
+        )
+        for row in grid.rows
     )
-    head = [r"\toprule", " & ".join(map(_escaped, grid.header)) + r" \\", r"\midrule"]
-    long = len(grid.rows) > _ROWS_ON_A_PAGE
-    rows = []
+    long = lines > _LINES_ON_A_PAGE
+    body = [r"\toprule", " & ".join(map(_escaped, grid.header)) + r" \\", r"\midrule"]
+    body += [r"\endhead"] * long
     for place, row in enumerate(grid.rows):
         following = [other.role for other in grid.rows[place + 1 : place + 2]]
         keep = long and (row.role == "panel" or following == ["continued"])
-        rows += [r"\midrule"] * (row.role == "panel" and place > 0)
-        rows.append(_row(row, grid) + r" \\" + "*" * keep)
+        body += [r"\midrule"] * (row.role == "panel" and place > 0)
+        body.append(_row(row) + r" \\" + "*" * keep)
     kind = "longtable" if long else "tabular"
-    return "\n".join(
-        [
-            rf"{{{size}\setlength{{\tabcolsep}}{{4pt}}"
-            + (r"\setlength{\LTleft}{0pt}" if long else r"\smallskip\noindent"),
-            rf"\begin{{{kind}}}{{@{{}}{columns}@{{}}}}",
-            *head,
-            *[r"\endhead"] * long,
-            *rows,
-            r"\bottomrule",
-            rf"\end{{{kind}}}\par\smallskip}}",
-        ]
+    table = "\n".join(
+        [rf"\begin{{{kind}}}{{@{{}}{columns}}}", *body, r"\bottomrule", rf"\end{{{kind}}}"]
     )
+    if needed > _SIZES[size] and not long:
+        table = rf"\resizebox{{\linewidth}}{{!}}{{{table}}}"
+    start = r"\setlength{\LTleft}{0pt}" if long else r"\smallskip\noindent"
+    return rf"{{{size}\setlength{{\tabcolsep}}{{4pt}}{start}" + f"%\n{table}" + r"\par\smallskip}"
 
 
-def _row(row: Row, grid: Grid) -> str:
+def _row(row: Row) -> str:
     cells = [_escaped(cell.text) for cell in row.cells]
     if row.role == "panel":
         # A box of no width lets a long title run on without stretching the last column.

@@ -1,5 +1,6 @@
 """What a document is made of. All its text is plain text, which each format escapes."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
@@ -7,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 # Control characters, line separators, overrides of the writing direction, and what XML forbids.
 # Joiners and no-break spaces stay, since Persian and French need them.
 _UNSHOWN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LONGEST_WORD, _NARROWEST_LABEL, _NARROWEST_TEXT = 30, 24, 14
 
 
 @dataclass(frozen=True)
@@ -40,18 +42,19 @@ class Grid:
     stub: int = 1
     centred: bool = False
 
-    @property
-    def widths(self) -> list[int]:
-        """The characters that each column needs. Panel titles run across the columns."""
-        body = ([cell.text for cell in row.cells] for row in self.rows if row.role != "panel")
-        return [max(map(len, column)) for column in zip(self.header, *body, strict=True)]
-
-    def widths_within(self, total: int) -> list[int]:
-        """Narrow the widest columns towards `total` characters, but wrap no number."""
-        widths = self.widths
-        for most in range(min(max(widths), total), 17, -1):
-            if sum(widths := [min(width, most) for width in widths]) <= total:
-                break
+    def widths(self, line: float = math.inf) -> list[int]:
+        """Share a line's characters among the columns, from the left. Only text may wrap, so the
+        sum is more than `line` if the numbers need it. Panel titles run across the columns."""
+        body = (row.cells for row in self.rows if row.role != "panel")
+        natural, widths = [], []
+        for place, cells in enumerate(zip(map(Cell, self.header), *body, strict=True)):
+            whole = [cell.text for cell in cells if cell.value is not None]
+            whole += [word[:_LONGEST_WORD] for cell in cells for word in cell.text.split()]
+            natural.append(max(len(cell.text) for cell in cells))
+            narrowest = _NARROWEST_LABEL if place < self.stub else _NARROWEST_TEXT
+            widths.append(max([min(natural[-1], narrowest), *map(len, whole)]))
+        for place, wanted in enumerate(natural):
+            widths[place] += int(max(0, min(wanted - widths[place], line - sum(widths))))
         return widths
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from docx import Document
 from docx.enum.section import WD_ORIENT
+from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
@@ -49,7 +50,7 @@ def write(parts: Sequence[Part], path: Path) -> None:
 
 
 def _least_width(grid: Grid) -> int:
-    return sum(min(width, 24) + _PADDING for width in grid.widths)
+    return sum(width + _PADDING for width in grid.widths(0))
 
 
 def _table(document: Any, grid: Grid, line: int) -> None:
@@ -60,7 +61,7 @@ def _table(document: Any, grid: Grid, line: int) -> None:
         )
     table = document.add_table(0, count)
     table.autofit = False
-    widths = [width + _PADDING for width in grid.widths_within(line - _PADDING * count)]
+    widths = [width + _PADDING for width in grid.widths(line - _PADDING * count)]
     for column, width in zip(table.columns, widths, strict=True):
         column.width = int(width * _CHARACTER * min(1, line / sum(widths)))
     figures = WD_ALIGN_PARAGRAPH.CENTER if grid.centred else WD_ALIGN_PARAGRAPH.RIGHT
@@ -83,6 +84,8 @@ def _table(document: Any, grid: Grid, line: int) -> None:
                 paragraph.paragraph_format.keep_with_next = True
             if sides:
                 _rule(target, sides)
+            # An estimate stands on the last line of its label, and so next to its error.
+            target.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.BOTTOM
         if place == 0:  # Repeat the header on each page.
             added._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
 
