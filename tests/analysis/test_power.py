@@ -40,7 +40,7 @@ def rejections(shares, odds_ratio, control, treated, studies=4000):
 
 @pytest.mark.parametrize(
     ("shares", "odds_ratio", "fraction"),
-    [([0.9, 0.07, 0.03], 4, 0.15), ([0.9, 0.07, 0.03], 0.2, 0.15), ([0.25] * 4, 0.05, 0.5)],
+    [([0.9, 0.07, 0.03], 4, 0.15), ([0.9, 0.07, 0.03], 0.33, 0.8), ([0.25] * 4, 0.05, 0.5)],
 )
 def test_where_the_formula_is_rough_the_simulated_size_has_the_power(shares, odds_ratio, fraction):
     with pytest.warns(cp.CutpointsWarning, match="go by the simulation: about"):
