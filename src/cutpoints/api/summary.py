@@ -57,7 +57,7 @@ def data_blocks(problem: Problem) -> list[Block]:
         if len(levels) > _MOST_LEVELS_LISTED:
             blocks.append(f"{answer} has {len(levels):,} values, from {levels[0]} to {levels[-1]}.")
             continue
-        sharing = [name for name in spec.questions if spec.scale_of(name) == answer]
+        sharing = spec.sharing(answer)
         counts = pd.DataFrame({name: data.answer_counts(name) for name in sharing}, list(levels))
         if spec.highest:
             top = np.bincount(problem.ranges(answer)[1], data.weighting.counts, len(levels))
