@@ -14,7 +14,6 @@ from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.estimate import check_level
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.maximum_likelihood import objective
-from cutpoints.fitting.multilevel import with_spreads
 from cutpoints.inference.newton import SecantUpdates
 from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.likelihood.columns import dense
@@ -108,7 +107,7 @@ def _setting(
     # A limit has let go of the very answers that bound an infinite parameter on one side.
     if separated and problem.spec.multilevel:
         likelihood = integrated(problem, rule=maximum.optimum.rule)
-        basis, theta = problem.layout.basis, with_spreads(problem, problem.start())
+        basis, theta = problem.layout.basis, problem.start()
     elif separated:
         likelihood, basis, theta = (
             problem.likelihood.collapsed(),
