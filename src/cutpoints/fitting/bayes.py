@@ -23,7 +23,7 @@ from cutpoints.likelihood.batch import BatchLikelihood
 from cutpoints.likelihood.random.batch import BatchIntegral
 from cutpoints.likelihood.random.importance import ImportanceIntegral
 from cutpoints.model.integration import choose_nodes, first_nodes, integrated
-from cutpoints.model.priors.density import with_prior
+from cutpoints.model.priors.density import with_sampling_prior
 from cutpoints.model.problem import Problem
 from cutpoints.parallel import one_blas_thread
 
@@ -47,7 +47,7 @@ def sample(
     seed = chosen_seed(seed)
     rng = np.random.default_rng(seed)
     with one_blas_thread():
-        problem, built = with_prior(problem.with_all_levels(), prior)
+        problem, built = with_sampling_prior(problem.with_all_levels(), prior)
         layout = problem.layout
         if not is_plain(layout):
             check_identified_with_groups(problem)

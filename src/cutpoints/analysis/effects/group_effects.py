@@ -117,6 +117,7 @@ def intraclass_correlations(estimate: Estimate, level: float = 0.95) -> pd.DataF
         mapped = ~(table["se"] < table["estimate"] / 2).to_numpy() | (len(names) == 1)
         table.loc[mapped, ["low", "high"]] = (1 - rest / (rest + ends**2))[mapped]
         table["se"] = table["se"].where(has_se)
+        table["estimate"] = shares(estimate.variance.restricted(estimate.theta))
     return table
 
 
@@ -145,7 +146,7 @@ def _spread_intervals(
         own[k] = maximum.variance.spread_limits(label, value[k], se[k], level) or own[k]
     # Where the table of parameters has that very spread, it may have a profile interval.
     reported = parameter_table(maximum, level).loc[labels]
-    same = np.isclose(reported["estimate"], value)
+    same = np.isclose(reported["estimate"], spreads(maximum.variance.restricted(maximum.theta)))
     limits = np.where(same[:, None], reported[["low", "high"]], own)
     return limits, ~same | reported["se"].notna().to_numpy()
 

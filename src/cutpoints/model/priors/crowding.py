@@ -50,4 +50,4 @@ def crowding(problem: Problem, people: Array, taken: Array) -> Crowding | None:
     # The squared interquartile range is about 1.5 error variances, and cauchit has one too.
     width = np.ptp(layout.link.quantile(np.array([0.25, 0.75])))
     gram = np.cov(columns, aweights=people, ddof=0) / width**2
-    return Crowding(np.searchsorted(layout.free, positions[own]), gram, own.sum() - _FREE)
+    return Crowding(np.searchsorted(layout.free, positions[own]), gram, int(own.sum()))

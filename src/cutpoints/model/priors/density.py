@@ -23,6 +23,7 @@ from cutpoints.inference.target import Laplace
 from cutpoints.likelihood.links import Array
 from cutpoints.model.layout import Designs, ParameterLayout
 from cutpoints.model.priors.chosen import chosen_priors, log_jacobian
+from cutpoints.model.priors.crowding import crowding
 from cutpoints.model.priors.standardisation import Standardisation
 from cutpoints.model.problem import Problem
 
@@ -97,6 +98,19 @@ def with_prior(problem: Problem, choice: PriorChoice = None) -> tuple[Problem, P
     if any(new is not old for new, old in zip(designs, problem.designs, strict=True)):
         problem = replace(problem, designs=designs)
     return problem, _assemble(problem, choice, standards)
+
+
+def with_sampling_prior(problem: Problem, choice: PriorChoice) -> tuple[Problem, Prior]:
+    """Return `with_prior`, with the factor that keeps many coefficients' intervals honest."""
+    problem, prior = with_prior(problem, choice)
+    layout = problem.layout
+    taken = layout.positions[list(chosen_priors(layout, choice))]
+    if (factor := crowding(problem, _rated(problem, problem.spec.answers), taken)) is None:
+        return problem, prior
+    texts = dict(zip(layout.positions, prior.descriptions, strict=True))
+    damped = {at: f"{texts[at]}, damped" for at in layout.free[factor.places]}
+    block = BlockPrior(factor, damped, np.zeros(0, int), lambda u: u[..., :0])
+    return problem, Prior(layout, [*prior.blocks, block])
 
 
 def build_prior(problem: Problem, choice: PriorChoice = None) -> Prior:
