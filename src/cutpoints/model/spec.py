@@ -157,11 +157,6 @@ class ModelSpec:
         return ({} if self.counts is None else {"counts": self.counts}) | self.design
 
     @property
-    def is_survey(self) -> bool:
-        """Whether there is a design."""
-        return bool(self.design)
-
-    @property
     def options(self) -> list[str]:
         """What sets the model apart besides its formula and link, in words."""
         parts = []
@@ -174,10 +169,6 @@ class ModelSpec:
         if self.spacing != "flexible":
             parts.append(f"{self.spacing} cut points")
         return parts + [f"{role} {name}" for role in _COLUMNS if (name := getattr(self, role))]
-
-    def scale_of(self, question: str) -> str:
-        """Return the self-assessment whose levels and cut points a question uses."""
-        return self.questions[question if question in self.questions else self.answer].cuts_of
 
     def only(self, *names: str) -> dict[str, Question]:
         """Return some of the questions, for a smaller model."""
