@@ -29,15 +29,19 @@ Block: TypeAlias = Part | pd.DataFrame
 class Printable:
     """A result that describes itself once, for the terminal, notebooks and the report."""
 
-    caution: str | None = None
-    """Why not to rely on the draws that this came from. It is printed last."""
+    _caution: str | None = None
+
+    @property
+    def caution(self) -> str | None:
+        """Why not to rely on the draws that this came from, if they failed their checks."""
+        return self._caution
 
     def blocks(self) -> Sequence[Block]:
         """Return the headings, paragraphs and tables to show, in order."""
         raise NotImplementedError
 
     def _printed(self) -> list[Block]:
-        return [*self.blocks(), *filter(None, [self.caution])]
+        return [*self.blocks(), *filter(None, [self._caution])]
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write what this prints to a file, with every row of its tables.

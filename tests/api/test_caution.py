@@ -58,6 +58,10 @@ def test_what_is_printed_carries_it(doubtful, name, given):
         assert text.replace(f"Naive model: {CAUTION}", "").count(CAUTION) == 1
 
 
+def test_the_posterior_itself_carries_it(doubtful):
+    assert doubtful.caution.startswith(CAUTION) and repr(doubtful).count(CAUTION) == 1
+
+
 def test_a_comparison_names_each_doubtful_model(doubtful):
     text = " ".join(repr(cp.compare(one=doubtful, two=doubtful)).split())
 

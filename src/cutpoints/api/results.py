@@ -137,6 +137,11 @@ class Result(Printable):
         return [*estimate.problem.notes, *estimate.notes, *filter(None, [estimate.caution])]
 
     @property
+    def caution(self) -> str | None:
+        """Why not to rely on a posterior's draws, if they failed their checks."""
+        return self._estimate.caution
+
+    @property
     def plot(self) -> ResultPlots:
         """The pictures, such as `result.plot.effects("age")`."""
         return ResultPlots(self._estimate)
