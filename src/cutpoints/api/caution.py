@@ -15,5 +15,5 @@ def cautioned(made: T, caution: str | None, *, is_picture: bool = False) -> T:
 
         caption(target, caution)
     elif caution and isinstance(made, Printable):
-        object.__setattr__(made, "_caution", caution)  # Results are frozen once they are handed out.
+        object.__setattr__(made, "_caution", caution)  # Results are frozen.
     return made
