@@ -89,7 +89,7 @@ def public(kind):
 
 
 def methods(estimator):
-    own = sorted({*public(RESULTS[estimator]), *WORKS_FOR} - {"plot", "blocks"})
+    own = sorted({*public(RESULTS[estimator]), *WORKS_FOR} - {"plot", "blocks", "caution"})
     own = [name for name in own if not name.startswith("plot.")]
     return own + [f"plot.{name}" for name in public(ResultPlots)]
 
