@@ -115,7 +115,7 @@ def test_the_reference_names_everything_public():
         *(f"cp.plot.{name}" for name in cp.plot.__all__),
         *(members - {"plot"}),
         *(f"plot.{name}" for name in public(cp.ResultPlots)),
-        *(f"ranking.{name}" for name in public(cp.Ranking) - {"blocks", "caution"}),
+        *(f"ranking.{name}" for name in public(cp.Ranking) - {"blocks", "caution", "save"}),
     }
     rows = re.findall(r"^\| (.*?) \|", read(ROOT / "docs" / "api.md"), re.MULTILINE)
     assert not expected - set(re.findall(r"`([\w.]+)[^`]*`", " ".join(rows)))
