@@ -3,12 +3,13 @@
 import argparse
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from math import ceil
 from pathlib import Path
 
 from simulations.judging import cells_of, misses
 from simulations.page import listing, page
-from simulations.running import fingerprint, run, stored
+from simulations.running import code_mark, run, stored
 from simulations.scenarios import SCENARIOS, SECTIONS
 
 ROOT = Path(__file__).parents[1]
@@ -21,6 +22,7 @@ def main() -> int:
     add("--times", type=float, default=1.0, help="multiply the number of surveys")
     add("--jobs", type=int, default=1, help="scenarios to run at once")
     add("--store", type=Path, default=ROOT / ".study", help="where trials are kept")
+    add("--keep", action="store_true", help="keep stored trials though the source has changed")
     add("--page", action="store_true", help="write the page after a part, from all that is stored")
     options = parser.parse_args()
     chosen = [
@@ -35,7 +37,7 @@ def main() -> int:
     cells = []
     with ProcessPoolExecutor(options.jobs) as pool:
         repeats = [ceil(options.times * scenario.repeats) for scenario in chosen]
-        runs = pool.map(run, chosen, repeats, [options.store] * len(chosen))
+        runs = pool.map(partial(run, store=options.store, keep=options.keep), chosen, repeats)
         for scenario, records in zip(chosen, runs, strict=True):
             seconds = sum(record["seconds"] for record in records)
             print(f"{scenario.name}: {len(records)} surveys, {seconds:.1f} s", flush=True)
@@ -50,12 +52,11 @@ def main() -> int:
 
 def write_page(store: Path) -> None:
     found = {name: records for name, each in SCENARIOS.items() if (records := stored(each, store))}
-    if old := [name for name in found if found[name][0]["code"] != fingerprint(SCENARIOS[name])]:
-        print(f"On the page, but run with earlier code: {'; '.join(old)}", file=sys.stderr)
+    earlier = sum(any(each["code"] != code_mark() for each in own) for own in found.values())
     cells = [cell for name in found for cell in cells_of(SCENARIOS[name], found[name])]
     trials = {name: len(records) for name, records in found.items()}
     seconds = sum(record["seconds"] for records in found.values() for record in records)
-    text = page(SECTIONS, cells, trials, seconds / 60)
+    text = page(SECTIONS, cells, trials, seconds / 60, earlier)
     (ROOT / "docs" / "known-truth.md").write_text(text, encoding="utf-8")
 
 

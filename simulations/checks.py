@@ -130,6 +130,17 @@ def versus(trial: Trial) -> Outcomes:
 
 
 @check
+def new_group(trial: Trial) -> Outcomes:
+    """`predict_intervals(groups="new")` for that person, against a group drawn afresh"""
+    truth, person = trial.truth, PERSON | {"gdp": 25.0}
+    effect = np.random.default_rng(trial.number).normal(0, truth.groups["country"].sd)
+    below = ERRORS[truth.link].cdf(truth.cuts(person) - truth.linear(truth.coef, person) - effect)
+    table = trial.result.predict_intervals(person, groups="new").reset_index()
+    for name, outcome in ends("probability", table, np.diff(below[0], prepend=0, append=1)):
+        yield name, {"covers": outcome["covers"]}
+
+
+@check
 def icc(trial: Trial) -> Outcomes:
     """`icc()`"""
     variances = {name: groups.sd**2 for name, groups in trial.truth.groups.items()}

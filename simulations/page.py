@@ -99,8 +99,9 @@ def page(
     cells: Sequence[Cell],
     trials: Mapping[str, int],
     minutes: float,
+    earlier: int = 0,
 ) -> str:
-    """Return docs/known-truth.md."""
+    """Return docs/known-truth.md. `earlier` scenarios have trials by other source code."""
     missed, count = misses(cells), judged(cells)
     parts = []
     for title, section in sections.items():
@@ -116,6 +117,9 @@ def page(
         scenarios=f"{len(trials)} of the {len(scenarios)}",
         surveys=f"{sum(trials.values()):,}",
         minutes=f"{minutes:.0f}",
+        planned=f"{sum(scenario.repeats for scenario in scenarios):,}",
+        short=sum(trials.get(scenario.name, 0) < scenario.repeats for scenario in scenarios),
+        earlier=earlier,
         cells=f"{count:,}",
         missed=len(missed),
         misses=listing(missed),

@@ -87,6 +87,7 @@ class Population:
         }
         unit = next(iter(found.values())) if found else row * (self.clusters or n) // n
         wave = row - np.searchsorted(unit, unit)
+        found |= {name: rng.normal(5, 1, n) for name in self.coef if re.fullmatch(r"x\d+", name)}
         return found | {
             "age": rng.integers(18, 81, n),
             "income": rng.lognormal(3.4, 0.7, n),

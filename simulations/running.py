@@ -5,7 +5,7 @@ import json
 import re
 import time
 import warnings
-from dataclasses import replace
+from dataclasses import MISSING, fields, is_dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -46,18 +46,36 @@ def run_trial(scenario: Scenario, number: int) -> Record:
 
 
 @cache
-def _source() -> bytes:
-    here = Path(__file__).parent
-    study = [here / f"{name}.py" for name in ("population", "scenario", "checks")]
-    return b"".join(
-        p.read_bytes() for p in [*sorted(Path(cp.__file__).parent.rglob("*.py")), *study]
-    )
+def code_mark() -> str:
+    """Identify the source of the package and of the trials."""
+    study = [
+        Path(__file__).with_name(f"{name}.py") for name in ("population", "scenario", "checks")
+    ]
+    paths = [*sorted(Path(cp.__file__).parent.rglob("*.py")), *study]
+    return _digest(b"".join(path.read_bytes() for path in paths))
 
 
-def fingerprint(scenario: Scenario) -> str:
-    """Identify all that a scenario's trials depend on."""
+def scenario_mark(scenario: Scenario) -> str:
+    """Identify what a scenario's trials are, however many they are and however they are judged."""
     trials = replace(scenario, repeats=0, may_withhold="", may_overcover=False, wrong=False)
-    return hashlib.sha256(_source() + repr(trials).encode()).hexdigest()[:16]
+    return _digest(repr(_settings(trials)).encode())
+
+
+def _settings(value: Any) -> Any:
+    """Leave out the fields at their defaults, so that a new field changes no other scenario."""
+    if isinstance(value, dict):
+        return {key: _settings(each) for key, each in value.items()}
+    if not is_dataclass(value):
+        return value
+    defaults = {
+        f.name: f.default if f.default_factory is MISSING else f.default_factory()
+        for f in fields(value)
+    }
+    return {k: _settings(own) for k, v in defaults.items() if (own := getattr(value, k)) != v}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _path(scenario: Scenario, store: Path) -> Path:
@@ -65,16 +83,19 @@ def _path(scenario: Scenario, store: Path) -> Path:
 
 
 def stored(scenario: Scenario, store: Path) -> list[Record]:
-    """Return the trials on disk, less a last line that an interruption cut short."""
+    """Return this scenario's trials on disk, less a last line that an interruption cut short."""
     path = _path(scenario, store)
     lines = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
-    return [json.loads(line) for line in lines]
+    mark = scenario_mark(scenario)
+    return [record for record in map(json.loads, lines) if record.get("scenario") == mark]
 
 
-def run(scenario: Scenario, repeats: int, store: Path) -> list[Record]:
-    """Bring a scenario up to `repeats` trials. Those made by other code are run again."""
-    mark = fingerprint(scenario)
-    records = [record for record in stored(scenario, store) if record["code"] == mark]
+def run(scenario: Scenario, repeats: int, store: Path, keep: bool = False) -> list[Record]:
+    """Bring a scenario up to `repeats` trials. Unless `keep`, other code's are run again."""
+    marks = {"code": code_mark(), "scenario": scenario_mark(scenario)}
+    records = [
+        record for record in stored(scenario, store) if keep or record["code"] == code_mark()
+    ]
     store.mkdir(parents=True, exist_ok=True)
     with (
         _path(scenario, store).open("w", encoding="utf-8", buffering=1) as file,
@@ -82,6 +103,6 @@ def run(scenario: Scenario, repeats: int, store: Path) -> list[Record]:
     ):
         file.write("".join(json.dumps(record) + "\n" for record in records))
         for number in range(len(records), repeats):
-            records.append(run_trial(scenario, number) | {"code": mark})
+            records.append(run_trial(scenario, number) | marks)
             file.write(json.dumps(records[-1]) + "\n")
     return records

@@ -40,6 +40,7 @@ AMENDED = replace(CHOPIT, form="amended", vignette_scale=1.0)
 VIGNETTE_TERMS = "age + female + region"
 DESIGN = {"weights": "weight", "cluster": "cluster", "strata": "stratum"}
 PAIRS = Population(600, COEF, groups={"id": Groups(300, 2.0)})
+MANY = Population(100, {f"x{k}": b for k, b in enumerate([0.8] * 3 + [0.4] * 6 + [0.0] * 10)})
 FIRTH = {"bias_reduction": True}
 
 
@@ -99,6 +100,8 @@ SECTIONS = {
     ],
     "Posteriors": [
         Scenario("Posterior, n = 50", SMALL, USUAL, (*INTERVALS, "versus"), 250, sample={}),
+        Scenario("Posterior, 19 predictors, n = 100", MANY, " + ".join(MANY.coef), ("parameters",),
+                 200, sample={}),
         Scenario("Posterior, year × sex", YEARS, "year * female", ("parameters", "effects"), 150,
                  sample={}),
         Scenario("Posterior, age and its square", SQUARE, "age + I(age**2)", ("parameters",), 250,
@@ -136,7 +139,7 @@ SECTIONS = {
     ],
     "Group effects": [
         *(Scenario(f"{count} countries of 40", countries(count), "age + gdp + (1 | country)",
-                   ("parameters", "averages", "terms"), 300, null="gdp")
+                   ("parameters", "averages", "new_group", "terms"), 300, null="gdp")
           for count in (8, 15, 25)),
         Scenario("300 people, two answers each", PAIRS, f"{USUAL} + (1 | id)",
                  ("parameters", "averages", "effects", "icc", "terms"), 150),
