@@ -110,7 +110,7 @@ SECTIONS = {
                  sample={}),
         Scenario("Posterior, 11 answers", ELEVEN, USUAL, ("parameters", "outcomes"), 200,
                  sample={}),
-        Scenario("Posterior, scale by year", TREND, "age + female", ("parameters",), 150,
+        Scenario("Posterior, scale by year", TREND, "age + female", ("parameters",), 450,
                  {"scale": "~ year"}, sample={}),
         Scenario("Posterior, cauchit, n = 60", Population(60, {"age": 0.04}, link="cauchit"), "age",
                  ("parameters",), 100, sample={}),

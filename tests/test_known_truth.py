@@ -112,3 +112,11 @@ def test_a_run_resumes_unless_its_scenario_changed(tmp_path):
     changed = run(replace(PLAIN, predictors="age + income + female"), 1, tmp_path)
     assert len(changed) == 1
     assert changed[0]["outcomes"] != first[0]["outcomes"]
+
+
+def test_stored_trials_outlive_a_change_of_source_only_if_kept(tmp_path, monkeypatch):
+    first = run(PLAIN, 2, tmp_path)
+    monkeypatch.setattr("simulations.running.code_mark", lambda: "later")
+    assert run(PLAIN, 2, tmp_path, keep=True) == first
+    assert stored(replace(PLAIN, predictors="age"), tmp_path) == []
+    assert {record["code"] for record in run(PLAIN, 2, tmp_path)} == {"later"}

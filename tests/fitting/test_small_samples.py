@@ -132,9 +132,18 @@ def test_equal_groups_follow_the_analysis_of_variance(multilevel):
 
 
 def test_a_spread_has_the_limits_of_a_mean_square():
-    # With groups this large their means are as good as known, so 8 sd^2 / true^2 is chi-square.
-    fit = cp.Ordinal("y ~ x + gdp + (1 | country)", countries(size=1_000, sd=1)).fit()
-    expected = fit.params["sd(country)"] * np.sqrt(8 / stats.chi2.ppf([0.975, 0.025], 6))
+    # With groups this large their means are as good as known, so 6 sd^2 / true^2 is chi-square.
+    model = cp.Ordinal("y ~ x + gdp + (1 | country)", countries(size=1_000, sd=1))
+    fit = model.fit()
+    sd, by_ml = fit.params["sd(country)"], model.fit(small_sample=False).params["sd(country)"]
+    assert sd == pytest.approx(by_ml * np.sqrt(8 / 6), 0.005)
+    assert fit.icc()["estimate"].item() == pytest.approx(sd**2 / (sd**2 + np.pi**2 / 3))
+    # A new group's latent mean has the t prediction interval of a regression on eight points.
+    gdp = countries(size=1_000, sd=1).groupby("country")["gdp"].first()
+    new = fit.predict_intervals({"x": 0, "gdp": gdp.mean()}, groups="new", cumulative=True).iloc[1]
+    reach = (special.logit(new["high"]) - special.logit(new["low"])) / 2
+    assert reach == pytest.approx(stats.t.ppf(0.975, 6) * sd * np.sqrt(1 + 1 / 8), 0.05)
+    expected = sd * np.sqrt(6 / stats.chi2.ppf([0.975, 0.025], 6))
     for table in (fit.tidy(), fit.profile_intervals("sd(country)").tidy()):
         assert table.loc["sd(country)", ["low", "high"]].tolist() == pytest.approx(expected, 0.03)
 

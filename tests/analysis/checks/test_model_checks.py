@@ -165,3 +165,18 @@ def test_clusters_raise_no_false_alarms_under_their_design():
 def test_bad_options_are_named(call, message):
     with pytest.raises(ModelError, match=message):
         call(cp.Ordinal("answer ~ x", survey(100)).fit())
+
+
+def test_shares_simulated_whole_notice_when_their_first_order_is_off(monkeypatch):
+    fit = cp.Ordinal("answer ~ x", survey(500, coef={"x": 1.0})).fit()
+
+    def width():
+        table = fit.predictive_check(repeats=1000, seed=1).tidy()
+        return (table["high"] - table["low"]).mean()
+
+    by_person, slopes = width(), predictive_check.Average.jacobian
+    monkeypatch.setattr(predictive_check, "_MOST_PEOPLE_SIMULATED", 0)
+    monkeypatch.setattr(predictive_check.Average, "jacobian", lambda *given: 2 * slopes(*given))
+    assert width() == pytest.approx(by_person, rel=0.08)
+    monkeypatch.setattr(predictive_check, "_TOLERANCE", np.inf)
+    assert width() > 1.3 * by_person

@@ -41,7 +41,7 @@ def best_with(loglik, params, label, value):
 @pytest.mark.parametrize("name", ["wine_profile", "soup_scale_profile"])
 def test_limits_are_the_exact_roots_found_in_r(name):
     case = reference(f"classical/{name}")
-    table = classical_model(case).fit().profile_intervals().tidy()
+    table = classical_model(case).fit(small_sample=False).profile_intervals().tidy()
     expected = case["profile"]["exact"]
     assert list(table.index) == list(expected)
     np.testing.assert_allclose(table[["low", "high"]], list(expected.values()), rtol=0, atol=1e-6)

@@ -93,11 +93,29 @@ def test_brant_takes_its_score_form_in_a_small_sample():
     assert fit.brant().slopes.equals(textbook.slopes)
 
 
-def test_lipsitz_has_bartletts_factor_unless_the_textbook_test_is_asked_for():
+def test_ratios_in_small_samples_have_a_regressions_f_unless_the_textbook_test_is_asked_for():
     model = cp.Ordinal("answer ~ x + z", survey(60))
-    for small_sample, factor in ((True, 1 - 8.5 / 60), (False, 1)):
-        row = model.fit(small_sample=small_sample).goodness_of_fit().tidy().loc["Lipsitz"]
-        assert row["p_value"] == pytest.approx(stats.chi2.sf(factor * row["statistic"], 9))
+    fit, textbook = model.fit(), model.fit(small_sample=False)
+    for name, tests, df in (("Lipsitz", "goodness_of_fit", 48), ("z", "test_terms", 57)):
+        row, plain = (getattr(each, tests)().tidy().loc[name] for each in (fit, textbook))
+        ratio = np.expm1(plain["statistic"] / 60) * df / row["df"]
+        assert row["p_value"] == pytest.approx(stats.f.sf(ratio, row["df"], df))
+        assert plain["p_value"] == pytest.approx(stats.chi2.sf(row["statistic"], row["df"]))
+    # A profile interval inverts that test.
+    p_value = fit.test_terms().tidy().loc["z", "p_value"]
+    limits = fit.profile_intervals("z", level=1 - p_value).tidy().loc["z", ["low", "high"]]
+    assert limits.abs().min() == pytest.approx(0, abs=1e-5)
+
+
+def test_hosmer_lemeshow_allows_for_the_variance_of_small_counts():
+    fit = cp.Ordinal("answer ~ x", cp.simulate(300, coef={"x": 1}, cutpoints=[0, 4], seed=8)).fit()
+    result = fit.goodness_of_fit()
+    row, due = result.tidy().loc["Hosmer-Lemeshow"], result.expected.to_numpy()
+    assert 0.05 < due.min() < 1
+    variance = 2 * row["df"] + (1 / due).sum() - (100 / due.sum(axis=0)).sum()
+    matched = stats.gamma(row["df"] ** 2 / variance, scale=variance / row["df"])
+    assert matched.sf(row["statistic"]) > stats.chi2.sf(row["statistic"], row["df"])
+    assert row["p_value"] == pytest.approx(matched.sf(row["statistic"]))
 
 
 def test_terms_respect_marginality_in_every_formula():
@@ -259,7 +277,7 @@ def test_the_latent_share_is_its_definition():
 
 def test_group_effects_count_as_unexplained():
     data = survey(group_sd={"psu": 1.0})
-    fit = cp.Ordinal("answer ~ x + (1 | psu)", data).fit()
+    fit = cp.Ordinal("answer ~ x + (1 | psu)", data).fit(small_sample=False)
     explained = fit.coef["x"] ** 2 * data["x"].var(ddof=0)
     expected = explained / (explained + fit.params["sd(psu)"] ** 2 + np.pi**2 / 3)
     assert fit.pseudo_r2().tidy().loc["McKelvey-Zavoina", "estimate"] == pytest.approx(expected)

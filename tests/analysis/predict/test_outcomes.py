@@ -14,7 +14,7 @@ NEW = {"x": [-0.5, 0.8]}
 def amounts():
     i = np.arange(1, 151)
     data = pd.DataFrame({"x": np.sin(i), "y": np.exp(0.8 * np.sin(i) + np.cos(i * i)).round(2)})
-    return cp.Ordinal("y ~ x", data).fit()
+    return cp.Ordinal("y ~ x", data).fit(small_sample=False)
 
 
 @pytest.fixture(scope="module")
@@ -157,3 +157,10 @@ def test_answers_in_words(survey):
     ):
         with pytest.raises(cp.CutpointsError, match=message):
             call()
+
+
+def test_the_mean_of_two_scores_has_the_interval_of_their_probability(survey):
+    fit = cp.Ordinal("answer ~ x", survey[:50]).fit()
+    mean = fit.predict_mean(NEW, scores=[2, 2, 7, 7])[["estimate", "low", "high"]]
+    chance = fit.predict_exceedance(NEW, above=10)[["estimate", "low", "high"]]
+    assert mean.to_numpy() == pytest.approx(2 + 5 * chance.to_numpy())

@@ -14,7 +14,7 @@ from cutpoints.inference.variances.variance import FEW_PER_SLOPE
 from cutpoints.likelihood.links import Array
 from cutpoints.model.problem import Problem
 
-_FREE = 5  # So few coefficients overfit too little to need it.
+_FREE = 4  # So few coefficients overfit little, and keep their independent priors.
 _FURTHEST = 5  # large changes from the centre, so that no extreme value rules the variance
 
 
