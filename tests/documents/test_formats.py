@@ -1,5 +1,6 @@
 """Saved files are read back by other programs, which must find the same text and numbers."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -11,8 +12,7 @@ import simulated
 from markdown_it import MarkdownIt
 
 import cutpoints as cp
-from cutpoints.cli.tables import Titled
-from cutpoints.display import Heading
+from cutpoints.display import Heading, Printable
 from cutpoints.documents import FORMATS, markdown
 
 DATA = simulated.survey()
@@ -23,6 +23,14 @@ MARKUP = [
 ]
 SCRIPTS = ["Согласен", "非常同意", "Συμφωνώ", "نمی\u200cدانم"]
 CONTROL = "a\x00b\x1bc\nd\re\u202ef\ufffe\ud800g"
+
+
+class Titled(Printable):
+    def __init__(self, title, table):
+        self.title, self.table = title, table
+
+    def blocks(self):
+        return [Heading(self.title), self.table]
 
 
 class Everywhere(Titled):
@@ -136,7 +144,7 @@ def test_excel_holds_unrounded_numbers(tmp_path):
 
 def test_a_long_table_is_saved_whole_with_its_caution(tmp_path):
     long = Titled("Long", pd.DataFrame({"n": range(1000, 1300)}))
-    object.__setattr__(long, "caution", "Do not rely on it.")
+    long.caution = "Do not rely on it."
     assert "more rows" in str(long)
     found = texts_in(long.save(tmp_path / "a.md"))
     assert found[3:-1:2] == [f"{n:,}" for n in range(1000, 1300)] and found[-1] == long.caution
@@ -155,7 +163,10 @@ def test_every_kind_of_analysis_saves(suffix, tmp_path):
     ):
         path = saved(result, tmp_path / f"a{suffix}")
         found = path.read_text(encoding="utf-8") if suffix == ".tex" else texts_in(path)
-        assert "country" in str(found)
+        assert re.findall(r"[a-z]{4,}", str(result))[-1] in str(found)
+        assert all(number in str(found) for number in re.findall(r"0\.\d+", str(result))) or (
+            suffix == ".xlsx"  # It holds them unrounded.
+        )
 
 
 def test_a_failure_leaves_the_old_file(tmp_path, monkeypatch):

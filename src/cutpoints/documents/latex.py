@@ -20,7 +20,7 @@ _NOT_PLAIN = re.compile(r"(?<![^\W\d²])[α-ω](?![^\W\d²])|-(?=-)|[^\w\s-]|_")
 _WRAPPED = {"l": r"\raggedright", "c": r"\centering", "r": r"\raggedleft"}
 _LINES_ON_A_PAGE = 40
 # The characters that fit on a line of the article class, at each size.
-_SIZES = {r"\small": 76, r"\footnotesize": 84, r"\scriptsize": 98}
+_SIZES = {r"\small": 76, r"\footnotesize": 82, r"\scriptsize": 88}
 
 
 def write(parts: Sequence[Part], path: Path) -> None:

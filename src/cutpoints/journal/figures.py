@@ -12,10 +12,11 @@ _MOST_DECIMALS = 8
 def figures(row: Any, digits: int, *, interval: bool, stars: bool) -> tuple[Cell, Cell]:
     """Write a row of `estimate`, `se`, `low`, `high` and `p_value`.
 
-    An error that would round to zero, as that of income in dollars does, gets two digits.
+    An error that would round to zero, as that of income in dollars does, gets two digits; an interval
+    gets as many decimals as show the error's first.
     """
     if 0 < row.se < 0.5 * 10**-digits:
-        digits = 1 - math.floor(math.log10(row.se))
+        digits = (not interval) - math.floor(math.log10(row.se))
     marks = "*" * sum(row.p_value < size for size in STARS) * stars
     estimate = Cell(_written(row.estimate, digits) + marks, row.estimate)
     if interval and not math.isnan(row.low) and not math.isnan(row.high):
