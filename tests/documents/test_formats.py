@@ -26,6 +26,8 @@ CONTROL = "a\x00b\x1bc\nd\re\u202ef\ufffe\ud800g"
 
 
 class Titled(Printable):
+    caution = None
+
     def __init__(self, title, table):
         self.title, self.table = title, table
 

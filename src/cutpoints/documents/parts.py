@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 # Control characters, line separators, overrides of the writing direction, and what XML forbids.
 # Joiners and no-break spaces stay, since Persian and French need them.
 _UNSHOWN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_LONGEST_WORD, _NARROWEST_LABEL, _NARROWEST_TEXT = 30, 24, 14
+_LONGEST_WORD, _NARROWEST_LABEL, _NARROWEST_TEXT = 30, 24, 13
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from cutpoints.documents.parts import Cell, Grid, Heading, Part, Row, plain
 from cutpoints.errors import CutpointsError
 
 MOST_COLUMNS = 63  # Word's own limit
-_CHARACTER = Pt(5.2)
+_CHARACTER = Pt(5)
 _PADDING = 3  # characters
 
 

@@ -12,8 +12,8 @@ _MOST_DECIMALS = 8
 def figures(row: Any, digits: int, *, interval: bool, stars: bool) -> tuple[Cell, Cell]:
     """Write a row of `estimate`, `se`, `low`, `high` and `p_value`.
 
-    An error that would round to zero, as that of income in dollars does, gets two digits; an interval
-    gets as many decimals as show the error's first.
+    If the error would round to zero, as that of income in dollars does, there are more decimals:
+    enough for two of its digits, or for one in an interval.
     """
     if 0 < row.se < 0.5 * 10**-digits:
         digits = (not interval) - math.floor(math.log10(row.se))

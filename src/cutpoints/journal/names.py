@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+import pandas as pd
+
 from cutpoints.data.design import Design
 from cutpoints.data.frames import question_text
 from cutpoints.data.predictors import shown_order
@@ -61,7 +63,7 @@ class Columns:
 
     def _levels(self, variable: str) -> list[str]:
         dtype = self._problem.schema.types.get(variable)
-        if not hasattr(dtype, "categories"):
+        if not isinstance(dtype, pd.CategoricalDtype):
             return []
         return [f"{dtype.categories[code]}" for code in shown_order(dtype)]
 

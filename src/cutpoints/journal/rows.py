@@ -121,7 +121,8 @@ def merged(orders: Iterable[Sequence[Key]]) -> list[Key]:
     """Join several orders. What a later one adds comes just before its next known key."""
     order: list[Key] = []
     for keys in orders:
-        known, waiting, before = set(order), [], defaultdict(list)
+        known, before = set(order), defaultdict(list)
+        waiting: list[Key] = []
         for key in dict.fromkeys(keys):
             if key in known:
                 before[key], waiting = waiting, []
