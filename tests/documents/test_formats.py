@@ -26,8 +26,6 @@ CONTROL = "a\x00b\x1bc\nd\re\u202ef\ufffe\ud800g"
 
 
 class Titled(Printable):
-    caution = None
-
     def __init__(self, title, table):
         self.title, self.table = title, table
 
@@ -146,7 +144,7 @@ def test_excel_holds_unrounded_numbers(tmp_path):
 
 def test_a_long_table_is_saved_whole_with_its_caution(tmp_path):
     long = Titled("Long", pd.DataFrame({"n": range(1000, 1300)}))
-    long.caution = "Do not rely on it."
+    long._caution = "Do not rely on it."
     assert "more rows" in str(long)
     found = texts_in(long.save(tmp_path / "a.md"))
     assert found[3:-1:2] == [f"{n:,}" for n in range(1000, 1300)] and found[-1] == long.caution

@@ -131,6 +131,14 @@ def test_different_outcomes_are_named_and_what_is_omitted_is_listed():
     assert table.blocks()[-1].endswith("compared. Estimated but not shown: country, cutpoints.")
 
 
+def test_a_fit_on_partitions_gives_the_same_table():
+    partitions = pytest.importorskip("dask.dataframe").from_pandas(DATA, npartitions=2)
+    formula = "answer ~ sex + C(age > 40)"
+    table = cp.table(fit(formula, partitions))
+    assert rows(table) == rows(cp.table(fit(formula)))
+    assert labelled(table)["False"] == ["ref."]
+
+
 def test_bad_requests_are_refused():
     probit = fit("answer ~ x", link="probit")
     for arguments, options, message in [

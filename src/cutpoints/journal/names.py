@@ -16,7 +16,9 @@ _WRAPPED = re.compile(r"C\((?:`([^`]+)`|(\w+))(?:,.*)?\)", re.DOTALL)
 
 def display_name(problem: Problem, column: str, level: str | None = None) -> str:
     """Return what a table calls a column, or one of its levels (given as text)."""
-    return question_text(problem.data.source, column) if level is None else level
+    if level is not None:
+        return level
+    return question_text(problem.data.source, column) if problem.in_memory else column
 
 
 class Piece(NamedTuple):
@@ -41,7 +43,11 @@ class Columns:
         for first, *others in self.pieces.values():
             if first.level is not None and not others:
                 coded[first.variable].append(first.level)
-        self.levels = {name: self._levels(name) or found for name, found in coded.items()}
+        # A computed factor, such as C(age > 40), is not in the schema.
+        self.levels = {
+            name: self._levels(name) or ["False"] * (found == ["True"]) + found
+            for name, found in coded.items()
+        }
         self.reference = {
             name: rest.pop()
             for name, found in coded.items()

@@ -14,6 +14,7 @@ from cutpoints.api.results import Posterior, Result
 from cutpoints.display import Block, Printable
 from cutpoints.documents.parts import Cell, Grid, Heading, Row
 from cutpoints.errors import ModelError, listing, suggestion
+from cutpoints.fitting.multilevel import boundary_notes
 from cutpoints.interop import maketables
 from cutpoints.journal.figures import STARS, figures
 from cutpoints.journal.names import display_name
@@ -244,14 +245,16 @@ def _column(name: str, result: Any, level: float, odds_ratios: bool) -> _Column:
         numbers.loc[odds.index, odds.columns] = odds
         with np.errstate(invalid="ignore"):
             numbers.loc[odds.index, "se"] *= odds["estimate"]  # The delta method.
+    posterior = isinstance(result, Posterior)
+    at_boundary = [] if posterior else boundary_notes(problem, result._estimate.theta)
     return _Column(
         dict(zip(numbers.index, numbers.itertuples(index=False), strict=True)),
         entries_of(problem),
         _statistics(result),
         ", ".join(display_name(problem, answer) for answer in problem.spec.answers),
         (result.nobs, *sorted(problem.spec.questions)),
-        [*summary.origin_notes(problem), *result.notes],
-        isinstance(result, Posterior),
+        [*summary.origin_notes(problem), *at_boundary, *result.notes],
+        posterior,
     )
 
 
