@@ -62,6 +62,7 @@ SECTIONS = {
         *(Scenario(f"{link.title()}, n = 200", replace(ORDINARY, n=200, link=link), USUAL,
                    ("parameters", "effects", "versus", *TESTS), 300)
           for link in ("probit", "cloglog", "loglog", "cauchit")),
+        Scenario("19 predictors, n = 100", MANY, " + ".join(MANY.coef), ("parameters",), 300),
         Scenario("Year × sex, n = 1,000", YEARS, "year * female + region",
                  ("parameters", "effects", "terms", "parallel", "scale"), 300),
         Scenario("Age and its square, n = 300", SQUARE, "age + I(age**2) + region",
@@ -95,6 +96,8 @@ SECTIONS = {
         Scenario("Firth, n = 50", SMALL, USUAL, (*INTERVALS, "terms"), 400, fit=FIRTH),
         Scenario("Firth, an answer given by 1%", RARE_ANSWER, USUAL, ("parameters", "averages"),
                  400, fit=FIRTH),
+        Scenario("Firth, 19 predictors, n = 100", MANY, " + ".join(MANY.coef), ("parameters",), 300,
+                 fit=FIRTH),
         Scenario("Firth, a category of 4", with_minority(4, 2.5), "age + minority",
                  ("parameters", "predictions", "effects"), 400, fit=FIRTH),
     ],

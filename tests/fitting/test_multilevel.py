@@ -26,7 +26,8 @@ def test_group_effects_agree_with_clmm():
 
 def test_predictions_for_a_known_group_a_new_one_and_the_population(fit):
     z = fit.cutpoints.iloc[0] - fit.latent_mean(PERSON)["estimate"].item()
-    sd, effect = fit.params["sd(school)"], fit.group_effects().loc[(3, "Intercept"), "estimate"]
+    sd = model("intercept", DATA, counts=None).fit(small_sample=False).params["sd(school)"]
+    effect = fit.group_effects().loc[(3, "Intercept"), "estimate"]
     averaged = integrate.quad(lambda a: special.expit(z - sd * a) * stats.norm.pdf(a), -9, 9)[0]
     new, population = (
         fit.predict_intervals(PERSON, groups=groups).iloc[0] for groups in ("new", "population")

@@ -53,8 +53,8 @@ class Model(Printable):
         robust
             Use sandwich errors. A survey design always has design-based ones.
         small_sample
-            Correct errors, intervals and tests for few groups, few clusters and tiny
-            categories. False gives the textbook ones, as R prints them.
+            Correct group spreads, errors, intervals and tests for few groups, few clusters, few
+            people and tiny categories. False gives the textbook ones, as R prints them.
         bias_reduction
             Use Firth's adjusted scores, whose estimates stay finite under separation.
         quadrature

@@ -95,7 +95,7 @@ def fit_estimate_blocks(maximum: MLEstimate) -> list[Block]:
         df = f", with {degrees_of_freedom(maximum)}" if np.isfinite(variance.df) else ""
         measures += f" Errors are {variance.name}{df}."
     elif letter == "t":
-        measures += " Errors and tests allow for the number of groups."
+        measures += " Spreads, errors and tests allow for the number of groups."
     return [
         *blocks,
         *origin_notes(maximum.problem),

@@ -150,7 +150,7 @@ class Estimation:
         Use sandwich errors.
     no_small_sample
         Give the textbook errors and tests, as R does, with no correction for few groups, few
-        clusters or tiny categories.
+        clusters, few people or tiny categories.
     bias_reduction
         Use Firth's adjusted scores, which keep estimates finite under separation.
     quadrature

@@ -33,11 +33,12 @@ def at_nodes(fit, x):
 
 def test_default_averages_integrate_over_the_population_and_say_so():
     data = panel()
-    fit = cp.Ordinal("y ~ x + (1 | person)", data).fit()
+    model = cp.Ordinal("y ~ x + (1 | person)", data)
+    fit, at_maximum = model.fit(), model.fit(small_sample=False)
     found = fit.average_probabilities()
-    low, high = PRIOR @ at_nodes(fit, [0, 1])
+    low, high = PRIOR @ at_nodes(at_maximum, [0, 1])
 
-    expected = (PRIOR @ at_nodes(fit, data["x"])).mean(axis=0)
+    expected = (PRIOR @ at_nodes(at_maximum, data["x"])).mean(axis=0)
     assert found.tidy()["estimate"].to_numpy() == pytest.approx(expected, abs=1e-7)
     for effect in (fit.marginal_effects(), fit.contrast("x", 0, 1)):
         assert effect.tidy()["estimate"].to_numpy() == pytest.approx(high - low, abs=1e-7)
