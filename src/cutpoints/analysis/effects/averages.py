@@ -9,7 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from cutpoints.analysis.effects.differences import skew_of_differences
+from cutpoints.analysis.effects.differences import logit_gaps, skew_of_differences
+from cutpoints.analysis.effects.evidence import evidence
 from cutpoints.estimates.estimate import Distribution, Jacobian, Quantity, Range, Summary
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.links import Array
@@ -103,6 +104,82 @@ Mix = Callable[[Array], Array]
 """A linear function of averages, which it takes as (..., average, value)."""
 
 
+@dataclass(frozen=True)
+class Combination:
+    """`contrasts @ averages @ scores`, with the rows' predictors held fixed.
+
+    `sides` is there if a fit's intervals and tests allow for the skew of differences: each is
+    `size` times the first of two `shares`, which have `slopes`, less the second.
+    """
+
+    parameters: Distribution
+    quantity: Quantity
+    jacobian: Jacobian | None = None
+    sides: tuple[Array, Array, Array] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        parameters: Distribution,
+        averages: Sequence[Source],
+        contrasts: Array,
+        scores: Array | None = None,
+        *,
+        skewed: bool = False,
+    ) -> Self:
+        """`contrasts` is (contrast, average), and `scores`, if there are any, (answer, score).
+
+        With `skewed`, each contrast sums to zero, and the scores are zeros and ones.
+        """
+
+        def sum_of_products(values: Array) -> Array:
+            # Thresholds that cross in one average must blank only the contrasts that use it.
+            undefined = (contrasts != 0).astype(float) @ np.isnan(values) > 0
+            values = np.where(undefined, np.nan, contrasts @ np.nan_to_num(values))
+            return values if scores is None else values @ scores
+
+        if parameters.evaluations > 1:
+            return cls(parameters, _for_draws(parameters, averages, sum_of_products))
+        tangents = _for_each(averages, lambda average: _tangent(average, parameters.theta))
+        values, slopes = map(np.stack, zip(*tangents, strict=True))
+        quantity, jacobian = _for_fit(parameters.theta, averages, values, slopes, sum_of_products)
+        if not skewed:
+            return cls(parameters, quantity, jacobian)
+        if scores is not None:
+            values, slopes = values @ scores, scores.T @ slopes
+        size = np.abs(contrasts).sum(axis=1, keepdims=True) / 2
+        sides = np.maximum([contrasts, -contrasts], 0) / size
+        shares = (sides @ np.nan_to_num(values)).reshape(2, -1)
+        by_side = np.tensordot(sides, np.nan_to_num(slopes), 1).reshape(*shares.shape, -1)
+        return cls(parameters, quantity, jacobian, (size, shares, by_side))
+
+    def summary(self, level: float, within: Range = "real") -> Summary:
+        """Return the values with their intervals."""
+        # Rounding can take a sum of shares just past one, where it would have no interval.
+        ends = (0, 1) if within == "probability" else (-np.inf, np.inf)
+        summary = self.parameters.summarise(
+            lambda theta: np.clip(self.quantity(theta), *ends),
+            level,
+            jacobian=self.jacobian,
+            within=within,
+        )
+        if self.sides:
+            size, *sides = self.sides
+            skew = skew_of_differences(self.parameters, *sides, level).reshape(2, len(size), -1)
+            low, high = summary[2:] + np.where(np.isnan(summary.se), 0, size * skew)
+            summary = summary._replace(low=low, high=high)
+        return Summary(*np.where(np.isnan(summary.estimate), np.nan, summary))
+
+    def tested(self, level: float, within: Range = "real") -> Array:
+        """Return the summary's parts, and then p-values that agree with its intervals."""
+        summary, quantity, jacobian = self.summary(level, within), self.quantity, self.jacobian
+        if self.sides:
+            gaps, slopes = logit_gaps(*self.sides[1:])
+            quantity, jacobian = (lambda _: gaps), (lambda _: slopes)
+        found = evidence(self.parameters, quantity, jacobian).reshape(summary.se.shape)
+        return np.array([*summary, np.where(np.isnan(summary.se), np.nan, found)])
+
+
 def summarise_averages(
     parameters: Distribution,
     averages: Sequence[Source],
@@ -110,42 +187,9 @@ def summarise_averages(
     level: float = 0.95,
     within: Range = "real",
     scores: Array | None = None,
-    *,
-    skewed: bool = False,
 ) -> Summary:
-    """Summarise `contrasts @ averages @ scores`, with the rows' predictors held fixed.
-
-    `contrasts` is (contrast, average), and `scores`, if there are any, (answer, score). With
-    `skewed`, each contrast sums to zero, and a fit's interval allows for a difference's skew.
-    """
-
-    def sum_of_products(values: Array) -> Array:
-        # Thresholds that cross in one average must blank only the contrasts that use it.
-        undefined = (contrasts != 0).astype(float) @ np.isnan(values) > 0
-        values = np.where(undefined, np.nan, contrasts @ np.nan_to_num(values))
-        return values if scores is None else values @ scores
-
-    if parameters.evaluations == 1:
-        tangents = _for_each(averages, lambda average: _tangent(average, parameters.theta))
-        values, slopes = map(np.stack, zip(*tangents, strict=True))
-        quantity, jacobian = _for_fit(parameters.theta, averages, values, slopes, sum_of_products)
-    else:
-        quantity, jacobian = _for_draws(parameters, averages, sum_of_products), None
-    # Rounding can take a sum of shares just past one, where it would have no interval.
-    ends = (0, 1) if within == "probability" else (-np.inf, np.inf)
-    summary = parameters.summarise(
-        lambda theta: np.clip(quantity(theta), *ends), level, jacobian=jacobian, within=within
-    )
-    if skewed and parameters.evaluations == 1:
-        # A contrast is `size` times the difference of two weighted means of the averages.
-        size = np.abs(contrasts).sum(axis=1, keepdims=True) / 2
-        sides = np.maximum([contrasts, -contrasts], 0) / size
-        shares = (sides @ np.nan_to_num(values)).reshape(2, -1)
-        by_side = np.tensordot(sides, np.nan_to_num(slopes), 1).reshape(*shares.shape, -1)
-        skew = skew_of_differences(parameters, shares, by_side, level).reshape(2, len(size), -1)
-        low, high = summary[2:] + np.where(np.isnan(summary.se), 0, size * skew)
-        summary = summary._replace(low=low, high=high)
-    return Summary(*np.where(np.isnan(summary.estimate), np.nan, summary))
+    """Summarise a `Combination`."""
+    return Combination.of(parameters, averages, contrasts, scores).summary(level, within)
 
 
 def _for_each(averages: Sequence[Source], work: Callable[[Average], Any]) -> list:

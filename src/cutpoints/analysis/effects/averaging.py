@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.checks.answered import observed_shares
-from cutpoints.analysis.effects.averages import Average, summarise_averages
+from cutpoints.analysis.describe.scores import Scores, answer_scores
+from cutpoints.analysis.effects.averages import Average, Combination
 from cutpoints.analysis.effects.changes import (
     Change,
     Differences,
@@ -21,6 +22,7 @@ from cutpoints.analysis.effects.changes import (
     described,
     written,
 )
+from cutpoints.analysis.effects.evidence import evidence_name
 from cutpoints.analysis.effects.steps import NoDerivative
 from cutpoints.analysis.effects.table import NUMBERS, AverageTable
 from cutpoints.analysis.grouping import ByGroups
@@ -48,15 +50,16 @@ def marginal_effects(
     level: float = 0.95,
     question: str | None = None,
     groups: str | None = None,
+    **scoring: Any,
 ) -> AverageTable:
     """Return each variable's average effect on each answer's probability."""
-    averager = _Averager(estimate, question, by, at, level, groups)
+    averager = Averager(estimate, question, by, at, level, groups, **scoring)
     changes, notes = averager.variables.effects(terms)
     averager.warnings += notes
     table = averager.table(changes, skip=terms is None and len(changes) > 1)
     meaning = (
-        "Each is a change in probability: from a factor's reference level, from the lower of "
-        "two values, or per unit of any other number."
+        f"Each is a change in {averager.measure}: from a factor's reference level, from the lower "
+        "of two values, or per unit of any other number."
     )
     return averager.result("Average marginal effects on", table, meaning)
 
@@ -69,9 +72,10 @@ def contrast(
     level: float = 0.95,
     question: str | None = None,
     groups: str | None = None,
+    **scoring: Any,
 ) -> AverageTable:
     """Return the effect of (variable, start, end), or of (first setting, second setting)."""
-    averager = _Averager(estimate, question, by, at, level, groups)
+    averager = Averager(estimate, question, by, at, level, groups, **scoring)
     if len(change) == 3 and isinstance(name := change[0], str):
         start, end = (averager.variables.setting({name: value}) for value in change[1:])
         term = f"{name} from {written(start[name])} to {written(end[name])}"
@@ -84,7 +88,7 @@ def contrast(
             "settings, like contrast({'age': 30}, {'age': 60})."
         )
     table = averager.table([Differences([term], start, [end])])
-    meaning = "Each is the probability at the second setting less that at the first."
+    meaning = f"Each is {averager.measure} at the second setting less that at the first."
     return averager.result("Average contrast in", table, meaning)
 
 
@@ -95,19 +99,23 @@ def average_probabilities(
     level: float = 0.95,
     question: str | None = None,
     groups: str | None = None,
+    **scoring: Any,
 ) -> AverageTable:
     """Return each answer's probability, averaged over the respondents."""
-    averager = _Averager(estimate, question, by, at, level, groups)
+    averager = Averager(estimate, question, by, at, level, groups, **scoring)
     table = averager.table([Differences([""], None, [{}])], within="probability")
-    meaning = "Each is a predicted probability, averaged over the respondents."
+    meaning = f"Each is {averager.measure}, as predicted and averaged over the respondents."
     if averager.outside and not at:
         members = list(averager.members.values())
-        table["observed"] = observed_shares(estimate.problem, averager.question, members)[0].ravel()
-        meaning += " The observed shares are beside them."
-    return averager.result("Average probabilities of", table.drop(columns="term"), meaning)
+        observed = observed_shares(estimate.problem, averager.question, members)[0]
+        scores = averager.scores
+        table["observed"] = np.ravel(observed if scores is None else observed @ scores.values)
+        meaning += " The observed values are beside them."
+    title = "Average probabilities of" if averager.in_shares else "Average scores of"
+    return averager.result(title, table.drop(columns="term"), meaning)
 
 
-class _Averager:
+class Averager:
     """The rows, groups and settings to average over, and the warnings that turn up."""
 
     def __init__(
@@ -118,6 +126,7 @@ class _Averager:
         at: At | None,
         level: float,
         groups: str | None,
+        **scoring: Any,
     ) -> None:
         check_level(level)
         self.estimate, self.level = estimate, level
@@ -127,13 +136,21 @@ class _Averager:
         self.members = self._members(by)
         self.treatment, self.outside = self._treatment(by, groups)
         self.cut_layout = estimate.layout.cut_layout(self.question)
-        if self.cut_layout.count >= MAX_ANSWERS:
-            raise ModelError(
-                f"'{self.question}' has {self.cut_layout.count + 1:,} different answers, "
-                f"and averages for each answer allow {MAX_ANSWERS}. Use predict_mean(), "
-                "predict_quantile() or predict_exceedance(), or round the answers."
-            )
+        self.scores = self._scores(scoring)
         self.settings = self._settings({} if at is None else at)
+
+    @property
+    def in_shares(self) -> bool:
+        """Whether what is averaged is a probability."""
+        return self.scores is None or self.scores.is_share
+
+    @property
+    def measure(self) -> str:
+        """What is averaged, in words."""
+        if self.scores is None:
+            return "the probability of an answer"
+        name = self.scores.name
+        return f"the probability of '{name}'" if self.in_shares else f"the {name}"
 
     def table(
         self, changes: list[Change], *, within: Range = "real", skip: bool = False
@@ -142,7 +159,7 @@ class _Averager:
         terms = sum(len(change.terms) for change in changes)
         _check_count(terms * len(self.members) * len(self.settings))
         found: dict[int, list[Array]] = {place: [] for place in range(len(changes))}
-        for frame, weights in self._rows():
+        for frame, weights in self.rows():
             for place in list(found):
                 try:
                     found[place].append(self._summary(changes[place], frame, weights, within))
@@ -159,7 +176,29 @@ class _Averager:
                 "form='exponential' cannot cross."
             )
         labels = self._labels([term for place in found for term in changes[place].terms])
-        return labels.join(Summary(*with_unused(self.cut_layout, numbers, axis=-1)).frame())
+        if self.scores is None:
+            numbers = with_unused(self.cut_layout, numbers, axis=-1)
+        table = labels.join(Summary(*numbers[:4]).frame())
+        if len(numbers) > 4:
+            table[evidence_name(self.treatment.parameters)] = numbers[4].ravel()
+        return table
+
+    def combination(
+        self, change: Change, frame: pd.DataFrame, weights: Array, *, differences: bool = True
+    ) -> Combination:
+        """Return a change's terms in these rows, as (term, answer or score)."""
+        if self.cut_layout.count >= MAX_ANSWERS:
+            raise ModelError(
+                f"'{self.question}' has {self.cut_layout.count + 1:,} different answers, "
+                f"and averages for each answer allow {MAX_ANSWERS}. Use predict_mean(), "
+                "predict_quantile() or predict_exceedance(), or round the answers."
+            )
+        scenarios, matrix = change.scenarios(frame, weights)
+        averages = [partial(self.average, frame, scenario) for scenario in scenarios]
+        fit, parameters = self.estimate, self.treatment.parameters
+        scores = None if self.scores is None else self.scores.values[self.cut_layout.kept, None]
+        skewed = differences and self.in_shares and isinstance(fit, MLEstimate) and fit.small_sample
+        return Combination.of(parameters, averages, matrix, scores, skewed=skewed)
 
     def result(self, title: str, table: pd.DataFrame, meaning: str) -> AverageTable:
         """Issue the warnings, and wrap a table with all that its reader needs."""
@@ -187,6 +226,15 @@ class _Averager:
         return AverageTable(
             f"{title} {self.question}", self.question, table, self.level, notes, treatment
         )
+
+    def _scores(self, scoring: dict[str, Any]) -> Scores | None:
+        scores = answer_scores(self.cut_layout.levels, **scoring)
+        if scores is not None and not np.ptp(scores.values[self.cut_layout.kept]):
+            raise ModelError(
+                f"'{scores.name}' is the same for every answer that was given, so there is "
+                f"nothing to estimate. They are {listing(self.cut_layout.kept_levels, 12)}."
+            )
+        return scores
 
     def _members(self, by: By | None) -> dict[str | None, Array]:
         """Return the respondents that have a prediction, by group."""
@@ -231,7 +279,8 @@ class _Averager:
         ]
         return [dict(zip(at, values, strict=True)) for values in itertools.product(*coded)]
 
-    def _rows(self) -> Iterator[tuple[pd.DataFrame, Array]]:
+    def rows(self) -> Iterator[tuple[pd.DataFrame, Array]]:
+        """Yield the respondents and their weights, for each group and then each setting."""
         problem = self.estimate.problem
         for rows in self.members.values():
             frame, weights = problem.filled_frame, problem.data.weighting[rows].each
@@ -241,15 +290,18 @@ class _Averager:
                 yield applied(frame, setting), weights
 
     def _summary(self, change: Change, frame: pd.DataFrame, weights: Array, within: Range) -> Array:
-        scenarios, matrix = change.scenarios(frame, weights)
-        averages = [partial(self._average, frame, scenario) for scenario in scenarios]
-        fit, parameters = self.estimate, self.treatment.parameters
-        skewed = within == "real" and isinstance(fit, MLEstimate) and fit.small_sample
+        combination = self.combination(change, frame, weights, differences=within == "real")
+        if self.scores is not None and within == "real":
+            return combination.tested(self.level)
+        if self.scores is None or self.in_shares:
+            return np.array(combination.summary(self.level, within))
+        value, se, *ends = combination.summary(self.level)
         return np.array(
-            summarise_averages(parameters, averages, matrix, self.level, within, skewed=skewed)
+            [value, se, *np.clip(ends, min(self.scores.values), max(self.scores.values))]
         )
 
-    def _average(self, frame: pd.DataFrame, scenario: Scenario) -> Average:
+    def average(self, frame: pd.DataFrame, scenario: Scenario) -> Average:
+        """Return the average of these rows in a scenario."""
         rows = applied(frame, scenario.setting)
         predictive = Predictive.of(self.estimate, rows, self.question, self.treatment)
         return Average.of(predictive, scenario.weights)
@@ -257,10 +309,11 @@ class _Averager:
     def _labels(self, terms: list[str]) -> pd.DataFrame:
         taken = ("term", "group", "answer", *NUMBERS)
         names = [f"at_{name}" if name in taken else name for name in self.settings[0]]
+        answers = self.cut_layout.levels if self.scores is None else [self.scores.name]
         rows = [
             (term, group, *setting.values(), answer)
             for term, group, setting, answer in itertools.product(
-                terms, self.members, self.settings, self.cut_layout.levels
+                terms, self.members, self.settings, answers
             )
         ]
         labels = pd.DataFrame(rows, columns=["term", "group", *names, "answer"])

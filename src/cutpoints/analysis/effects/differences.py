@@ -18,6 +18,14 @@ _ANGLES = np.linspace(0, 2 * np.pi, 180, endpoint=False)[:, None]
 
 
 @np.errstate(all="ignore")
+def logit_gaps(shares: Array, slopes: Array) -> tuple[Array, Array]:
+    """Return each g and its derivatives, whose Wald test goes with the interval."""
+    first, second = special.logit(shares)
+    by_first, by_second = slopes / (shares * (1 - shares))[..., None]
+    return first - second, np.nan_to_num(by_first - by_second, posinf=0, neginf=0)
+
+
+@np.errstate(all="ignore")
 def skew_of_differences(
     parameters: Distribution, shares: Array, slopes: Array, level: float
 ) -> Array:

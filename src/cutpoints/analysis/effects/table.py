@@ -8,7 +8,7 @@ import pandas as pd
 from cutpoints.analysis.effects.changes import written
 from cutpoints.display import Block, Heading, Printable
 
-NUMBERS = ["estimate", "se", "low", "high", "observed"]
+NUMBERS = ["estimate", "se", "low", "high", "p_value", "p_positive", "observed"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,7 +32,8 @@ class AverageTable(Printable):
 
         With `by`, a column `group` follows `term`; with `at`, a column for each variable set.
         Average probabilities have no `term`, and for groups that the model does not know they
-        have the `observed` share.
+        have the `observed` share. With `at_least`, `at_most` or `scores`, `answer` names that one
+        number, and effects gain `p_value`, or for a posterior `p_positive`.
         """
         return self.table.copy()
 

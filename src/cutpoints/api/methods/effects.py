@@ -5,7 +5,7 @@ from typing import Any
 
 from cutpoints.analysis.effects import averaging
 from cutpoints.analysis.effects.table import AverageTable
-from cutpoints.choices import Groups
+from cutpoints.choices import Groups, Score
 from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
 
@@ -19,6 +19,9 @@ def marginal_effects(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    at_least: Any = None,
+    at_most: Any = None,
+    scores: Sequence[float] | Score | None = None,
 ) -> AverageTable:
     """Return each variable's average effect on the probability of each answer.
 
@@ -42,6 +45,12 @@ def marginal_effects(
     groups
         For a multilevel model, as in `predict`. By default "population", or "known" if `by`
         names a grouping or a column that is not a predictor.
+    at_least, at_most
+        An answer. One probability, of that answer or beyond, replaces those of each answer, and
+        an effect on it has a p-value.
+    scores
+        Or a mean: of a number for each answer, of the answers' own numbers ("mean"), or the Net
+        Promoter Score ("nps").
 
     Returns
     -------
@@ -50,8 +59,21 @@ def marginal_effects(
     Examples
     --------
     >>> effects = fit.marginal_effects("age", by="sex")
+    >>> fit.marginal_effects("sex", at_least=3).tidy()["estimate"].round(2).tolist()
+    [-0.24]
     """
-    return averaging.marginal_effects(estimate, terms, by, at, level, question, groups)
+    return averaging.marginal_effects(
+        estimate,
+        terms,
+        by,
+        at,
+        level,
+        question,
+        groups,
+        at_least=at_least,
+        at_most=at_most,
+        scores=scores,
+    )
 
 
 def contrast(
@@ -62,6 +84,9 @@ def contrast(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    at_least: Any = None,
+    at_most: Any = None,
+    scores: Sequence[float] | Score | None = None,
 ) -> AverageTable:
     """Return the average change in each answer's probability from one setting to another.
 
@@ -71,7 +96,7 @@ def contrast(
         A variable and two values, as in `contrast("age", 30, 60)`; or two settings, as in
         `contrast({"age": 30, "sex": "f"}, {"age": 60, "sex": "m"})`. A variable that a
         setting does not name stays as observed.
-    by, at, level, question, groups
+    by, at, level, question, groups, at_least, at_most, scores
         As in `marginal_effects`.
 
     Returns
@@ -83,7 +108,18 @@ def contrast(
     >>> fit.contrast("age", 30, 60).tidy()["estimate"].round(2).tolist()
     [-0.2, -0.03, 0.09, 0.14]
     """
-    return averaging.contrast(estimate, change, by, at, level, question, groups)
+    return averaging.contrast(
+        estimate,
+        change,
+        by,
+        at,
+        level,
+        question,
+        groups,
+        at_least=at_least,
+        at_most=at_most,
+        scores=scores,
+    )
 
 
 def average_probabilities(
@@ -94,6 +130,9 @@ def average_probabilities(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    at_least: Any = None,
+    at_most: Any = None,
+    scores: Sequence[float] | Score | None = None,
 ) -> AverageTable:
     """Return each answer's probability, averaged over the respondents.
 
@@ -102,7 +141,7 @@ def average_probabilities(
 
     Parameters
     ----------
-    by, at, level, question, groups
+    by, at, level, question, groups, at_least, at_most, scores
         As in `marginal_effects`.
 
     Returns
@@ -113,4 +152,6 @@ def average_probabilities(
     --------
     >>> shares = fit.average_probabilities(at={"age": [30, 60]})
     """
-    return averaging.average_probabilities(estimate, by, at, level, question, groups)
+    return averaging.average_probabilities(
+        estimate, by, at, level, question, groups, at_least=at_least, at_most=at_most, scores=scores
+    )
