@@ -5,6 +5,8 @@ from cutpoints.analysis.checks.goodness import GoodnessOfFit as GoodnessOfFit
 from cutpoints.analysis.checks.predictive_check import PredictiveCheck as PredictiveCheck
 from cutpoints.analysis.compare.loo import Loo as Loo
 from cutpoints.analysis.compare.model_comparison import ModelComparison as ModelComparison
+from cutpoints.analysis.describe.share_table import Shares as Shares
+from cutpoints.analysis.describe.share_table import shares as shares
 from cutpoints.analysis.effects.table import AverageTable as AverageTable
 from cutpoints.analysis.findings import Findings as Findings
 from cutpoints.analysis.hypotheses.brant import Brant as Brant

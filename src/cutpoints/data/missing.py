@@ -96,17 +96,21 @@ def suspect_notes(frame: pd.DataFrame, missing: Any) -> list[str]:
     for name, series in frame.items():
         if series.dtype.kind != "f" or codes_for(frame, str(name), missing) is not None:
             continue
-        values = series.to_numpy()[:: 1 + len(series) // _ROWS_PROBED]
-        ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        negative = ends[0] in range(-9, 0) and ends[0] != -ends[1]
-        if not (negative or any(map(is_long_code, ends))):
-            continue
-        # A predictor is seldom a short scale, so 7, 8, 9 and a step below zero are amounts.
-        few = len(np.unique(values)) <= LONGEST_SHORT_SCALE + 1
-        if codes := [code for code in stray_among(values) if not (few and -1 <= code <= 9)]:
+        if codes := suspect_codes(series.to_numpy()[:: 1 + len(series) // _ROWS_PROBED]):
             notes.append(
                 f"Column '{name}' has {listing(codes)}, far from its other values and used as "
                 "real numbers. If they mean no answer, declare them for this column: "
                 f"missing={{{name!r}: [{', '.join(map(str, codes))}]}}."
             )
     return notes
+
+
+def suspect_codes(values: np.ndarray) -> list[int]:
+    """Return what looks like codes for no answer in numbers that need not be a scale."""
+    ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    negative = ends[0] in range(-9, 0) and ends[0] != -ends[1]
+    if not (negative or any(map(is_long_code, ends))):
+        return []
+    # A predictor is seldom a short scale, so 7, 8, 9 and a step below zero are amounts.
+    few = len(np.unique(values)) <= LONGEST_SHORT_SCALE + 1
+    return [code for code in stray_among(values) if not (few and -1 <= code <= 9)]

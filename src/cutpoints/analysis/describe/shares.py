@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,16 @@ import pandas as pd
 from cutpoints.analysis.describe.centre import find_centre, whole_scale
 from cutpoints.analysis.grouping import tabulate_items
 from cutpoints.data.answers import code_answers, is_non_answer
-from cutpoints.data.cases import Sampling
+from cutpoints.data.cases import Cases, Sampling
 from cutpoints.data.frames import as_frame, column, is_ordered, question_text, tally
-from cutpoints.data.groups import By, column_names, cross_groups
+from cutpoints.data.groups import By, cross_groups
+from cutpoints.data.labelling import Labels, with_labels
 from cutpoints.data.missing import missing_for
+from cutpoints.data.selecting import select_columns
+from cutpoints.data.subset import subset_name, subset_rows
 from cutpoints.display import Block, Heading, Printable, percent
 from cutpoints.errors import DataError, ModelError, listing
-from cutpoints.values import labels
+from cutpoints.values.labels import Key, key, keys, plain
 
 _MOST_LEVELS = 101
 
@@ -48,6 +51,8 @@ class AnswerShares(Printable):
     left_out: dict[str, int]
     weights: str | None
     scale_is_assumed: bool
+    subset: str | None = field(default=None, kw_only=True)
+    labels: Labels = field(default=Labels(), kw_only=True)
 
     @property
     def shares(self) -> pd.DataFrame:
@@ -58,6 +63,8 @@ class AnswerShares(Printable):
     def notes(self) -> str:
         """What a reader needs to know about weighting, and about who is not counted."""
         sentences, levels = [], self.totals.columns
+        if self.subset is not None:
+            sentences.append(f"Only the {self.subset}.")
         if self.weights is not None:
             sentences.append(f"Weighted by {self.weights}; n is unweighted.")
         if self.left_out:
@@ -68,57 +75,88 @@ class AnswerShares(Printable):
             sentences.append(f"The scale is taken to run from {levels[0]} to {levels[-1]}.")
         return " ".join(sentences)
 
+    def labelled(self) -> Self:
+        """Return the table as it is shown, with labels for its groups and answers."""
+        index, levels = self.totals.index, list(self.totals.columns)
+        if index.nlevels > 1:
+            first, *by = index.names
+            rows = [(item, *map(self.labels.level, by, group)) for item, *group in index]
+            index = pd.MultiIndex.from_tuples(rows, names=[first, *map(self.labels.column, by)])
+        if coded := [item for item in self.questions if item in self.labels.codes]:
+            levels = [self.labels.level(coded[0], level) for level in levels]
+        totals = pd.DataFrame(self.totals.to_numpy(), index, levels)
+        return replace(self, totals=totals, respondents=self.respondents.set_axis(index))
+
     def blocks(self) -> list[Block]:
         table = self.shares.map(percent, na_action="ignore")
         table.insert(table.shape[1], "n", self.respondents, allow_duplicates=True)
         return [Heading("Answers"), table, *filter(None, [self.notes])]
 
 
-def answer_shares(
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """The answers of the people who count, and their table.
+
+    `groups` and each item's `answers` have a code for each case, with -1 for no answer.
+    """
+
+    cases: Cases
+    groups: np.ndarray
+    answers: dict[str, np.ndarray]
+    table: AnswerShares
+
+
+def read_responses(
     data: Any,
     items: str | Sequence[str],
     *,
     by: By | None = None,
     levels: Sequence | None = None,
     missing: Any = None,
-    counts: str | None = None,
-    weights: str | None = None,
+    subset: Any = None,
+    labels: Any = None,
     neutral: Any = None,
-) -> AnswerShares:
-    """Tabulate the answers to items by group. The arguments are those of `plot.likert`."""
-    frame, names = as_frame(data), column_names(items)
-    if not names:
+    **design: Any,
+) -> Responses:
+    """Tabulate the answers to items by group. The arguments are those of `cp.shares`."""
+    frame = with_labels(as_frame(data), labels)
+    if not (names := select_columns(frame, items)):
         raise ModelError("Name at least one column of answers.")
     scale, codes, assumed = _coded(frame, names, levels, missing)
-    sampling = Sampling.read(frame, missing, counts=counts, weights=weights)
-    weighting, present = sampling.weights, sampling.eligible
-    group, groups = np.zeros(len(frame), dtype=np.intp), [()]
+    sampling = Sampling.read(frame, missing, **design)
+    domain = subset_rows(frame, subset, missing, names)
+    weighting, present = sampling.weights, sampling.eligible & domain
+    group, groups, grouping = np.zeros(len(frame), dtype=np.intp), [()], []
     if by is not None:
-        group, groups = cross_groups(frame, by, missing=missing, people=weighting.counts)
+        grouping, people = select_columns(frame, by), weighting.people * domain
+        group, groups = cross_groups(frame, grouping, missing=missing, people=people)
     used = present & (group >= 0)
-    grouping = [] if by is None else column_names(by)
-
-    answers, shape = (codes[name] for name in names), (len(groups), len(scale))
-    totals, people = tabulate_items(np.where(used, group, -1), answers, weighting, shape)
-    left_out: Counter[str] = Counter()
-    for name in names:
-        silent = used & (codes[name] < 0)
-        left_out += _by_label(column(frame, name)[silent], weighting[silent].counts)
+    cases = Cases(frame, np.flatnonzero(used), sampling, (*names, *grouping))
+    keep = slice(None) if used.all() else cases.rows
+    answers, shape = {name: codes[name][keep] for name in names}, (len(groups), len(scale))
+    totals, people = tabulate_items(group[keep], answers.values(), cases.weighting, shape)
     if not np.any(totals):
         raise DataError(
             f"There are no answers to show for {listing(names)}: every row lacks an answer, "
             "a group or a weight above zero."
         )
+
+    left_out: Counter[str] = Counter()
+    for name in names:
+        silent = used & (codes[name] < 0)
+        left_out += _by_label(column(frame, name)[silent], weighting[silent].counts)
     left_out = Counter(dict(left_out.most_common()))
     lost = weighting[present & ~used].nobs
     left_out[f"no {' or '.join(map(str, grouping))}"] += lost * len(names)
-    if weights is not None:
-        left_out["no weight"] += int((~present).sum()) * len(names)
+    weights = sampling.names.get("weights")
+    unplaced = domain & ~present & (weighting.people > 0)
+    lacking = ["weight"] * bool(weights) + [x.name for x in sampling.design.values() if x.hasnans]
+    left_out[f"no {' or '.join(map(str, lacking))}"] += weighting[unplaced].nobs * len(names)
 
     rows = [(name, *each) for name in names for each in groups]
     index = pd.MultiIndex.from_tuples(rows, names=["item", *grouping])
     index = index if grouping else index.get_level_values(0)
-    return AnswerShares(
+    table = AnswerShares(
         totals=pd.DataFrame(totals, index, list(scale)),
         respondents=pd.Series(people, index, name="n"),
         centre=find_centre(scale, neutral),
@@ -126,28 +164,36 @@ def answer_shares(
         left_out=dict(+left_out),
         weights=weights,
         scale_is_assumed=assumed,
+        subset=None if subset is None else subset_name(subset),
+        labels=Labels.of(frame, cases.columns),
     )
+    return Responses(cases, group[keep], answers, table)
+
+
+def answer_shares(data: Any, items: str | Sequence[str], **options: Any) -> AnswerShares:
+    """Return just the table of `read_responses`."""
+    return read_responses(data, items, **options).table
 
 
 def _coded(
     frame: pd.DataFrame, names: list[str], levels: Any, missing: Any
 ) -> tuple[tuple, dict[str, np.ndarray], bool]:
     """Return the scale without its non-answers, the codes, and whether its ends are a guess."""
-    placed: set[labels.Key] = set()
+    placed: set[Key] = set()
     if pd.api.types.is_list_like(levels, allow_sets=False):
         levels = list(levels)
         # "Not sure" listed between two answers is on the scale; at either end it is not.
         real = [place for place, level in enumerate(levels) if not is_non_answer(level)]
         levels = levels[real[0] : real[-1] + 1] if real else levels
-        placed = labels.keys(levels)
+        placed = keys(levels)
     series = [column(frame, name) for name in names]
     found = {value for each in series for value in tally(each)[1][: 2 * _MOST_LEVELS]}
-    silent = labels.keys(filter(is_non_answer, found)) - placed
+    silent = keys(filter(is_non_answer, found)) - placed
     if isinstance(missing, Mapping):
         declared = missing_for(frame, names, missing)
-        missing = {name: labels.keys(codes) | silent for name, codes in declared.items()}
+        missing = {name: keys(codes) | silent for name, codes in declared.items()}
     else:
-        missing = labels.keys(missing) | silent
+        missing = keys(missing) | silent
     answers = code_answers(frame, names, levels=levels, missing=missing)
     scale = answers.levels
     if len(scale) > _MOST_LEVELS:
@@ -169,10 +215,10 @@ def _by_label(series: pd.Series, people: np.ndarray | None) -> Counter[str]:
     """Count non-answers under their own labels, whatever the letter case."""
     places, values, _ = tally(series)
     counted = np.bincount(np.add(places, 1, dtype=np.intp), people, len(values) + 1)
-    names: dict[labels.Key, str] = {"": "no answer"}
+    names: dict[Key, str] = {"": "no answer"}
     causes: Counter[str] = Counter()
     for value, count in zip(["", *values], counted, strict=True):
-        plain = labels.plain(value)
-        name = f"“{plain}”" if isinstance(plain, str) else f"code {plain}"
-        causes[names.setdefault(labels.key(value), name)] += int(count)
+        shown = plain(value)
+        name = f"“{shown}”" if isinstance(shown, str) else f"code {shown}"
+        causes[names.setdefault(key(value), name)] += int(count)
     return causes
