@@ -150,6 +150,12 @@ class Ordinal(Model):
         The answers from lowest to highest.
     missing
         Codes that mean no answer: a list for the answer, or a list for each column by name.
+    subset
+        The rows to use: a condition such as `"age >= 65"`, or True or False for each. Under a
+        survey design they are a domain, and the other rows stay in the design.
+    labels
+        What to show for columns and their codes, in place of the file's own, such as
+        `{"Q1": "Department", "china": {0: "Mexico", 1: "China"}}`. No name in the results changes.
     thresholds
         A one-sided formula for covariates that move the cut points, such as `"~ country"`.
     form
@@ -184,6 +190,8 @@ class Ordinal(Model):
         link: Link = "logit",
         levels: Any = None,
         missing: Any = None,
+        subset: Any = None,
+        labels: Any = None,
         thresholds: str | None = None,
         form: Form = "exponential",
         scale: str | None = None,
@@ -214,7 +222,7 @@ class Chopit(Model):
         The covariates that move the cut points. By default the formula's predictors.
     vignette_scale
         The error scale of the vignettes: one in "common", one for "each", or "fixed" at 1.
-    data, link, levels, missing, form, counts, weights, cluster, strata, fpc
+    data, link, levels, missing, subset, labels, form, counts, weights, cluster, strata, fpc
         As in `Ordinal`.
 
     References
@@ -236,6 +244,8 @@ class Chopit(Model):
         link: Link = "probit",
         levels: Any = None,
         missing: Any = None,
+        subset: Any = None,
+        labels: Any = None,
         thresholds: str | None = None,
         form: Form = "exponential",
         vignette_scale: VignetteScale = "common",

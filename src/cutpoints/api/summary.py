@@ -41,9 +41,10 @@ def model_blocks(problem: Problem, method: str | None = None) -> list[Block]:
 def data_blocks(problem: Problem) -> list[Block]:
     """Give the levels with their counts, and account for every row."""
     data, spec = problem.data, problem.spec
-    total, dropped = data.total_rows, data.total_rows - len(data)
+    total, dropped = data.total_rows, data.total_rows - data.outside - len(data)
     account = f"{len(data):,} of {total:,} rows used"
     account += f", standing for {data.nobs:,} people" if spec.counts else ""
+    account += f"; {data.outside:,} not in the subset" if data.outside else ""
     account += f"; {dropped:,} dropped." if dropped else "; none dropped."
     if data.missing:
         account += f" Missing: {', '.join(f'{name} {n:,}' for name, n in data.missing.items())}."

@@ -13,6 +13,7 @@ from cutpoints.data.formula import Terms
 from cutpoints.data.frames import as_frame
 from cutpoints.data.missing import suspect_notes
 from cutpoints.data.schema import Schema
+from cutpoints.data.view.labelling import Labels
 from cutpoints.errors import listing
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
@@ -105,6 +106,12 @@ class Problem:
     def members(self) -> list[Array]:
         """Each respondent's group in each grouping; -1 without an answer that it moves."""
         return [members for _, members in self._groupings]
+
+    @cached_property
+    def labels(self) -> Labels:
+        """What a reader is shown for the table's columns and codes."""
+        source = self.data.source
+        return Labels.of(source, [*self.data.columns, *source.columns], self.spec.answer)
 
     @cached_property
     def schema(self) -> Schema:

@@ -22,6 +22,8 @@ from cutpoints.data.predictors import (
     without_unused_levels,
 )
 from cutpoints.data.schema import Schema
+from cutpoints.data.view.labelling import with_labels
+from cutpoints.data.view.subset import subset_rows
 from cutpoints.data.weights import Weights
 from cutpoints.errors import DataError, ModelError, listing
 from cutpoints.likelihood.links import Array
@@ -46,9 +48,11 @@ class ModelData(Cases):
     complete
         Who has every predictor. Only vignettes can keep anyone else in the sample.
     missing
-        How many rows lack each column.
+        How many rows of the subset lack each column.
     population
         Where transforms learn their constants, if these rows only stand for a larger table.
+    outside
+        How many rows are not in the subset, besides those that weigh nothing.
     """
 
     frame: pd.DataFrame
@@ -58,6 +62,7 @@ class ModelData(Cases):
     complete: Array
     missing: dict[str, int]
     population: Population | None = None
+    outside: int = 0
 
     @classmethod
     def from_arrays(
@@ -158,7 +163,8 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
     For one part of a larger table, `like` gives the predictors' types and levels. Such a
     part may be empty.
     """
-    source = data.copy(deep=False)  # Later edits by the user must not reach the model.
+    # Later edits by the user must not reach the model.
+    source = with_labels(data, spec.labels).copy(deep=False)
     data = source.reset_index(drop=True)
     names = predictor_names(spec, data.columns)
     if reused := [name for name in spec.questions if name in names]:
@@ -183,10 +189,15 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
         placed = _none_of(absent, list(variables(spec.thresholds, data.columns)), len(data))
         used = placed & np.any([codes >= 0 for codes in answers.values()], axis=0)
     absent |= sampling.gaps
+    domain = subset_rows(source, spec.subset, spec.missing, list(answers))
+    outside = 0
+    if spec.subset is not None:
+        outside = int(np.count_nonzero(~domain & (sampling.weights.each != 0)))
+        used, absent = used & domain, {name: rows & domain for name, rows in absent.items()}
     missing = {name: n for name, rows in absent.items() if (n := int(np.count_nonzero(rows)))}
     rows = np.flatnonzero(used & sampling.eligible)
     if not len(rows) and like is None:
-        _refuse_empty(missing, len(data))
+        _refuse_empty(missing, len(data) - outside)
 
     frame = pd.DataFrame(predictors, index=data.index, copy=False)
     keep = slice(None) if len(rows) == len(data) else rows
@@ -200,7 +211,17 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
     highest = None if highest is None else highest[keep]
     columns = tuple(columns_used(spec, data.columns))
     prepared = ModelData(
-        source, rows, sampling, columns, frame, levels, answers, highest, complete[keep], missing
+        source,
+        rows,
+        sampling,
+        columns,
+        frame,
+        levels,
+        answers,
+        highest,
+        complete[keep],
+        missing,
+        outside=outside,
     )
     if like is None:
         _ = prepared.units  # A design with no variance is refused before anything is fitted.

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from cutpoints.choices import Form, Spacing, VignetteScale
 from cutpoints.data.formula import GroupTerm, Terms, parse_model, parse_terms
+from cutpoints.data.view.subset import subset_name
 from cutpoints.errors import ModelError, check_choice, listing
 from cutpoints.likelihood.links import LINKS
 
@@ -52,6 +53,8 @@ class ModelSpec:
     vignette_scale: str = "common"
     levels: Any = None
     missing: Any = None
+    subset: Any = field(default=None, compare=False)
+    labels: Any = field(default=None, compare=False)
     offset: str | None = None
     counts: str | None = None
     weights: str | None = None
@@ -168,6 +171,8 @@ class ModelSpec:
             parts.append(f"scale ~ {' + '.join(map(str, self.scale))}")
         if self.spacing != "flexible":
             parts.append(f"{self.spacing} cut points")
+        if self.subset is not None:
+            parts.append(subset_name(self.subset))
         return parts + [f"{role} {name}" for role in _COLUMNS if (name := getattr(self, role))]
 
     def only(self, *names: str) -> dict[str, Question]:

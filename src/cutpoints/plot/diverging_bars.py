@@ -42,6 +42,8 @@ def likert(
     by: By | None = None,
     levels: Sequence | None = None,
     missing: Any = None,
+    subset: Any = None,
+    labels: Any = None,
     counts: str | None = None,
     weights: str | None = None,
     percent: bool = True,
@@ -59,7 +61,7 @@ def likert(
     data
         The survey.
     items
-        A column of answers, or several that share a scale.
+        A column of answers, several that share a scale, or a pattern such as `"Q3_*"`.
     by
         One or more grouping columns. A numeric one with many values is binned.
     levels
@@ -67,6 +69,8 @@ def likert(
         chose, since the data cannot show that it exists.
     missing
         Codes that mean no answer: a list for the items, or a mapping from column to list.
+    subset, labels
+        The rows to draw, and what to call columns and codes, as in `Ordinal`.
     counts, weights
         A column of how many people each row stands for, or of sampling weights.
     percent
@@ -97,6 +101,8 @@ def likert(
         by=by,
         levels=levels,
         missing=missing,
+        subset=subset,
+        labels=labels,
         counts=counts,
         weights=weights,
         neutral=neutral,
@@ -112,7 +118,7 @@ def likert(
 
 
 def draw_bars(ax: Axes, table: AnswerShares, percent: bool) -> None:
-    width = canvas.width_of(ax)
+    width, table = canvas.width_of(ax), table.labelled()
     heading, names = _titles(table)
     rows = _arrange(table, names, width)
     room = max(1.5, width - max(map(lettering.text_width, rows.labels)) - _TOTALS_WIDTH - 0.4)

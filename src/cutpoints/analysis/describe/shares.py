@@ -14,10 +14,10 @@ from cutpoints.data.answers import code_answers, is_non_answer
 from cutpoints.data.cases import Cases, Sampling
 from cutpoints.data.frames import as_frame, column, is_ordered, question_text, tally
 from cutpoints.data.groups import By, cross_groups
-from cutpoints.data.labelling import Labels, with_labels
 from cutpoints.data.missing import missing_for
-from cutpoints.data.selecting import select_columns
-from cutpoints.data.subset import subset_name, subset_rows
+from cutpoints.data.view.labelling import Labels, with_labels
+from cutpoints.data.view.selecting import select_columns
+from cutpoints.data.view.subset import subset_name, subset_rows
 from cutpoints.display import Block, Heading, Printable, percent
 from cutpoints.errors import DataError, ModelError, listing
 from cutpoints.values.labels import Key, key, keys, plain

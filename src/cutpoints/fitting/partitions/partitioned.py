@@ -10,6 +10,7 @@ import pandas as pd
 from cutpoints.data.frames import column
 from cutpoints.data.partitions import each_partition
 from cutpoints.data.schema import Schema
+from cutpoints.data.view.labelling import Labels, with_labels
 from cutpoints.errors import ModelError
 from cutpoints.fitting.partitions.subsample import Reader, Totals, spanning_rows, subsample
 from cutpoints.likelihood.kernel import Likelihood
@@ -90,14 +91,23 @@ class PartitionedProblem(Problem):
         }
         for what in (what for what, asked in unsupported.items() if asked):
             raise ModelError(f"{what} cannot be fitted on partitions. {IN_MEMORY}")
+        if spec.subset is not None:
+            raise ModelError(
+                "A subset cannot be taken of partitions. Filter the Dask table itself, as in "
+                "data[data['age'] >= 65]: without clusters or strata that loses nothing."
+            )
         header = pd.DataFrame(columns=data.columns)
         spec = with_spelling_of(spec, header)
+        named = with_labels(header, spec.labels).attrs
+        given, spec = spec, replace(spec, labels=None)  # Most columns are left behind.
         used = (column(header, name).name for name in columns_used(spec, data.columns))
         data = data[list(dict.fromkeys(used))]
         reader = Reader.learn(spec, data)
         rows, totals = subsample(reader, data)
 
         def on_rows(rows: pd.DataFrame) -> Problem:
+            rows = rows.copy(deep=False)
+            rows.attrs = {**rows.attrs, **named}
             population = functools.partial(_whole_columns, data, reader)
             return Problem.of_data(spec, replace(prepare_data(spec, rows), population=population))
 
@@ -109,7 +119,7 @@ class PartitionedProblem(Problem):
             problem = on_rows(pd.concat([rows, more], ignore_index=True))
         whole = PartitionedData(totals, problem.data)
         return cls(
-            spec, whole, problem.designs, partitions=data, reader=reader, on_subsample=problem
+            given, whole, problem.designs, partitions=data, reader=reader, on_subsample=problem
         )
 
     @property
@@ -130,6 +140,11 @@ class PartitionedProblem(Problem):
     def anyone(self) -> pd.DataFrame:
         """One of the subsample's respondents."""
         return self.on_subsample.anyone
+
+    @property
+    def labels(self) -> Labels:
+        """The subsample's labels."""
+        return self.on_subsample.labels
 
     @property
     def notes(self) -> list[str]:

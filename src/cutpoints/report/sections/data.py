@@ -43,7 +43,7 @@ def data_cautions(fitted: FittedModel) -> list[str]:
     """Warn if the people analysed may differ much from those surveyed."""
     data = fitted.problem.data
     used = int((data.answers[fitted.answer] >= 0).sum())
-    total = len(data.source) - data.unweighted
+    total = len(data.source) - data.outside - data.unweighted
     if total - used < _MANY_DROPPED * total:
         return []
     return [

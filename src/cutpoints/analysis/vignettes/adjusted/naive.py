@@ -143,5 +143,6 @@ def _naive_problem(problem: Problem) -> Problem:
         random=spec.groups,
         thresholds=(),
         levels=levels,
+        subset=None if spec.subset is None else model_data.used,
     )
     return Problem.prepare(plain, data)

@@ -1,6 +1,5 @@
 """What a reader is shown for a column, a level, a term or a parameter."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -8,7 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from cutpoints.data.frames import column, column_name, question_text
-from cutpoints.data.selecting import select_columns
+from cutpoints.data.view.selecting import select_columns
 from cutpoints.errors import ModelError, listing
 from cutpoints.values import labels
 from cutpoints.values.labels import Key
@@ -62,9 +61,10 @@ class Labels:
 
     columns: Mapping[str, str] = field(default_factory=dict)
     codes: Mapping[str, Mapping[Key, str]] = field(default_factory=dict)
+    answer: str = ""  # the column whose levels a model's tables list
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, names: Any) -> Self:
+    def of(cls, frame: pd.DataFrame, names: Any, answer: str = "") -> Self:
         """Read the labels that a table has for some columns, under the spellings in `names`."""
         coded = frame.attrs.get("code_labels", {})
         if not (coded or frame.attrs.get("labels")):
@@ -72,6 +72,7 @@ class Labels:
         return cls(
             {name: text for name in names if (text := question_text(frame, name)) != name},
             {name: coded[own] for name in names if (own := column_name(frame, name)) in coded},
+            answer,
         )
 
     def __bool__(self) -> bool:
