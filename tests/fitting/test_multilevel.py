@@ -24,10 +24,10 @@ def test_group_effects_agree_with_clmm():
     assert effects.to_numpy() == pytest.approx(list(case["conditional_modes"].values()), abs=1e-4)
 
 
-def test_predictions_for_a_known_group_a_new_one_and_the_population(fit):
+def test_predictions_for_a_known_group_a_new_one_and_the_population():
+    fit = model("intercept", DATA, counts=None).fit(small_sample=False)
     z = fit.cutpoints.iloc[0] - fit.latent_mean(PERSON)["estimate"].item()
-    sd = model("intercept", DATA, counts=None).fit(small_sample=False).params["sd(school)"]
-    effect = fit.group_effects().loc[(3, "Intercept"), "estimate"]
+    sd, effect = fit.params["sd(school)"], fit.group_effects().loc[(3, "Intercept"), "estimate"]
     averaged = integrate.quad(lambda a: special.expit(z - sd * a) * stats.norm.pdf(a), -9, 9)[0]
     new, population = (
         fit.predict_intervals(PERSON, groups=groups).iloc[0] for groups in ("new", "population")

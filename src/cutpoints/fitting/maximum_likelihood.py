@@ -117,7 +117,9 @@ def _variance(maximum: MLEstimate) -> Variance:
             return partitioned_sandwich(problem, theta, bread, maximum.small_sample)
         scores = _by_respondent(maximum).scores(theta, len(problem.data))
         return sandwich_variance(problem, theta, bread, scores, maximum.small_sample)
-    return model_variance(problem, theta, bread) if maximum.small_sample else maximum.variance
+    if maximum.small_sample and not maximum.bias_reduced:  # which undoes the overfitting itself
+        return model_variance(problem, theta, bread)
+    return maximum.variance
 
 
 def _no_error_notes(maximum: MLEstimate) -> list[str]:

@@ -45,8 +45,8 @@ def model_variance(problem: Problem, theta: Array, bread: Covariance) -> Varianc
         layout = problem.layout
         slopes = layout.dimension - sum(len(set(c.gap_groups)) + 1 for c in layout.cuts.values())
         answers = problem.data.nobs * len(problem.spec.questions)
-        if answers < FEW_PER_SLOPE * (slopes + 1):
-            return FewAnswers(bread, answers=answers, slopes=slopes)
+        if slopes and answers < FEW_PER_SLOPE * (slopes + 1):
+            return FewAnswers.of(bread, answers, slopes)
     few = [
         bool(group.term.factors) and len(group.groups) * group.width <= _FEW_EFFECTS
         for group in problem.layout.groups

@@ -41,6 +41,30 @@ class Covariance:
         return rng.standard_normal((count, len(values))) @ root.T
 
 
+class ScaledCovariance(Covariance):
+    """A multiple of another covariance, which keeps that one's economy."""
+
+    def __init__(self, inner: Covariance, factor: float) -> None:
+        self._inner, self._factor = inner, factor
+
+    @cached_property
+    def matrix(self) -> Array:
+        """The full matrix, built on first use."""
+        return self._factor * self._inner.matrix
+
+    def times(self, columns: Array) -> Array:
+        """Return the covariance times the given columns."""
+        return self._factor * self._inner.times(columns)
+
+    def variances(self, jacobian: Matrix) -> Array:
+        """Return the diagonal of J V J'."""
+        return self._factor * self._inner.variances(jacobian)
+
+    def noise(self, count: int, rng: np.random.Generator) -> Array:
+        """Return normal draws around zero with this covariance, as (draw, parameter)."""
+        return np.sqrt(self._factor) * self._inner.noise(count, rng)
+
+
 class BandedCovariance(Covariance):
     """The inverse of a banded information, held as a tridiagonal inverse plus low rank."""
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from cutpoints.inference.covariance import Covariance
+from cutpoints.inference.covariance import Covariance, ScaledCovariance
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import Array
 
@@ -126,13 +126,25 @@ class Variance:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FewAnswers(Variance):
-    """The model's variance where the slopes overfit, which makes likelihood ratios too large."""
+    """The model's variance where the slopes overfit, corrected as in a normal regression."""
 
     answers: float
-    slopes: int
+    residual_df: float
+
+    @classmethod
+    def of(cls, textbook: Covariance, answers: float, slopes: int) -> "FewAnswers":
+        """Count the latent error's variance over the residual df, and not over the answers."""
+        df = max(answers - slopes - 1, 1)
+        return cls(ScaledCovariance(textbook, answers / df), answers=answers, residual_df=df)
+
+    def degrees_of_freedom(self, jacobian: Matrix) -> Array:
+        return np.broadcast_to(float(self.residual_df), jacobian.shape[0])
+
+    def reference(self, restrictions: Array) -> Reference:
+        return Reference(self.residual_df)
 
     def as_regression(self, restrictions: Array) -> tuple[float, float]:
-        return max(self.answers - self.slopes - 1, 1), self.answers
+        return self.residual_df, self.answers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
