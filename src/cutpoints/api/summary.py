@@ -95,8 +95,10 @@ def fit_estimate_blocks(maximum: MLEstimate) -> list[Block]:
     if not variance.from_model:
         df = f", with {degrees_of_freedom(maximum)}" if np.isfinite(variance.df) else ""
         measures += f" Errors are {variance.name}{df}."
-    elif letter == "t":
+    elif letter == "t" and maximum.layout.groups:
         measures += " Spreads, errors and tests allow for the number of groups."
+    elif letter == "t":
+        measures += " Errors and tests allow for the small sample."
     return [
         *blocks,
         *origin_notes(maximum.problem),

@@ -94,7 +94,7 @@ def test_groups_add_their_variance_unless_they_are_known():
     data = cp.simulate(
         people, coef={"x": 0.8}, cutpoints=[-1, 1], link="probit", group_sd={"site": 1}, seed=1
     )
-    fit = cp.Ordinal("answer ~ x + (1 | site)", data, link="probit").fit()
+    fit = cp.Ordinal("answer ~ x + (1 | site)", data, link="probit").fit(small_sample=False)
     slope, sd = fit.coef["x"], fit.params["sd(site)"]
     anywhere = fit.versus({"x": 1}, {"x": 0})
     assert anywhere.latent_higher == pytest.approx(special.ndtr(slope / np.sqrt(2 + 2 * sd**2)))
