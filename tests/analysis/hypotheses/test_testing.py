@@ -93,7 +93,7 @@ def test_brant_takes_its_score_form_in_a_small_sample():
     assert fit.brant().slopes.equals(textbook.slopes)
 
 
-def test_ratios_in_small_samples_have_a_regressions_f_unless_the_textbook_test_is_asked_for():
+def test_small_samples_have_a_regressions_t_and_f_unless_the_textbook_test_is_asked_for():
     model = cp.Ordinal("answer ~ x + z", survey(60))
     fit, textbook = model.fit(), model.fit(small_sample=False)
     for name, tests, df in (("Lipsitz", "goodness_of_fit", 48), ("z", "test_terms", 57)):
@@ -101,7 +101,12 @@ def test_ratios_in_small_samples_have_a_regressions_f_unless_the_textbook_test_i
         ratio = np.expm1(plain["statistic"] / 60) * df / row["df"]
         assert row["p_value"] == pytest.approx(stats.f.sf(ratio, row["df"], df))
         assert plain["p_value"] == pytest.approx(stats.chi2.sf(row["statistic"], row["df"]))
-    # A profile interval inverts that test.
+    assert fit.vcov.to_numpy() == pytest.approx(textbook.vcov.to_numpy() * 60 / 57)
+    wald = fit.tidy().loc["z"]
+    assert wald["p_value"] == pytest.approx(2 * stats.t.sf(abs(wald["statistic"]), 57))
+    assert fit.test_terms("wald").tidy().loc["z", "p_value"] == pytest.approx(wald["p_value"])
+    assert "allow for the small sample" in " ".join(str(fit).split())
+    # A profile interval inverts the likelihood ratio.
     p_value = fit.test_terms().tidy().loc["z", "p_value"]
     limits = fit.profile_intervals("z", level=1 - p_value).tidy().loc["z", ["low", "high"]]
     assert limits.abs().min() == pytest.approx(0, abs=1e-5)
