@@ -245,7 +245,7 @@ def test_every_analysis_is_tested_and_documented():
         ("--seed 0", "--seed applies only"),
         ("--bayes --robust", "--robust does not apply with --bayes"),
         ("--vignette-scale each", "only with --vignettes"),
-        ("--vignettes low --scale age", "--scale does not apply with --vignettes"),
+        ("--first-cut age", "--first-cut applies only with --vignettes"),
         ("--form linear", "only with --thresholds"),
         ("--by sex --show brant", "--by applies only with --show effects"),
         ("--show effects --groups new", "--groups applies only to a formula with group"),

@@ -220,9 +220,20 @@ class Chopit(Model):
         The columns in which respondents rate the same described people.
     thresholds
         The covariates that move the cut points. By default the formula's predictors.
+    first_cut
+        Covariates that move the first cut point and leave the gaps alone, so that all cut points
+        shift by one slope, `threshold[all]`. The default thresholds leave them out.
+    vignette_means
+        Covariates of some vignettes' levels, such as `{"paul": "~ country"}`, where groups read a
+        vignette differently or its text varied. For each threshold covariate, one vignette must
+        stay without it, as the anchor.
     vignette_scale
         The error scale of the vignettes: one in "common", one for "each", or "fixed" at 1.
-    data, link, levels, missing, subset, labels, form, counts, weights, cluster, strata, fpc
+    scale, offset
+        As in `Ordinal`, for the self-assessment and not for the vignettes.
+    data, link, levels, missing, subset, labels, form, spacing
+        As in `Ordinal`.
+    counts, weights, cluster, strata, fpc
         As in `Ordinal`.
 
     References
@@ -248,7 +259,12 @@ class Chopit(Model):
         labels: Any = None,
         thresholds: str | None = None,
         form: Form = "exponential",
+        first_cut: str | None = None,
+        vignette_means: Mapping[str, str] | None = None,
         vignette_scale: VignetteScale = "common",
+        scale: str | None = None,
+        spacing: Spacing = "flexible",
+        offset: str | None = None,
         counts: str | None = None,
         weights: str | None = None,
         cluster: str | None = None,

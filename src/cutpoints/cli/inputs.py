@@ -128,9 +128,24 @@ def model_of(formula: str, data: Any, coding: Coding, modelling: Modelling) -> "
     options = given(modelling)
     vignettes = lists.items("--vignettes", options.pop("vignettes", None), data.columns) or []
     options |= coding_for(data, questions_of(formula, vignettes), coding)
+    if modelling.vignette_means:
+        options["vignette_means"] = _by_vignette(modelling.vignette_means)
     if vignettes:
         return cp.Chopit(formula, data, vignettes=vignettes, **options)
     return cp.Ordinal(formula, data, **options)
+
+
+def _by_vignette(formulas: list[str]) -> dict[str, str]:
+    found = {}
+    for formula in formulas:
+        name, _, terms = (part.strip() for part in formula.partition("~"))
+        if not (name and terms) or name.strip("`") in found:
+            raise UsageError(
+                "--vignette-means takes one formula for each vignette, such as 'paul ~ country'; "
+                f"not '{formula}'."
+            )
+        found[name.strip("`")] = f"~ {terms}"
+    return found
 
 
 def estimated(model: "Model", estimation: Estimation) -> "cp.Fit | cp.Posterior":

@@ -96,6 +96,10 @@ class Modelling:
         By default logit, or probit with vignettes.
     vignettes
         Columns that rate anchoring vignettes, for a CHOPIT model.
+    vignette_means
+        Covariates of a vignette's level, such as "paul ~ country". Repeat it for other vignettes.
+    first_cut
+        With vignettes: covariates that move the first cut point, and the rest by as much.
     vignette_scale
         The vignettes' error scale. By default common.
     thresholds
@@ -119,6 +123,8 @@ class Modelling:
 
     link: choices.Link | None = None
     vignettes: Columns = None
+    vignette_means: Annotated[list[str] | None, Parameter(metavar="FORMULA")] = None
+    first_cut: Terms = None
     vignette_scale: choices.VignetteScale | None = None
     thresholds: Terms = None
     form: choices.Form | None = None
@@ -132,9 +138,11 @@ class Modelling:
     def check(self) -> None:
         """Refuse the options that this kind of model has no use for."""
         if self.vignettes:
-            refuse(given(self, "scale", "spacing", "offset"), "does not apply with --vignettes")
             return
-        refuse(given(self, "vignette_scale"), "applies only with --vignettes")
+        refuse(
+            given(self, "vignette_means", "first_cut", "vignette_scale"),
+            "applies only with --vignettes",
+        )
         if self.thresholds is None:
             refuse(given(self, "form"), "applies only with --thresholds or --vignettes")
 

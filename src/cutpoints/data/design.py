@@ -87,6 +87,12 @@ class Design:
         """Whether zero is over four sds from some column's mean, as it is for calendar years."""
         return bool((abs(self.centre) > 2 * self.spread).any())
 
+    def only(self, chosen: Array) -> "Design":
+        """Return the marked columns, of the same coding."""
+        return replace(
+            self, kept=self.kept[chosen], centre=self.centre[chosen], spread=self.spread[chosen]
+        )
+
     def columns(
         self,
         raw: list[RawColumn],

@@ -73,6 +73,8 @@ class Predictive:
         if not problem.is_fitted(frame) or thresholds_of is not None:
             for design, raw in zip(layout.designs, inputs[1:4], strict=True):
                 check_finite(design.coding, raw)
+            if question in spec.vignettes:
+                check_finite(layout.vignette_designs[question].coding, inputs.vignettes[question])
         equation = layout.equation(question, inputs)
         in_mean, in_cuts, unknown, lost = groups.split(question, own, frame)
         cuts = equation.thresholds if in_cuts is None else raised(equation.thresholds, in_cuts)
@@ -244,7 +246,7 @@ def _coded(problem: Problem, frame: pd.DataFrame, needed: list[str]) -> tuple[pd
     """Return `Schema.coded`, without coding the respondents' own rows again."""
     if not problem.is_fitted(frame):
         return problem.schema.coded(frame, needed)
-    if problem.data.complete.all():
+    if not problem.data.has_gaps:
         return problem.filled_frame, np.zeros(len(frame), bool)
     return problem.filled_frame, frame[needed].isna().any(axis=1).to_numpy(copy=True)
 

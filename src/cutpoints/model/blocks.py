@@ -52,6 +52,7 @@ class NormalDefault(NamedTuple):
     sd: float
     design: str | None = None  # a field of `Designs`
     prefix: str = ""  # of its description, if the entries are not reported as they are
+    columns: Array | slice = slice(None)  # of the design, for which the entries stand
 
 
 class Inputs(NamedTuple):
@@ -62,6 +63,7 @@ class Inputs(NamedTuple):
     thresholds: list[RawColumn]
     scale: list[RawColumn]
     offset: Array | None
+    vignettes: dict[str, list[RawColumn]]
 
 
 class ParameterBlock(ABC):
@@ -167,25 +169,42 @@ class LogScale(ParameterBlock):
 
 @dataclass(frozen=True)
 class VignetteMean(ParameterBlock):
-    """The level of one vignette, which is the same for everyone."""
+    """The level of one vignette, a + v'd. Without covariates it is the same for everyone."""
 
     question: str
-    key, size, stretched = "vignette", 1, True
-    kinds = (Kind("vignette", "Vignettes"),)
+    design: Design
+    key, stretched = "vignette", True
+    kinds = (
+        Kind("vignette", "Vignettes"),
+        Kind("vignette_slope", "Vignette covariates (positive means seen as higher)", tested=True),
+    )
+
+    @property
+    def size(self) -> int:
+        return 1 + self.design.width
 
     def reported(self) -> list[Label]:
-        return [(f"vignette[{self.question}]", "vignette", None)]
+        label, columns = f"vignette[{self.question}]", named_columns(self.design)
+        slopes = [(f"{label}:{name}", "vignette_slope", term) for name, term in columns]
+        return [(label, "vignette", None), *slopes]
 
     def natural(self, values: Array, shift: Array, stretch: Array) -> Array:
-        return (values + shift[..., None]) * stretch[..., None]
+        slopes = values[..., 1:] / self.design.spread
+        level = np.asarray(values[..., 0] + shift - slopes @ self.design.centre)
+        return np.concatenate([level[..., None], slopes], axis=-1) * stretch[..., None]
 
     def normal_priors(self) -> list[NormalDefault]:
-        return [NormalDefault(np.arange(1), 2.5, prefix="centred ")]
+        slopes = NormalDefault(np.arange(1, self.size), 1.0, prefix="standardised ")
+        return [NormalDefault(np.arange(1), 2.5, prefix="centred "), *[slopes] * (self.size > 1)]
 
     def enter(self, equation: Equation, at: slice, inputs: Inputs, rows: Array | None) -> Equation:
         if equation.question != self.question:
             return equation
-        return replace(equation, location=Index(Runs.constant(equation.length), at))
+        if not self.design.width:
+            return replace(equation, location=Index(Runs.constant(equation.length), at))
+        raw = inputs.vignettes[self.question]
+        columns = self.design.columns(raw, inputs.length, rows, constant=True)
+        return replace(equation, location=Index(columns, at))
 
 
 @dataclass(frozen=True)

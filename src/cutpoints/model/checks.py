@@ -58,6 +58,22 @@ def check_size(layout: ParameterLayout, data: ModelData) -> None:
         )
 
 
+def check_anchors(layout: ParameterLayout) -> None:
+    """Refuse a threshold covariate on which the level of every vignette depends too."""
+    thresholds, levels = layout.designs.thresholds, layout.vignette_designs.values()
+    terms = {
+        term: None
+        for name, term in zip(thresholds.names, thresholds.term_of, strict=True)
+        if all(name in design.names for design in levels)
+    }
+    if terms:
+        raise ModelError(
+            f"The model is not identified: {listing(terms)} moves the cut points and the level of "
+            "every vignette, and higher levels cannot be told from lower cut points. Leave it out "
+            "of vignette_means= for at least one vignette, which then anchors the rest."
+        )
+
+
 def check_overlap(layout: ParameterLayout, data: ModelData) -> None:
     """Without vignettes, refuse a predictor that could shift either the mean or every cut."""
     mean, thresholds, _ = layout.designs

@@ -5,10 +5,12 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy import linalg
 
 from cutpoints.data.coding import RawColumn
 from cutpoints.data.design import Design
 from cutpoints.likelihood import thresholds
+from cutpoints.likelihood.columns import Index
 from cutpoints.likelihood.links import Array
 from cutpoints.model.blocks import (
     Constraint,
@@ -25,17 +27,18 @@ class CutLayout(ParameterBlock):
     """A table of parameters from `start`: a row for each cut point, holding a constant and slopes.
 
     In the linear form a constant is the cut point. In the others only the first is, and
-    the rest are the logs of gaps.
+    the rest are the logs of gaps. After the table come the slopes that all cut points share.
     """
 
     levels: tuple  # all that were declared
     kept: Array  # which of them the model can give
     start: int
-    design: Design
+    covariates: Design
     form: str
     spacing: str
     pivot: int = 0  # the cut point from which the sampler lays out the gaps
     prefix: str = ""  # of the labels, to tell one scale's from another's
+    first_cut: tuple[str, ...] = ()  # the terms that move the first, and the rest with it
     key = "cuts"
     kinds = (
         Kind("cutpoint", "Cut points"),
@@ -45,6 +48,21 @@ class CutLayout(ParameterBlock):
             tested=True,
         ),
     )
+
+    @cached_property
+    def is_common(self) -> Array:
+        """Which of the covariates' columns have one slope for all cut points."""
+        return np.array([term in self.first_cut for term in self.covariates.term_of], bool)
+
+    @cached_property
+    def common(self) -> Design:
+        """Those columns."""
+        return self.covariates.only(self.is_common)
+
+    @cached_property
+    def design(self) -> Design:
+        """The others, which have a slope in each row of the table."""
+        return self.covariates.only(~self.is_common)
 
     @property
     def log_gaps(self) -> bool:
@@ -59,7 +77,7 @@ class CutLayout(ParameterBlock):
     @property
     def is_plain(self) -> bool:
         """Whether the parameters are the cut points themselves."""
-        return not (self.log_gaps or self.design.width)
+        return not (self.log_gaps or self.covariates.width)
 
     @property
     def can_cross(self) -> bool:
@@ -68,7 +86,7 @@ class CutLayout(ParameterBlock):
 
     @property
     def size(self) -> int:
-        return self.count * (1 + self.design.width)
+        return self.count * (1 + self.design.width) + self.common.width
 
     @cached_property
     def count(self) -> int:
@@ -81,9 +99,14 @@ class CutLayout(ParameterBlock):
         return slice(self.start, self.start + self.size)
 
     @property
+    def common_where(self) -> slice:
+        """The stretch of the slopes that all cut points share."""
+        return slice(self.where.stop - self.common.width, self.where.stop)
+
+    @property
     def table(self) -> Array:
         """The position of each parameter, as (cut, constant and slopes)."""
-        return np.arange(self.where.start, self.where.stop).reshape(self.count, -1)
+        return np.arange(self.start, self.common_where.start).reshape(self.count, -1)
 
     @property
     def kept_levels(self) -> list:
@@ -120,7 +143,11 @@ class CutLayout(ParameterBlock):
         # With no constant inside the first exp, centring its covariates would change the model.
         amended = self.first_in_exp
         uncentred = self.design.columns(raw, length, rows, centred=False) if amended else None
-        return thresholds.varying_cuts(self.form, self.table, columns, uncentred)
+        cuts = thresholds.varying_cuts(self.form, self.table, columns, uncentred)
+        if not self.common.width:
+            return cuts
+        shift = Index(self.common.columns(raw, length, rows), self.common_where)
+        return thresholds.raised(cuts, shift)
 
     def reported(self) -> list[Label]:
         columns, found = named_columns(self.design), list[Label]()
@@ -128,11 +155,17 @@ class CutLayout(ParameterBlock):
             found.append((cut := self.prefix + label, "cutpoint", None))
             for name, term in columns:
                 found.append((f"threshold[{cut}]:{name}", "threshold", term))
+        for name, term in named_columns(self.common):
+            found.append((f"threshold[{self.prefix}all]:{name}", "threshold", term))
         return found
 
     def normal_priors(self) -> list[NormalDefault]:
-        slopes = self.table[:, 1:] - self.start
-        return [NormalDefault(row, 1.0, "thresholds") for row in slopes] if slopes.size else []
+        slopes = [(row, ~self.is_common) for row in self.table[:, 1:]]
+        return [
+            NormalDefault(row - self.start, 1.0, "thresholds", columns=columns)
+            for row, columns in (*slopes, (np.r_[self.common_where], self.is_common))
+            if len(row)
+        ]
 
     def constraint(self) -> Constraint:
         """The free constants are the pivot's cut point and the distinct gaps (or log gaps)."""
@@ -147,11 +180,17 @@ class CutLayout(ParameterBlock):
             slopes = np.arange(len(basis)) % width > 0
             basis[:, slopes] = np.eye(len(basis))[:, slopes]
         free = np.arange(free_rows * width)
-        return Constraint(basis, free, free[:0] if self.log_gaps else free[width::width])
+        positive = free[:0] if self.log_gaps else free[width::width]
+        if self.common.width:
+            basis = linalg.block_diag(basis, np.eye(self.common.width))
+            free = np.append(free, np.r_[self.common_where] - self.start)
+        return Constraint(basis, free, positive)
 
     def natural(self, values: Array, shift: Array, stretch: Array) -> Array:
         """The constants become the cut points at zero covariates."""
-        table = values.reshape(*values.shape[:-1], self.count, -1)
+        batch, end = values.shape[:-1], self.size - self.common.width
+        table = values[..., :end].reshape(*batch, self.count, -1)
+        common = values[..., end:] / self.common.spread
         slopes = table[..., 1:] / self.design.spread
         cuts = table[..., 0] - slopes @ self.design.centre
         if self.first_in_exp:
@@ -160,8 +199,11 @@ class CutLayout(ParameterBlock):
             cuts[..., 1:] = np.exp(cuts[..., 1:])
             cuts = np.cumsum(cuts, axis=-1)
         slopes[..., : self.latent_rows, :] *= stretch[..., None, None]
-        cuts = (cuts + shift[..., None]) * stretch[..., None]
-        return np.concatenate([cuts[..., None], slopes], axis=-1).reshape(*values.shape[:-1], -1)
+        cuts = (cuts + np.asarray(shift - common @ self.common.centre)[..., None]) * stretch[
+            ..., None
+        ]
+        table = np.concatenate([cuts[..., None], slopes], axis=-1).reshape(*batch, -1)
+        return np.concatenate([table, common * stretch[..., None]], axis=-1)
 
     @property
     def latent_rows(self) -> int:

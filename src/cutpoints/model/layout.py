@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -60,6 +60,7 @@ class ParameterLayout:
     cuts: dict[str, CutLayout]  # by self-assessment
     offset_centre: float
     groups: tuple[GroupLayout, ...] = ()
+    vignette_designs: dict[str, Design] = field(default_factory=dict)
 
     @property
     def link(self) -> Link:
@@ -82,7 +83,7 @@ class ParameterLayout:
             Coefficients(self.designs.mean, spec.answers),
             *[LogScale(self.designs.scale, spec.answers, self.centres_scale)]
             * bool(self.designs.scale.width),
-            *map(VignetteMean, vignettes),
+            *(VignetteMean(*each) for each in self.vignette_designs.items()),
             *(VignetteScale(*each) for each in scales[spec.vignette_scale].items() if vignettes),
             *self.groups,
         ]
@@ -128,8 +129,9 @@ class ParameterLayout:
 
     @property
     def centres_scale(self) -> bool:
-        """Whether the scale's predictors are centred, which would change these two models."""
-        return self.spec.offset is None and not self.cut_layout().first_in_exp
+        """Whether the scale's predictors are centred, which would change these three models."""
+        fixed = self.spec.vignettes and self.spec.vignette_scale == "fixed"
+        return self.spec.offset is None and not (self.cut_layout().first_in_exp or fixed)
 
     @property
     def scale_at_average(self) -> bool:
@@ -147,7 +149,8 @@ class ParameterLayout:
         name = self.spec.offset
         offset = None if name is None else frame[name].to_numpy() - self.offset_centre
         mean, thresholds, scale = (design.coding.columns(frame) for design in self.designs)
-        return Inputs(len(frame), mean, thresholds, scale, offset)
+        vignettes = {name: own.coding.columns(frame) for name, own in self.vignette_designs.items()}
+        return Inputs(len(frame), mean, thresholds, scale, offset, vignettes)
 
     def equation(self, question: str, inputs: Inputs, rows: Array | None = None) -> Equation:
         """Return a question's equation, with every group effect at zero."""

@@ -60,7 +60,9 @@ class Problem:
                 designs.append(_learn(terms, data, rows))
         problem = cls(spec, data, Designs(*designs))
         checks.check_size(problem.layout, data)
-        if not spec.vignettes:
+        if spec.vignettes:
+            checks.check_anchors(problem.layout)
+        else:
             checks.check_overlap(problem.layout, data)
         return problem
 
@@ -84,11 +86,19 @@ class Problem:
         """The layout of the parameters."""
         spec, data, design = self.spec, self.data, self.designs.thresholds
         # Ranges leave gaps free to close, which only log gaps can follow to the limit.
-        form = spec.form if design.width else "exponential" if spec.highest else "linear"
+        first_cut = tuple(map(str, spec.first_cut))
+        has_slopes = any(term not in first_cut for term in design.term_of)
+        form = spec.form if has_slopes else "exponential" if spec.highest else "linear"
         cuts, start = {}, 0
         for answer in spec.answers:
             cut_layout = CutLayout(
-                data.levels[answer], self._kept(answer), start, design, form, spec.spacing
+                data.levels[answer],
+                self._kept(answer),
+                start,
+                design,
+                form,
+                spec.spacing,
+                first_cut=first_cut,
             )
             if form == "linear" and spec.spacing == "flexible":
                 cut_layout = replace(
@@ -97,10 +107,14 @@ class Problem:
             cuts[answer], start = cut_layout, cut_layout.where.stop
         centre = 0.0
         if spec.offset:
-            centre = float(np.average(data.frame[spec.offset], weights=data.weighting.values))
-        return ParameterLayout(
-            spec, self.designs, cuts, centre, tuple(group for group, _ in self._groupings)
-        )
+            offset, weights = data.frame[spec.offset].to_numpy(), data.weighting.each
+            centre = float(np.average(offset[data.complete], weights=weights[data.complete]))
+        groups = tuple(group for group, _ in self._groupings)
+        of_vignettes = {
+            name: _learn(terms, data, np.flatnonzero(data.answers[name] >= 0) if terms else None)
+            for name, terms in spec.vignette_terms.items()
+        }
+        return ParameterLayout(spec, self.designs, cuts, centre, groups, of_vignettes)
 
     @property
     def members(self) -> list[Array]:
@@ -130,9 +144,9 @@ class Problem:
 
     @cached_property
     def filled_frame(self) -> pd.DataFrame:
-        """The predictors, with stand-ins where only vignettes keep a row in the sample."""
+        """The predictors, with stand-ins for those that none of a row's answers needs."""
         frame = self.data.frame
-        return frame if self.data.complete.all() else self.schema.filled(frame)[0]
+        return self.schema.filled(frame)[0] if self.data.has_gaps else frame
 
     @cached_property
     def likelihood(self) -> Likelihood:
@@ -147,6 +161,7 @@ class Problem:
         """What the user should know about suspect values, and columns that were dropped."""
         parts = dict(zip(("mean", "thresholds", "scale"), self.designs, strict=True))
         parts |= {f"effects of '{group.name}'": group.design for group in self.layout.groups}
+        parts |= {f"level of '{name}'": own for name, own in self.layout.vignette_designs.items()}
         notes = [
             f"Dropped {listing(design.dropped)} from the {part}: constant in the rows used, or "
             "collinear with the columns before."

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any
 
@@ -46,7 +46,7 @@ class ModelData(Cases):
         Each question's codes into `levels`, with -1 for no answer; and the upper ends
         if the answer is a range.
     complete
-        Who has every predictor. Only vignettes can keep anyone else in the sample.
+        Who has every predictor of the self-assessment. Only vignettes can keep anyone else in.
     missing
         How many rows of the subset lack each column.
     population
@@ -80,6 +80,11 @@ class ModelData(Cases):
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"population": None}
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether any respondent lacks a predictor."""
+        return any(self.frame[name].hasnans for name in self.missing if name in self.frame)
 
     @property
     def weight_scale(self) -> float:
@@ -128,6 +133,14 @@ class ModelData(Cases):
 
 def predictor_names(spec: ModelSpec, columns: Any) -> dict[str, bool]:
     """Return every predictor column, and whether it must be read as a factor."""
+    names = _own_predictors(spec, columns)
+    for name, factor in variables(sum(spec.vignette_terms.values(), ()), columns).items():
+        names[name] = factor and names.get(name, True)
+    return names
+
+
+def _own_predictors(spec: ModelSpec, columns: Any) -> dict[str, bool]:
+    """Return those that a self-assessment needs."""
     slopes = tuple(term for group in spec.groups for term in group.slopes)
     names = variables(spec.mean + spec.thresholds + spec.scale + slopes, columns)
     if spec.offset:
@@ -181,10 +194,13 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
 
     absent = {name: codes < 0 for name, codes in answers.items()}
     absent |= {name: rows for name, x in predictors.items() if (rows := gaps(x)) is not None}
-    complete = _none_of(absent, list(predictors), len(data))
+    complete = _none_of(absent, list(_own_predictors(spec, data.columns)), len(data))
     used = complete & ~absent[spec.answer]
     if spec.vignettes:
-        # A vignette needs only the threshold covariates, and every observed answer counts.
+        # A vignette needs only the threshold covariates and its own, and every answer counts.
+        for name, terms in spec.vignette_terms.items():
+            described = _none_of(absent, list(variables(terms, data.columns)), len(data))
+            answers[name] = np.where(described, answers[name], -1)
         answers |= {name: np.where(complete, answers[name], -1) for name in spec.answers}
         placed = _none_of(absent, list(variables(spec.thresholds, data.columns)), len(data))
         used = placed & np.any([codes >= 0 for codes in answers.values()], axis=0)

@@ -1,13 +1,13 @@
 """What the user asked for, checked and parsed but not yet applied to any data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, get_args
 
 from cutpoints.choices import Form, Spacing, VignetteScale
 from cutpoints.data.formula import GroupTerm, Terms, parse_model, parse_terms
 from cutpoints.data.view.subset import subset_name
-from cutpoints.errors import ModelError, check_choice, listing
+from cutpoints.errors import ModelError, check_choice, listing, suggestion
 from cutpoints.likelihood.links import LINKS
 
 FORMS, SPACINGS, VIGNETTE_SCALES = map(get_args, (Form, Spacing, VignetteScale))
@@ -46,6 +46,8 @@ class ModelSpec:
     call: Call | None = field(default=None, compare=False)
     random: tuple[GroupTerm, ...] = ()
     thresholds: Terms = ()
+    first_cut: Terms = ()  # those of the thresholds that leave the gaps alone
+    vignette_means: Mapping[str, Terms] = field(default_factory=dict)
     scale: Terms = ()
     link: str = "logit"
     form: str = "exponential"
@@ -94,6 +96,8 @@ class ModelSpec:
         thresholds: str | None = None,
         scale: str | None = None,
         vignettes: Sequence[str] | None = None,
+        first_cut: str | None = None,
+        vignette_means: Mapping[str, str] | None = None,
         **options: Any,
     ) -> "ModelSpec":
         """Parse the formulas. With vignettes, the thresholds default to the mean's terms."""
@@ -109,15 +113,24 @@ class ModelSpec:
             options["levels"] = _by_answer(options["levels"], parsed.answers)
         questions = _questions(parsed.answers, parsed.highest, vignettes)
         default = () if vignettes is None else parsed.terms
-        return cls(
+        shifting = () if first_cut is None else parse_terms(first_cut, "first_cut")
+        spec = cls(
             formula,
             questions,
             parsed.terms,
             random=(RESPONDENT_EFFECT,) * (len(parsed.answers) > 1) + parsed.groups,
             thresholds=default if thresholds is None else parse_terms(thresholds, "thresholds"),
             scale=() if scale is None else parse_terms(scale, "scale"),
+            first_cut=shifting,
+            vignette_means=_vignette_means(vignette_means, vignettes or ()),
             **options,
         )
+        if thresholds is not None and (twice := [t for t in shifting if t in spec.thresholds]):
+            raise ModelError(
+                f"{listing(twice)} is in both thresholds= and first_cut=. Keep it in the first to "
+                "move each cut point in its own way, or in the second to move them all alike."
+            )
+        return replace(spec, thresholds=tuple(dict.fromkeys(spec.thresholds + shifting)))
 
     @property
     def answers(self) -> tuple[str, ...]:
@@ -128,6 +141,11 @@ class ModelSpec:
     def vignettes(self) -> tuple[str, ...]:
         """The questions about described people."""
         return tuple(name for name, each in self.questions.items() if each.role == "vignette")
+
+    @property
+    def vignette_terms(self) -> dict[str, Terms]:
+        """The terms of each vignette's level: none for one that is the same for everyone."""
+        return {name: self.vignette_means.get(name, ()) for name in self.vignettes}
 
     @property
     def answer(self) -> str:
@@ -167,6 +185,10 @@ class ModelSpec:
             parts.append(f"vignettes {', '.join(self.vignettes)} ({self.vignette_scale} scale)")
         if self.thresholds:
             parts.append(f"{self.form} thresholds ~ {' + '.join(map(str, self.thresholds))}")
+        if self.first_cut:
+            parts.append(f"{' + '.join(map(str, self.first_cut))} moving all cut points alike")
+        for name, terms in self.vignette_terms.items():
+            parts += [f"level of {name} ~ {' + '.join(map(str, terms))}"] * bool(terms)
         if self.scale:
             parts.append(f"scale ~ {' + '.join(map(str, self.scale))}")
         if self.spacing != "flexible":
@@ -206,6 +228,21 @@ def _questions(
     if len(questions) < len(answers + names):
         raise ModelError(f"The questions {listing(answers + names)} name a column twice.")
     return questions
+
+
+def _vignette_means(given: Mapping[str, str] | None, vignettes: Sequence[str]) -> dict[str, Terms]:
+    if not isinstance(given, Mapping | None):
+        raise ModelError(
+            "vignette_means= takes a formula for each of some vignettes, like "
+            f"{{{vignettes[0]!r}: '~ country'}}."
+        )
+    for name in given or ():
+        if name not in vignettes:
+            raise ModelError(
+                f"vignette_means= names '{name}', which is not among the vignettes. "
+                f"{suggestion(name, vignettes)}"
+            )
+    return {name: parse_terms(text, "vignette_means") for name, text in (given or {}).items()}
 
 
 def _by_answer(levels: Mapping, answers: tuple[str, ...]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from cutpoints.data.design import cross_products
+from cutpoints.data.design import Design, cross_products
 from cutpoints.likelihood.columns import Columns, Dense
 from cutpoints.likelihood.links import Array
 from cutpoints.model.problem import Problem
@@ -74,8 +74,8 @@ def _check_options(small: Problem, large: Problem) -> None:
         _require(few.count == many.count and (few.form == many.form or not few.design.width))
 
 
-def _columns(problem: Problem, part: int, *, centred: bool = True) -> Columns:
-    design, rows = problem.designs[part], len(problem.data)
+def _columns(problem: Problem, part: int | Design, *, centred: bool = True) -> Columns:
+    design, rows = problem.designs[part] if isinstance(part, int) else part, len(problem.data)
     return design.columns(design.coding.columns(problem.filled_frame), rows, centred=centred)
 
 
@@ -99,7 +99,7 @@ def _embedding(small: Problem, large: Problem) -> tuple[Array, Array]:
     layout, where, cut_layout = large.layout, large.layout.where, large.layout.cut_layout()
     ones = Dense(np.ones((1, len(large.data))))
     complete = None if large.data.complete.all() else np.flatnonzero(large.data.complete)
-    free_cuts = not cut_layout.design.width and small.spec.spacing == "flexible"
+    free_cuts = not cut_layout.covariates.width and small.spec.spacing == "flexible"
     first = where["coef"].start if free_cuts else 0
     blocks: list[Array] = []
 
@@ -107,14 +107,26 @@ def _embedding(small: Problem, large: Problem) -> tuple[Array, Array]:
         blocks.append(np.zeros((layout.size, block.shape[1])))
         blocks[-1][part] = block
 
-    of_cuts = _columns(large, 1)
-    slopes = _within(_columns(small, 1), [ones, of_cuts])[1:]
+    few, of_cuts = small.layout.cut_layout(), _columns(large, cut_layout.design)
+    slopes = _within(_columns(small, few.design), [ones, of_cuts])[1:]
     if cut_layout.first_in_exp:
-        _within(_columns(small, 1, centred=False), [_columns(large, 1, centred=False)])
+        uncentred = _columns(large, cut_layout.design, centred=False)
+        _within(_columns(small, few.design, centred=False), [uncentred])
+    shifting = [ones, _columns(large, cut_layout.common), *[of_cuts] * bool(cut_layout.latent_rows)]
+    common, own = np.split(
+        _within(_columns(small, few.common), shifting)[1:], [cut_layout.common.width]
+    )
     for cuts in () if free_cuts else layout.cuts.values():
         width = 1 + cuts.design.width
-        by_row = replace(cuts, spacing=small.spec.spacing).constraint().basis[::width, ::width]
-        add(cuts.where, np.kron(by_row, linalg.block_diag(1, slopes)))
+        basis, free, *_ = replace(cuts, spacing=small.spec.spacing).constraint()
+        by_row = basis[: cuts.table.size : width, : len(free) - cuts.common.width : width]
+        add(
+            slice(cuts.start, cuts.common_where.start),
+            np.kron(by_row, linalg.block_diag(1, slopes)),
+        )
+        add(cuts.common_where, common)
+        for row in cuts.table[: cuts.latent_rows, 1:]:
+            blocks[-1][row] = own
 
     # Without vignettes, moving every cut point down is the same as moving the mean up.
     span = [ones, _columns(large, 0)]
@@ -137,8 +149,14 @@ def _embedding(small: Problem, large: Problem) -> tuple[Array, Array]:
     add(where["scale"], _within(_columns(small, 2), [ones, _columns(large, 2)])[1:])
     if not layout.centres_scale:  # The scale is then fixed at one where its columns are zero.
         _within(_columns(small, 2, centred=False), [_columns(large, 2, centred=False)])
-    for name in ("vignette", "groups"):
-        add(where[name], np.eye(len(np.r_[where[name]])))
+    add(where["groups"], np.eye(len(np.r_[where["groups"]])))
+    levels = []
+    for name, design in layout.vignette_designs.items():
+        columns = _columns(small, small.layout.vignette_designs[name])
+        rated = np.flatnonzero(large.data.answers[name] >= 0)
+        levels += [1, _within(columns, [ones, _columns(large, design)], rated)[1:]]
+    if levels:
+        add(where["vignette"], linalg.block_diag(*levels))
     scales = len(np.r_[where["vignette_scale"]])
     if small.spec.vignette_scale != "fixed" and scales:
         each = small.spec.vignette_scale == "each"

@@ -92,8 +92,8 @@ class Variables:
     def designs(self) -> tuple[Design, ...]:
         """Every design that the question uses."""
         layout = self.estimate.layout
-        if self.question in layout.spec.vignettes:
-            return (layout.designs.thresholds,)
+        if own := layout.vignette_designs.get(self.question or ""):
+            return layout.designs.thresholds, own
         return (*layout.designs, *(group.design for group in layout.groups))
 
     def check(self, name: object) -> str:

@@ -62,11 +62,8 @@ def scale_tests(maximum: MLEstimate) -> Findings:
         raise ModelError("The model has no predictors, so there is no term to test.")
     table = table_of({str(term): attempt(_scale, maximum, term, terms) for term in terms})
     about = f"{_method_name(maximum, table['method'])} that a term leaves the latent scale alone."
-    fails = "The spread of the latent error differs with {}. " + (
-        "Read their coefficients with care: the model takes that spread to be constant."
-        if maximum.problem.spec.vignettes
-        else "If the difference is large enough to matter, those terms belong in scale=."
-    )
+    fails = "The spread of the latent error differs with {}. "
+    fails += "If the difference is large enough to matter, those terms belong in scale=."
     verdict = assumption_verdict(table, "a constant latent scale", fails)
     return Findings("Tests of scale", about, table, verdict)
 
@@ -97,6 +94,10 @@ def _family(term: Term, terms: list[Term]) -> list[Term]:
 
 def _parallel(maximum: MLEstimate, term: Term, terms: list[Term]) -> Row:
     problem, spec = maximum.problem, maximum.problem.spec
+    if term in spec.first_cut:
+        family = _family(term, terms)
+        kept = tuple(other for other in spec.first_cut if other not in family)
+        return _equal_slopes(refit(maximum, problem.vary(first_cut=kept)), [str(term)])
     if term in spec.thresholds:
         return _equal_slopes(maximum, [str(term)])
     freed = tuple(other for other in _family(term, terms) if other not in spec.thresholds)

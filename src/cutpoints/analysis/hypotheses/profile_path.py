@@ -74,7 +74,7 @@ class Reported:
         for block, at in layout.placed:
             curved[at] = not block.stretched
         for cut_layout in layout.cuts.values():
-            curved[cut_layout.where] = cut_layout.log_gaps
+            curved[cut_layout.table] = cut_layout.log_gaps
         return np.flatnonzero(curved[self.involved])
 
 

@@ -97,10 +97,7 @@ def _ratio(full: MLEstimate, reduced: MLEstimate, part: str, terms: Collection[s
 def without(problem: Problem, part: str, terms: Collection[str]) -> Design:
     """Return a design less some terms' columns. Coding the rest afresh could bring them back."""
     design: Design = getattr(problem.designs, part)
-    stay = np.array([term not in terms for term in design.term_of], bool)
-    return replace(
-        design, kept=design.kept[stay], centre=design.centre[stay], spread=design.spread[stay]
-    )
+    return design.only(np.array([term not in terms for term in design.term_of], bool))
 
 
 def fitted_terms(design: Design) -> list[Term]:

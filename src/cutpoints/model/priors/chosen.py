@@ -55,6 +55,7 @@ def log_jacobian(layout: ParameterLayout, chosen: Array) -> Array:
     for cut_layout in layout.cuts.values():
         free_rows = cut_layout.table[: 1 + len(set(cut_layout.gap_groups))]
         stretched += is_chosen[free_rows[: cut_layout.latent_rows, 1:]].sum()
+        stretched += is_chosen[cut_layout.common_where].sum()
         if is_chosen[cut_layout.start]:
             stretched += len(free_rows)
             slope[free_rows[1:, 0]] = 1

@@ -160,11 +160,11 @@ def _normals(
     """
     root, descriptions = np.zeros((layout.size, layout.size)), {}
     defaults = [(at, each) for block, at in layout.placed for each in block.normal_priors()]
-    for at, (entries, sd, design, prefix) in defaults:
+    for at, (entries, sd, design, prefix, columns) in defaults:
         positions, effects, units = at.start + entries, np.eye(len(entries)), np.ones(len(entries))
         if design:
-            units = getattr(layout.designs, design).spread
-            effects = standards[design].effects / units
+            units = getattr(layout.designs, design).spread[columns]
+            effects = standards[design].effects[columns][:, columns] / units
         root[np.ix_(positions, positions)] = effects / sd
         widths = sd / (effects.diagonal() * units)
         averaged = (abs(effects) > 1e-9 * abs(effects).max(axis=0, initial=0)).sum(axis=1) > 1

@@ -18,7 +18,7 @@ from cutpoints.model.priors.chosen import shared_with_naive
 from cutpoints.model.problem import Problem
 from cutpoints.model.spec import Call
 
-_OF_THRESHOLDS = ("thresholds", "vignettes", "vignette_scale")
+_OF_THRESHOLDS = ("thresholds", "first_cut", "vignettes", "vignette_means", "vignette_scale")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -142,6 +142,7 @@ def _naive_problem(problem: Problem) -> Problem:
         call=Call("Ordinal", {**call.options, "levels": levels}),
         random=spec.groups,
         thresholds=(),
+        first_cut=(),
         levels=levels,
         subset=None if spec.subset is None else model_data.used,
     )

@@ -33,7 +33,7 @@ class ExplainedShares(AnswerShares):
 def vignette_answers(estimate: Estimate, by: By | None) -> ExplainedShares:
     """Tabulate the answers to each vignette, from the lowest vignette to the highest."""
     spec, data = estimate.problem.spec, estimate.problem.data
-    means = estimate.theta[estimate.layout.where["vignette"]]
+    means = estimate.theta[estimate.layout.positions[estimate.layout.of_kind("vignette")]]
     names = [spec.vignettes[place] for place in np.argsort(means)]
     levels = data.levels[spec.answer]
     codes, count, index = np.zeros(len(data), np.intp), 1, pd.Index(names)

@@ -48,7 +48,7 @@ class Options:
         _check_model(maximum.problem)
         check_choice("information", information, Information)
         check_choice("p_values", p_values, PValues)
-        design = not maximum.variance.from_model
+        design = maximum.variance.why_no_ratio is not None
         if design and p_values == "simulated":
             raise ModelError(
                 "Simulated p-values draw every answer independently from the model, which a "
