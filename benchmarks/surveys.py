@@ -73,6 +73,35 @@ def grouped(rows: int, groups: int, *, slope: bool = False, crossed: int = 0) ->
     return _survey(data, slopes, CUTS, pd.Series(spreads))
 
 
+def slider(rows: int, columns: int) -> Survey:
+    """Return answers on a slider from 0 to 100, here numbered from 1."""
+    rng, data, slopes, mean = _respondents(rows, columns)
+    cuts = np.linspace(-3.5, 3.5, 100)
+    data["y"] = 1 + pd.factorize(_answers(mean + rng.logistic(size=rows), cuts), sort=True)[0]
+    return _survey(data, slopes)
+
+
+def panel(people: int, waves: int) -> Survey:
+    """Return logit answers in which each person g has a level and a trend in the wave x1."""
+    rng, data, slopes, _ = _respondents(people * waves, 2)
+    data["g"], data["x1"] = np.divmod(np.arange(len(data)), waves)
+    level, trend = rng.normal(size=(2, people))[:, data["g"]]
+    mean = data[slopes.index] @ slopes - 1 + 1.2 * level + 0.4 * trend * data["x1"]
+    data["y"] = _answers(mean.to_numpy() + rng.logistic(size=len(data)))
+    return _survey(data, slopes)
+
+
+def crossed_slopes(people: int, items: int) -> Survey:
+    """Return seven-point answers of each person g to each item h, both with a slope on x1."""
+    rng, data, slopes, mean = _respondents(people * items, 1)
+    data["g"], data["h"] = np.divmod(np.arange(len(data)), items)
+    for group, spread in (("g", 1.0), ("h", 0.6)):
+        level, slope = spread * rng.normal(size=(2, data[group].max() + 1))[:, data[group]]
+        mean += level + 0.4 * slope * data["x1"].to_numpy()
+    data["y"] = _answers(mean + rng.logistic(size=len(data)), np.linspace(-2.5, 2.5, 6))
+    return _survey(data, slopes)
+
+
 def with_vignettes(rows: int, columns: int, vignettes: int) -> Survey:
     """Return a probit self-assessment and answers v1, v2, ... to vignettes, lowest first.
 

@@ -3,9 +3,10 @@
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import accumulate, pairwise, starmap
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (threadpoolctl only sees the BLAS libraries already loaded)
@@ -79,6 +80,11 @@ def in_order(
         else:
             with ThreadPoolExecutor(threads, initializer=_mark_worker) as pool:
                 yield from pool.map(work, items)
+
+
+def consecutive(lengths: Iterable[int]) -> list[slice]:
+    """Return slices of these lengths, laid end to end."""
+    return list(starmap(slice, pairwise(accumulate(lengths, initial=0))))
 
 
 def slices(length: int, step: int) -> list[slice]:

@@ -1,7 +1,5 @@
 """Posteriors agree with long runs of NUTS and JAGS, within Monte Carlo error."""
 
-from itertools import product
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,17 +11,11 @@ import cutpoints as cp
 DATA_SETS = ["bfi", "empty_middle", "separation", "small_n"]
 # 130 comparisons for each method: a gap of four standard errors is a real one.
 MOST_ERRORS = 4
-# NUTS makes its second, longer attempt on these.
-RUN_TWICE = {("small_n", "", "nuts"), ("empty_middle", "_default_priors", "nuts")}
 
 
-@pytest.mark.parametrize(
-    ("name", "suffix", "method"),
-    [
-        pytest.param(*case, marks=[pytest.mark.slow] * (case in RUN_TWICE))
-        for case in product(DATA_SETS, ["", "_default_priors"], ["auto", "independence", "nuts"])
-    ],
-)
+@pytest.mark.parametrize("method", ["auto", "independence", "hmc", "nuts"])
+@pytest.mark.parametrize("suffix", ["", "_default_priors"])
+@pytest.mark.parametrize("name", DATA_SETS)
 def test_posterior_agrees(name, suffix, method):
     case = reference(f"bayes/{name}{suffix}")
     source, priors = case["data"], case["priors"]

@@ -85,20 +85,20 @@ def test_with_many_rows_the_posterior_is_near_the_fit(kind):
     assert (posterior.se / fit.se).to_numpy() == pytest.approx(1, abs=0.15)
 
 
-def test_a_poor_pilot_switches_to_nuts(monkeypatch):
+def test_a_poor_pilot_switches_to_gradients(monkeypatch):
     monkeypatch.setattr(sampling, "fit_proposal", lambda *_: (None, 0.01))
-    assert model("plain").sample(seed=1, draws=20, chains=1).method == "nuts"
+    assert model("plain").sample(seed=1, draws=20, chains=1).method == "hmc"
 
 
 def test_a_skewed_posterior_is_run_for_longer():
     posterior = cp.Ordinal(
         "answer ~ x", DATA[:30], levels=[0, 1, 1.2, 1.5, 2, 2.2, 2.5, 3, 3.5, 4, 5]
-    ).sample(seed=1)
+    ).sample(seed=1, method="independence")
     assert "keeping 1 in" in " ".join(str(posterior).split())
     assert posterior.tidy()["ess_bulk"].min() > 400
 
 
-def test_rare_lowest_answers_do_not_need_nuts():
+def test_rare_lowest_answers_need_no_gradients():
     data = pd.DataFrame({"answer": np.repeat(range(8), [1, 2, 7, 20, 60, 90, 80, 40])})
     data["x"] = np.random.default_rng(0).standard_normal(len(data))
     for seed in range(5):

@@ -8,14 +8,11 @@ from scipy import integrate, sparse, special, stats
 from simulated import LINKS, MULTILEVEL, model, slopes, somewhere, survey
 
 import cutpoints as cp
-from cutpoints.inference.mcmc.joint import Joint
-from cutpoints.inference.target import find_mode
 from cutpoints.likelihood.random.batch import BatchIntegral
 from cutpoints.likelihood.random.importance import ImportanceIntegral
 from cutpoints.likelihood.random.integral import Integrated
 from cutpoints.likelihood.random.rows import GroupedRows, Move
 from cutpoints.model.integration import integrated, random_terms
-from cutpoints.model.priors.density import build_prior
 
 SCALAR = ["intercept", "intercept, scale, hopit", "two questions"]
 
@@ -219,33 +216,6 @@ def test_curvature_agrees_with_dense_algebra(kind):
     assert modes.curvature.variances(sparse.csr_array(vectors)) == pytest.approx(variances)
     assert (modes.curvature.noise(20_000, rng) @ vectors.T).var(axis=0) == pytest.approx(
         variances, rel=0.04
-    )
-
-
-@pytest.mark.parametrize("kind", ["slope", "crossed", "two questions in schools"])
-def test_joint_density(kind):
-    problem = model(kind, survey(100))._problem
-    function, prior, coordinates = (
-        integrated(problem),
-        build_prior(problem, None).density,
-        problem.layout.coordinates,
-    )
-    joint = Joint(
-        function, prior, coordinates, find_mode(function, prior, coordinates, somewhere(problem))
-    )
-    points = np.random.default_rng(0).normal(0, 0.5, (2, joint.size))
-    assert joint(points[0])[1] == pytest.approx(slopes(lambda z: joint(z)[0], points[0]), abs=1e-5)
-
-    def by_hand(z):
-        u, effects, rows = joint.unconstrained(z), joint.effects(z), function.rows
-        theta = coordinates.theta(u)
-        shifted = rows.placed(theta).shifted(rows.shift(rows.loadings(theta), effects))
-        value = (rows.weights * rows.link.log_interval(*shifted)).sum() - effects @ effects / 2
-        volume = np.linalg.slogdet(slopes(joint.effects, z)[len(u) :])[1]
-        return value + function.others.value_and_gradient(theta)[0] + prior.value(u) + volume
-
-    assert joint(points[0])[0] - joint(points[1])[0] == pytest.approx(
-        by_hand(points[0]) - by_hand(points[1]), abs=1e-5
     )
 
 

@@ -11,7 +11,6 @@ import cutpoints as cp
 from cutpoints.data.design import Design
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.inference.mcmc.joint import Joint
-from cutpoints.inference.target import find_mode
 from cutpoints.likelihood.columns import Index
 from cutpoints.likelihood.random.batch import BatchIntegral
 from cutpoints.likelihood.random.rows import Move
@@ -188,10 +187,10 @@ def test_each_question_can_have_its_own_loading(monkeypatch):
     np.testing.assert_allclose(BatchIntegral(function, theta)(near), exact, atol=1e-3)
 
     prior, coordinates = build_prior(estimate.problem).density, estimate.layout.coordinates
-    density = Joint(function, prior, coordinates, find_mode(function, prior, coordinates, theta))
+    density = Joint(function, prior, coordinates, coordinates.unconstrained(theta))
     z, step = rng.normal(0, 0.5, density.size), rng.normal(0, 1e-6, density.size)
-    change = density(z + step)[0] - density(z - step)[0]
-    assert 2 * step @ density(z)[1] == pytest.approx(change, rel=1e-4)
+    values, gradients = density(np.array([z + step, z - step, z]))
+    assert 2 * step @ gradients[2] == pytest.approx(values[0] - values[1], rel=1e-4)
 
     modes = estimate.group_modes[0].effects
     for name in truth:

@@ -348,7 +348,7 @@ class Posterior(Result):
 
     @property
     def method(self) -> str:
-        """The sampler that made the draws: "independence" or "nuts"."""
+        """The sampler that made the draws: "independence", "hmc" or "nuts"."""
         return self._estimate.chains.method
 
     @property

@@ -127,7 +127,7 @@ def posterior_estimate_blocks(draws: Draws) -> list[Block]:
     table[["ess_bulk", "ess_tail"]] = table[["ess_bulk", "ess_tail"]].fillna(0).astype(int)
     table["autocorrelation"] = table["autocorrelation"].map("{:.2f}".format)
     run = draws.chains
-    sampler = {"nuts": "NUTS", "independence": "the independence sampler"}[run.method]
+    sampler = "the independence sampler" if run.method == "independence" else run.method.upper()
     account = f"{len(run.draws)} chains of {run.draws.shape[1]:,} draws by {sampler}"
     account += f", keeping 1 in {run.thinning}" if run.thinning > 1 else ""
     account += "" if run.acceptance is None else f" ({run.acceptance:.0%} accepted)"

@@ -18,6 +18,7 @@ from cutpoints.estimates.estimate import (
     check_level,
 )
 from cutpoints.inference.mcmc.diagnostics import Diagnostics, diagnose
+from cutpoints.inference.mcmc.lanes import effect_spacing
 from cutpoints.inference.mcmc.sampling import Chains
 from cutpoints.inference.priors import PriorChoice
 from cutpoints.likelihood.links import Array
@@ -29,7 +30,6 @@ from cutpoints.parallel import in_order, slices
 
 EffectSource = Array | BatchIntegral | ImportanceIntegral
 
-_MOST_EFFECT_DRAWS = 50_000_000
 _CELLS = 60_000  # draws x values in one evaluation; larger temporaries cost page faults
 
 
@@ -132,9 +132,9 @@ class Draws(Sampled, Estimate):
         """Parameters, the standardised effects drawn with them, and each grouping's share."""
         rows = integrated(self.problem).rows
         assert self.effects is not None
+        theta = self.flat[:: effect_spacing(self.evaluations, rows.size)]
         if isinstance(self.effects, np.ndarray):
-            return self.flat, self.effects, rows.spans_as_given
-        theta = self.flat[:: -(-self.evaluations * rows.size // _MOST_EFFECT_DRAWS)]
+            return theta, self.effects, rows.spans_as_given
         return theta, self.effects.draw_effects(theta), rows.spans_as_given
 
     def reported(self, level: float = 0.95) -> Summary:

@@ -13,10 +13,8 @@ from cutpoints.fitting.maximum_likelihood import crossing_notes
 from cutpoints.fitting.multilevel import with_spreads
 from cutpoints.fitting.starts import starts_for_modes
 from cutpoints.fitting.ungrouped import check_identified_with_groups, without_groups
-from cutpoints.inference.mcmc import sampling
-from cutpoints.inference.mcmc.joint import Joint
-from cutpoints.inference.mcmc.nuts import run_nuts
-from cutpoints.inference.mcmc.sampling import Chains
+from cutpoints.inference.mcmc.joint import Joint, Marginal
+from cutpoints.inference.mcmc.sampling import Chains, Request, by_gradients, by_independence
 from cutpoints.inference.priors import Density, PriorChoice
 from cutpoints.inference.target import Laplace, Target, find_modes
 from cutpoints.likelihood.batch import BatchLikelihood
@@ -29,7 +27,6 @@ from cutpoints.parallel import one_blas_thread
 
 MAX_SAMPLED_PARAMETERS = 2_000
 MAX_DRAWS = 2_000_000
-MAX_EFFECT_DRAWS = 200_000_000
 _LOG_DENSITY_ERROR = 1e-3  # far below what Monte Carlo error could reveal
 
 
@@ -45,14 +42,14 @@ def sample(
     """Sample a specification's posterior. Warnings come back as the draws' `notes`, unissued."""
     _check(problem, draws, chains, method)
     seed = chosen_seed(seed)
-    rng = np.random.default_rng(seed)
+    request = Request(method, chains, draws, np.random.default_rng(seed))
     with one_blas_thread():
         problem, built = with_sampling_prior(problem.with_all_levels(), prior)
         layout = problem.layout
         if not is_plain(layout):
             check_identified_with_groups(problem)
         sampler = _with_groups if layout.groups else _single_level
-        run, mode, effects, notes = sampler(problem, built.density, method, chains, draws, rng)
+        run, mode, effects, notes = sampler(problem, built.density, request)
         notes += built.conflict_notes(run.draws, mode)
         run = replace(run, draws=layout.coordinates.theta(run.draws))
         notes += crossing_notes(problem, run.draws.mean(axis=(0, 1)))
@@ -60,55 +57,55 @@ def sample(
 
 
 def _single_level(
-    problem: Problem, prior: Density, method: str, chains: int, draws: int, rng: np.random.Generator
+    problem: Problem, prior: Density, request: Request
 ) -> tuple[Chains, Laplace, None, list[str]]:
     likelihood, coordinates = problem.likelihood.collapsed(), problem.layout.coordinates
     starts = starts_for_modes(likelihood, problem.start(), problem.layout.basis)
     modes = find_modes(likelihood, prior, coordinates, starts, enough=1e-6)
     batch = BatchLikelihood(likelihood, coordinates.theta(modes[0].centre))
-    target = Target(likelihood, batch, prior, coordinates)
-    return sampling.sample(target, modes, method, chains, draws, rng), modes[0], None, []
+    run = by_independence(Target(likelihood, batch, prior, coordinates), modes, request)
+    if run is None:
+        joint = Joint(likelihood, prior, coordinates, modes[0].centre)
+        run, _ = by_gradients(joint, modes, request)
+    return run, modes[0], None, []
 
 
 def _with_groups(
-    problem: Problem, prior: Density, method: str, chains: int, draws: int, rng: np.random.Generator
+    problem: Problem, prior: Density, request: Request
 ) -> tuple[Chains, Laplace, EffectSource, list[str]]:
-    """Integrate the effects out if that mixes well, and otherwise sample them too."""
+    """Sample the effects too, unless they must be integrated out."""
     function, coordinates = integrated(problem), problem.layout.coordinates
-    if function.by_quadrature:
+    # With counts of whole respondents, one effect stands for those of many people.
+    repeated = function.rows.group_weights is not None
+    if function.by_quadrature and (repeated or request.method == "independence"):
         function.nodes = first_nodes(function)
     fixed, likelihood, start = without_groups(problem)
     starts = [
         with_spreads(problem, theta) for theta in starts_for_modes(likelihood, start, fixed.basis)
     ]
     modes = find_modes(function, prior, coordinates, starts, enough=0.01)
-    mode = modes[0]
-    centre = coordinates.theta(mode.centre)
+    mode, notes = modes[0], list[str]()
+    crosses_modes = request.method == "auto" and len(modes) > 1
+    if not (repeated or crosses_modes or request.method == "independence"):
+        run, effects = by_gradients(
+            Joint(function, prior, coordinates, mode.centre), modes, request
+        )
+        return run, mode, effects, notes
     if function.rows.scalar:
         # Wide spreads need the most nodes, so choose them in the posterior's upper tail.
         widest = mode.centre + 2.5 * mode.root @ mode.root[-1] / np.linalg.norm(mode.root[-1])
+        function.nodes = first_nodes(function)
         notes = choose_nodes(function, coordinates.theta(widest), _LOG_DENSITY_ERROR)
-        batch = BatchIntegral(function, centre)
-        run = sampling.sample(
-            Target(function, batch, prior, coordinates), modes, method, chains, draws, rng
-        )
-        return run, mode, batch, notes
-    estimator = ImportanceIntegral(function, centre)
-    target = Target(function, estimator, prior, coordinates)
-    # An estimate costs about as much as two gradients, so NUTS soon becomes the cheaper.
-    if found := sampling.by_independence(
-        target, modes, method, chains, draws, rng, lowest_efficiency=0.15
-    ):
-        return found, mode, estimator, []
-    if function.rows.size * chains * draws > MAX_EFFECT_DRAWS:
-        raise ModelError(
-            f"NUTS would keep {chains * draws:,} draws of {function.rows.size:,} effects, and "
-            f"the limit is {MAX_EFFECT_DRAWS:,} numbers. Take fewer draws, or fit instead."
-        )
-    joint = Joint(function, prior, coordinates, mode)
-    nuts = run_nuts(joint, joint.size, chains, draws, rng, joint.unconstrained)
-    effects = np.array([joint.effects(z) for z in nuts.draws.reshape(-1, joint.size)])
-    return Chains.of_nuts(nuts, joint.unconstrained(nuts.draws), len(modes)), mode, effects, []
+    integral = BatchIntegral if function.rows.scalar else ImportanceIntegral
+    batch = integral(function, coordinates.theta(mode.centre))
+    target = Target(function, batch, prior, coordinates)
+    found = by_independence(target, modes, request)
+    return (
+        found or by_gradients(Marginal(target, len(mode.centre)), modes, request)[0],
+        mode,
+        batch,
+        notes,
+    )
 
 
 def chosen_seed(seed: int | None) -> int:

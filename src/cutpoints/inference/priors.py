@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, reduce
 from numbers import Real
 from typing import Protocol
 
@@ -11,6 +12,8 @@ from cutpoints.errors import ModelError
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import FAR, Array, Link
+
+_COMPLEX_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -95,28 +98,37 @@ class DirichletCuts:
     def value(self, u: Array) -> Array:
         edges = self._edges(u)
         value = self.link.log_pdf(edges[..., 1:-1]).sum(axis=-1)
-        if (self.concentration != 1).any():
+        if len(self._uneven):
             shares = self.link.log_interval(edges[..., :-1], edges[..., 1:])
-            value += shares[..., self.concentration != 1] @ (
-                self.concentration[self.concentration != 1] - 1
-            )
-        return value + u[..., np.unique(self.gaps)].sum(axis=-1)
+            value += shares[..., self._uneven] @ (self.concentration[self._uneven] - 1)
+        return value + u[..., self._distinct].sum(axis=-1)
 
     def gradient(self, u: Array) -> Array:
         edges = self._edges(u)
         by_cut = self.link.slope(edges[..., 1:-1])
-        if (self.concentration != 1).any():
-            shares = self.link.interval(edges[..., :-1], edges[..., 1:])
+        if len(self._uneven):
+            _, lower, upper = self.link.interval_slopes(edges[..., :-1], edges[..., 1:])
             extra = self.concentration - 1
-            by_cut = by_cut + (extra * shares.d_upper)[..., :-1] + (extra * shares.d_lower)[..., 1:]
+            by_cut = by_cut + extra[:-1] * upper[..., :-1] + extra[1:] * lower[..., 1:]
         from_here_up = np.cumsum(by_cut[..., ::-1], axis=-1)[..., ::-1]
         gradient = np.zeros_like(u)
         gradient[..., self.first] = from_here_up[..., 0]
-        gradient[..., self.gaps] = 1
         by_gap = from_here_up[..., 1:].copy()
         by_gap[..., : self.pivot] -= from_here_up[..., :1]
-        np.add.at(gradient.T, self.gaps, (np.exp(u[..., self.gaps]) * by_gap).T)
+        by_gap *= np.exp(u[..., self.gaps])
+        if len(self._distinct) < len(self.gaps):
+            gradient[..., self._distinct] = 1 + by_gap @ np.equal.outer(self.gaps, self._distinct)
+        else:
+            gradient[..., self.gaps] = 1 + by_gap
         return gradient
+
+    @cached_property
+    def _uneven(self) -> Array:
+        return np.flatnonzero(self.concentration != 1)
+
+    @cached_property
+    def _distinct(self) -> Array:
+        return np.unique(self.gaps)
 
     def _edges(self, u: Array) -> Array:
         edges = np.empty((*u.shape[:-1], len(self.gaps) + 3))
@@ -133,9 +145,9 @@ class Analytic:
     value: Callable[[Array], Array]
 
     def gradient(self, u: Array) -> Array:
-        if u.ndim > 1:
+        if u.ndim > 1 and u.size * u.shape[1] > _COMPLEX_CELLS:
             return np.array([self.gradient(row) for row in u])
-        return exact_slopes(self.value, u, np.eye(len(u)))
+        return exact_slopes(self.value, u[..., None, :], np.eye(u.shape[-1]))
 
 
 @dataclass(frozen=True)
@@ -157,12 +169,12 @@ class GroupSpread:
 
     def value(self, u: Array) -> Array:
         k, sd = len(self.effects), self.spreads(u)
-        logs = u[..., self.places[np.equal(*np.tril_indices(k))]]
+        logs = u[..., self.places[np.equal(*self._entries)]]
         return ((k + 3) * logs - sd * sd / 2 - (k + 2) * np.log(sd)).sum(axis=-1)
 
     def gradient(self, u: Array) -> Array:
         k, root = len(self.effects), self._root(u)
-        row, column = np.tril_indices(k)
+        row, column = self._entries
         mapped = self.effects @ root
         by_root = -self.effects.T @ (mapped * (1 + (k + 2) / (mapped**2).sum(axis=-1))[..., None])
         by_entry = by_root[..., row, column] * root[..., row, row]
@@ -171,8 +183,12 @@ class GroupSpread:
         gradient[..., self.places] = by_entry
         return gradient
 
+    @cached_property
+    def _entries(self) -> tuple[Array, ...]:
+        return np.tril_indices(len(self.effects))
+
     def _root(self, u: Array) -> Array:
-        row, column = np.tril_indices(len(self.effects))
+        row, column = self._entries
         entries, root = u[..., self.places], np.zeros(u.shape[:-1] + self.effects.shape, u.dtype)
         diagonal = np.exp(entries[..., row == column])
         root[..., row, column] = np.where(row == column, 1, entries) * diagonal[..., row]
@@ -187,8 +203,8 @@ class Product:
 
     @np.errstate(all="ignore")
     def value(self, u: Array) -> Array:
-        return np.sum([factor.value(u) for factor in self.factors], axis=0)
+        return reduce(np.add, (factor.value(u) for factor in self.factors))
 
     @np.errstate(all="ignore")
     def gradient(self, u: Array) -> Array:
-        return np.sum([factor.gradient(u) for factor in self.factors], axis=0)
+        return reduce(np.add, (factor.gradient(u) for factor in self.factors))

@@ -68,6 +68,28 @@ class Laplace(NamedTuple):
     root: Array
 
 
+class Unskewing(NamedTuple):
+    """Coordinates v in which the logs u at `places`, with this `centre`, are nearer to normal.
+
+        u = centre + 3 log(softplus(v - centre + 3) / 3)
+
+    The gap of an answer that few people gave is nearly gamma. Its log is skewed, and its cube
+    root is not (Wilson and Hilferty, 1931); the softplus keeps that root above zero.
+    """
+
+    places: Array
+    centre: Array
+
+    def apply(self, points: Array) -> tuple[Array, Array]:
+        """Turn rows of v into u in place. Return du / dv there, and the slope of its log."""
+        power = np.exp(points[:, self.places] - (self.centre - 3))
+        root = np.log1p(power) / 3
+        points[:, self.places] = self.centre + 3 * np.log(root)
+        rest = 1 / (1 + power)
+        rate = power * rest / root
+        return rate, rest - rate / 3
+
+
 class SmoothLikelihood(Protocol):
     """What finding a maximum or a mode needs of a likelihood."""
 

@@ -81,8 +81,13 @@ class Run(NamedTuple):
     sound: bool
 
 
-def fit_proposal(target: Target, mode: Laplace, rng: np.random.Generator) -> tuple[Proposal, float]:
-    """Refit a t at the mode on pilot runs; return it and its importance-sampling efficiency."""
+def fit_proposal(
+    target: Target, mode: Laplace, rng: np.random.Generator, lowest: float
+) -> tuple[Proposal, float]:
+    """Refit a t at the mode on pilot runs; return it and its importance-sampling efficiency.
+
+    Give up as soon as it is plain that the efficiency will stay under `lowest`.
+    """
     size = len(mode.centre)
     proposal, pilot = Proposal(*mode, df=max(20, 4 * size)), _FIRST_PILOT
     best = (proposal, 0.0)
@@ -104,7 +109,8 @@ def fit_proposal(target: Target, mode: Laplace, rng: np.random.Generator) -> tup
         trusted = efficiency * (0.7 if attempt == 0 else 1)
         improved = trusted > 1.1 * best[1]
         best = max(best, (_recentred(proposal, z, weights), trusted), key=lambda pair: pair[1])
-        if (attempt >= 2 and not improved) or (attempt >= 1 and efficiency >= 0.5):
+        hopeless = efficiency < lowest * (0.25, 0.5, 1, 1, 1)[attempt]
+        if hopeless or (attempt >= 2 and not improved) or (attempt >= 1 and efficiency >= 0.5):
             break
         proposal, pilot = _refitted(proposal, z, weights), min(4_000, 1_000 + 30 * size)
     return best

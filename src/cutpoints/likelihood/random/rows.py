@@ -7,12 +7,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from cutpoints.likelihood.bounds import Rates
 from cutpoints.likelihood.columns import Dense, Rows
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.thresholds import Rate
+from cutpoints.parallel import consecutive
 
 
 class Move(NamedTuple):
@@ -209,6 +211,21 @@ class GroupedRows:
         """Return how far the effects lower each row's bounds, as a rise in its mean would."""
         return np.einsum("ij,...ij->...j", loadings, effects.take(self.slots, axis=-1))
 
+    def design(self) -> sparse.csr_array:
+        """Return Z, with rows in the order of `blocks`, for which the shift is Z b.
+
+        b holds L a for each term, each of its distinct L, each effect and each group, so nested.
+        """
+        parts = []
+        for term in self.terms:
+            starts = {where.start: k for k, where in enumerate(term.roots)}
+            root = np.array([starts.get(move.where.start, 0) for move in term.moves])
+            slots = root[self._questions] * term.width + np.arange(term.width)[:, None]
+            places = np.tile(self._order, term.width), (slots * term.count + term.members).ravel()
+            shape = len(self), len(starts) * term.width * term.count
+            parts.append(sparse.csr_array((term.effects.ravel(), places), shape=shape))
+        return sparse.hstack(parts, format="csr")
+
     def gathered(self, loadings: Array, values: Array) -> Array:
         """Return the transpose of `shift`, applied to a value for each row."""
         return np.bincount(self.slots.ravel(), (loadings * values).ravel(), self.size)
@@ -279,7 +296,7 @@ class GroupedRows:
 
     @cached_property
     def _block_rows(self) -> list[slice]:
-        return [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, self.blocks)]))]
+        return consecutive(map(len, self.blocks))
 
 
 def distinct_roots(moves: Iterable[Move]) -> list[slice]:

@@ -29,11 +29,9 @@ def repeating_section(fitted: FittedModel, command: str | None, options: dict[st
     else:
         section.parts.append(f"On the command line, with the same {rows} of data:")
     seeds = f"The simulations and residuals in this report use seed {fitted.seed}."
-    packages = list(_PACKAGES)
     if isinstance(estimate, Draws):
         seeds += f" The sampler used seed {estimate.seed}."
-        packages += ["nutpie"] * (estimate.chains.method == "nuts")
-    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    versions = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
     section.parts += [Code(command), seeds, f"Python {platform.python_version()}, {versions}."]
     return section
 
