@@ -3,7 +3,7 @@
 import math
 import os
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TypeAlias
@@ -30,6 +30,7 @@ class Printable:
     """A result that describes itself once, for the terminal, notebooks and the report."""
 
     _caution: str | None = None
+    _labelled: Callable[[Block], Block] | None = None  # puts labels in place of names
 
     @property
     def caution(self) -> str | None:
@@ -41,7 +42,8 @@ class Printable:
         raise NotImplementedError
 
     def _printed(self) -> list[Block]:
-        return [*self.blocks(), *filter(None, [self._caution])]
+        blocks = self.blocks() if self._labelled is None else map(self._labelled, self.blocks())
+        return [*blocks, *filter(None, [self._caution])]
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write what this prints to a file, with every row of its tables.

@@ -1,12 +1,14 @@
 """Which analyses of the catalogue an estimate offers, and the refusal of the others."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 from cutpoints.api.catalogue import CATALOGUE, Analysis, Need
 from cutpoints.api.caution import cautioned
 from cutpoints.api.summary import has_odds
+from cutpoints.data.view.labelling import labelled, showing
 from cutpoints.errors import ModelError
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate
@@ -66,11 +68,15 @@ def method(analysis: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[A
 def method(analysis: Any) -> Any:
     """Make a function of an estimate into the method of the same name, checked by its row."""
 
+    parameters = list(inspect.signature(analysis).parameters)[1:]
+
     @functools.wraps(analysis)
     def checked(self: Any, /, *given: Any, **options: Any) -> Any:
         name = self._prefix + analysis.__name__
         require(self._estimate, name)
-        made = analysis(self._estimate, *given, **options)
+        arguments = dict(zip(parameters, given, strict=False)) | options
+        with showing(labels := self._estimate.problem.labels_for(arguments)):
+            made = labelled(analysis(self._estimate, *given, **options), labels)
         if CATALOGUE.get(name, Analysis()).descriptive:
             return made
         return cautioned(made, self._estimate.caution, is_picture=name.startswith("plot."))

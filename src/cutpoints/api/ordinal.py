@@ -131,7 +131,8 @@ class Model(Printable):
 
     def blocks(self) -> Sequence[Block]:
         problem = self._problem
-        return [*model_blocks(problem), *data_blocks(problem), *note_blocks(problem.notes)]
+        blocks = [*model_blocks(problem), *data_blocks(problem), *note_blocks(problem.notes)]
+        return list(map(problem.labels.block, blocks))
 
 
 class Ordinal(Model):

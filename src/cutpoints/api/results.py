@@ -28,6 +28,7 @@ from cutpoints.api.methods import (
 )
 from cutpoints.api.needs import method, offered, offers, require
 from cutpoints.api.plots import ResultPlots
+from cutpoints.data.view.labelling import labelled
 from cutpoints.display import Block, Printable
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate
@@ -188,7 +189,9 @@ class Result(Printable):
         require(self._estimate, "naive")
         plain = naive_estimate(self._estimate)
         comparison = compare_with_naive(self._estimate, plain, type(self)(plain), level)
-        return cautioned(comparison, self._estimate.caution)
+        return cautioned(
+            labelled(comparison, self._estimate.problem.labels), self._estimate.caution
+        )
 
     def report(
         self,
@@ -324,7 +327,7 @@ class Fit(Result):
         return fit_table(self._estimate, level)
 
     def blocks(self) -> Sequence[Block]:
-        return summary.fit_blocks(self._estimate)
+        return list(map(self._estimate.problem.labels.block, summary.fit_blocks(self._estimate)))
 
 
 class Posterior(Result):
@@ -376,4 +379,5 @@ class Posterior(Result):
         return posterior_table(self._estimate, level)
 
     def blocks(self) -> Sequence[Block]:
-        return summary.posterior_blocks(self._estimate)
+        labels = self._estimate.problem.labels
+        return list(map(labels.block, summary.posterior_blocks(self._estimate)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data.frames import as_predictor
+from cutpoints.data.frames import as_factor, as_predictor
 from cutpoints.data.missing import blanked
 from cutpoints.data.predictors import is_factor, shown_order
 from cutpoints.errors import ModelError
@@ -84,7 +84,9 @@ def groups_with_precedence(
         series = blanked(frame, name, missing)
         if series.dtype.kind == "M":
             series = series.astype("str").astype("category")
-        series = as_predictor(series)
+        # Codes that have labels are groups, however many there are.
+        coded = series.name in frame.attrs.get("code_labels", ())
+        series = as_factor(series) if coded else as_predictor(series)
         own, labels = _one_column(series, people, f"{name} " * (len(names) > 1))
         shown = shown_order(series.dtype) if is_factor(series) else range(len(labels))
         known = (codes >= 0) & (own >= 0)

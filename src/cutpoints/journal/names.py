@@ -7,18 +7,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from cutpoints.data.design import Design
-from cutpoints.data.frames import question_text
 from cutpoints.data.predictors import shown_order
 from cutpoints.model.problem import Problem
 
 _WRAPPED = re.compile(r"C\((?:`([^`]+)`|(\w+))(?:,.*)?\)", re.DOTALL)
-
-
-def display_name(problem: Problem, column: str, level: str | None = None) -> str:
-    """Return what a table calls a column, or one of its levels (given as text)."""
-    if level is not None:
-        return level
-    return question_text(problem.data.source, column) if problem.in_memory else column
 
 
 class Piece(NamedTuple):
@@ -59,12 +51,12 @@ class Columns:
         return " × ".join(map(self._label, pieces))
 
     def _label(self, piece: Piece) -> str:
-        name = display_name(self._problem, piece.variable)
+        name = self._problem.labels.column(piece.variable)
         if piece.within is not None:
-            return f"{name} = {display_name(self._problem, piece.variable, piece.within)}"
+            return f"{name} = {self._problem.labels.level(piece.variable, piece.within)}"
         if piece.level is None:
             return name
-        level = display_name(self._problem, piece.variable, piece.level)
+        level = self._problem.labels.level(piece.variable, piece.level)
         return f"{name} {level}" if name.endswith((":", "?")) else f"{name}: {level}"
 
     def _levels(self, variable: str) -> list[str]:

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import NamedTuple, TypeVar
 
 from cutpoints.data.design import Design
-from cutpoints.journal.names import Columns, Piece, display_name
+from cutpoints.journal.names import Columns, Piece
 from cutpoints.model.cuts import CutLayout
 from cutpoints.model.problem import Problem
 
@@ -75,11 +75,11 @@ def _slopes(
             yield Entry(panel, group, frozenset(pieces), label, term, (term, *names))
         elif variable not in listed:
             listed.add(variable)
-            heading = display_name(problem, variable)
+            heading = problem.labels.column(variable)
             for level in columns.levels[variable]:
                 own = terms.get((Piece(variable, level),))
                 if own or level == columns.reference.get(variable):
-                    label = display_name(problem, variable, level)
+                    label = problem.labels.level(variable, level)
                     yield Entry(panel, variable, level, label, own, (own or kind, *names), heading)
 
 
@@ -98,11 +98,11 @@ def _thresholds(problem: Problem) -> Iterator[Entry]:
 
 def _label(problem: Problem, label: str, kind: str) -> str:
     if kind == "cutpoint":
-        return label.replace("|", " | ")
+        return problem.labels.term(label).replace("|", " | ")
     if label == "vignette_scale":
         return "Scale of the vignettes"
     if found := re.fullmatch(r"(?s)vignette(_scale)?\[(.*)\]", label):
-        return "Scale: " * bool(found[1]) + display_name(problem, found[2])
+        return "Scale: " * bool(found[1]) + problem.labels.column(found[2])
     for group in problem.layout.groups:
         own = [name for name, *_ in group.reported()]
         if label in own:
@@ -113,7 +113,7 @@ def _label(problem: Problem, label: str, kind: str) -> str:
             shown += [
                 f"Correlation of {one} and {other}" for one, other in combinations(effects, 2)
             ]
-            return f"{shown[own.index(label)]} ({display_name(problem, group.name)})"
+            return f"{shown[own.index(label)]} ({problem.labels.column(group.name)})"
     return label
 
 

@@ -17,7 +17,6 @@ from cutpoints.errors import ModelError, listing, suggestion
 from cutpoints.fitting.multilevel import boundary_notes
 from cutpoints.interop import maketables
 from cutpoints.journal.figures import STARS, figures
-from cutpoints.journal.names import display_name
 from cutpoints.journal.rows import COEFFICIENTS, Entry, entries_of, merged
 
 _NUMBERS = ["estimate", "se", "low", "high", "p_value"]
@@ -251,7 +250,7 @@ def _column(name: str, result: Any, level: float, odds_ratios: bool) -> _Column:
         dict(zip(numbers.index, numbers.itertuples(index=False), strict=True)),
         entries_of(problem),
         _statistics(result),
-        ", ".join(display_name(problem, answer) for answer in problem.spec.answers),
+        ", ".join(problem.labels.column(answer) for answer in problem.spec.answers),
         (result.nobs, *sorted(problem.spec.questions)),
         [*summary.origin_notes(problem), *at_boundary, *result.notes],
         posterior,
@@ -272,11 +271,11 @@ def _statistics(result: Any) -> dict[str, Cell]:
         cells["Cut points"] = Cell(problem.spec.spacing)
     for role, label in _ROLES.items():
         if column := getattr(problem.spec, role):
-            cells[label] = Cell(display_name(problem, column))
+            cells[label] = Cell(problem.labels.column(column))
     counts = {"Observations": result.nobs}
     for group in problem.layout.groups:
         if group.term.factors:
-            counts[f"Groups ({display_name(problem, group.name)})"] = len(group.groups)
+            counts[f"Groups ({problem.labels.column(group.name)})"] = len(group.groups)
     cells |= {label: Cell(f"{count:,}", count) for label, count in counts.items()}
     for key in ("ll", "aic", "bic"):
         if key in found:

@@ -1,5 +1,6 @@
 """A model's equations with its prepared data, which can be varied and fitted again."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -11,6 +12,7 @@ import pandas as pd
 from cutpoints.data.design import Design
 from cutpoints.data.formula import Terms
 from cutpoints.data.frames import as_frame
+from cutpoints.data.groups import column_names
 from cutpoints.data.missing import suspect_notes
 from cutpoints.data.schema import Schema
 from cutpoints.data.view.labelling import Labels
@@ -124,8 +126,20 @@ class Problem:
     @cached_property
     def labels(self) -> Labels:
         """What a reader is shown for the table's columns and codes."""
-        source = self.data.source
-        return Labels.of(source, [*self.data.columns, *source.columns], self.spec.answer)
+        data, answer = self.data, self.spec.answer
+        return Labels.of(data.source, data.columns, question=answer, levels=data.levels[answer])
+
+    def labels_for(self, options: Mapping[str, Any]) -> Labels:
+        """Return the labels for an analysis, whose `by` may name columns that the model lacks."""
+        by = () if options.get("by") is None else tuple(column_names(options["by"]))
+        labels = self.labels
+        if self.in_memory and (
+            more := [x for x in by if isinstance(x, str) and x not in labels.names]
+        ):
+            labels = Labels.of(self.data.source, [*self.data.columns, *more])
+        question = options.get("question") or self.spec.answer
+        levels = self.data.levels.get(question, ())
+        return replace(labels, by=by, question=question, levels=levels)
 
     @cached_property
     def schema(self) -> Schema:

@@ -8,6 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from cutpoints.analysis.checks.classification import Classification
 from cutpoints.analysis.checks.predictive_check import PredictiveCheck
+from cutpoints.data.view.labelling import shown
 from cutpoints.plot.drawing import canvas, lettering
 from cutpoints.plot.drawing.colours import INK
 from cutpoints.plot.drawing.legends import legend_beside
@@ -43,15 +44,16 @@ def share_bars(check: PredictiveCheck, ax: Any) -> Any:
                     (part["outside"], "D", _MISS),
                 )
             ]
-            lettering.label_rows(panel, list(part.index), height)
+            lettering.label_rows(panel, list(map(shown().answer, part.index)), height)
             lettering.percent_axis(panel.xaxis)
             panel.set_xlim(0, 1.05 * table.loc[names, ["observed", "high"]].max(axis=None))
             panel.grid(axis="x")
             if place % columns == 0:
-                panel.set_ylabel(lettering.wrap(check.question, height))
+                panel.set_ylabel(lettering.wrap(shown().brief(check.question), height))
             if place >= len(names) - columns:
                 panel.set_xlabel("Share of people")
-            title = f"{check.by[0]}: {name}" if len(check.by) == 1 else name
+            title = f"{shown().brief(check.by[0])}: " if len(check.by) == 1 else ""
+            title += str(shown().group(name))
             lettering.title(panel, title if check.by else "Predictive check", size[0] - 1)
         keys = ["Observed", "Simulated", "Simulated, out of range"][: 2 + table["outside"].any()]
         legend_beside(axes[columns - 1], [bars, *points][: len(keys)], keys)
@@ -81,8 +83,10 @@ def classification_grid(result: Classification, ax: Axes | None) -> Axes:
                 lettering.write_on(ax, place, row, f"{share:.0%}", _BLUES(share / top))
             steps = np.arange(count)
             ax.bar(steps, 1, 1, steps - 0.5, fill=False, ec=INK, lw=1.1, clip_on=False)
-        lettering.label_classes(ax, list(table.columns), canvas.width_of(ax) - 1.6)
-        lettering.label_rows(ax, list(table.index), 3.7)
+        lettering.label_classes(
+            ax, list(map(shown().answer, table.columns)), canvas.width_of(ax) - 1.6
+        )
+        lettering.label_rows(ax, list(map(shown().answer, table.index)), 3.7)
         ax.set(xlabel="Simulated answer", ylabel="Observed answer")
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)

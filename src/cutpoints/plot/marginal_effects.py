@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cutpoints.analysis.effects.changes import written
 from cutpoints.analysis.effects.table import AverageTable
+from cutpoints.data.view.labelling import shown
 from cutpoints.errors import ModelError
 from cutpoints.plot.drawing import canvas, lettering
 from cutpoints.plot.drawing.colours import MUTED, group_colours
@@ -30,7 +31,7 @@ def effect_panels(effects: AverageTable, ax: Any) -> Any:
             f"The picture would have {len(terms):,} panels of {len(series):,} groups or settings, "
             f"and it can show {MAX_PANELS} of {MAX_SERIES}. Name fewer terms or groups."
         )
-    answers = [written(answer) for answer in table["answer"].unique()]
+    answers = [shown().answer(written(answer)) for answer in table["answer"].unique()]
     height = 1.0 + min(len(answers), _MOST_LABELS) * max(0.32, 0.14 * len(series))
     columns = 2 if len(terms) == 4 else min(3, len(terms))
     width = 5.0 if columns == 1 else _WIDTH
@@ -43,7 +44,7 @@ def effect_panels(effects: AverageTable, ax: Any) -> Any:
             if ax is not None or place >= len(terms) - columns:
                 panel.set_xlabel(f"Percentage points, with {100 * effects.level:.10g}% interval")
             if ax is not None or place % columns == 0:
-                panel.set_ylabel(lettering.wrap(effects.question, height))
+                panel.set_ylabel(lettering.wrap(shown().brief(effects.question), height))
         if len(series) > 1:
             legend_below(axes[-1], handles, series, width - 0.4)
         lettering.caption(axes, effects.treatment)
@@ -54,7 +55,9 @@ def _series(table: pd.DataFrame, conditions: list[str]) -> list[str]:
     """Name each row's group and setting."""
     return [
         ", ".join(
-            row[name] if name == "group" else f"{name} = {written(row[name])}"
+            shown().group(row[name])
+            if name == "group"
+            else shown().prose(f"{name} = {written(row[name])}")
             for name in conditions
         )
         for row in table.to_dict("records")

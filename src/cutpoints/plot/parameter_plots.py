@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cutpoints.analysis.checks.smoothing import density
 from cutpoints.analysis.describe.parameters import ChainDraws
+from cutpoints.data.view.labelling import shown
 from cutpoints.display import number
 from cutpoints.inference.mcmc.diagnostics import autocorrelation
 from cutpoints.likelihood.links import Array
@@ -31,7 +32,7 @@ def coefficient_rows(table: pd.DataFrame, level: float, ax: Axes | None) -> Axes
         table = table.iloc[:_MOST_ROWS]
     value, low, high = table[["estimate", "low", "high"]].to_numpy().T
     rows, finite = np.arange(len(table)), np.isfinite(value)
-    labels = [lettering.wrap(label, 2.6, lines=2) for label in table.index]
+    labels = [lettering.wrap(shown().term(label), 2.6, lines=2) for label in table.index]
     with canvas.one_panel(ax, (5.4 + max(map(lettering.text_width, labels)), 4)) as ax:
         ax.axvline(0, color=MUTED, linewidth=0.8)
         ax.hlines(rows[finite], low[finite], high[finite], color=ACCENT, linewidth=1.5)

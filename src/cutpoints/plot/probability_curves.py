@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cutpoints.analysis.predict.effect_grid import EffectGrid
+from cutpoints.data.view.labelling import shown
 from cutpoints.plot.drawing import canvas, lettering
 from cutpoints.plot.drawing.colours import ordered_colours
 from cutpoints.plot.drawing.legends import legend_beside
@@ -27,8 +28,9 @@ def probability_curves(grid: EffectGrid, level: float, ax: Any) -> Any:
             handles = draw(panel, grid.values, estimates, lows, highs, colours)
             if not grid.continuous:
                 labels = [f"{x:.6g}" if isinstance(x, float) else x for x in grid.values]
+                labels = [shown().level(grid.predictor, x) for x in labels]
                 lettering.label_classes(panel, labels, width - 1.2)
-            panel.set_xlabel(lettering.wrap(grid.predictor, width - 1))
+            panel.set_xlabel(lettering.wrap(shown().column(grid.predictor), width - 1))
             lettering.percent_axis(panel.yaxis)
             panel.grid(axis="y")
             if place % columns == 0:
@@ -37,7 +39,8 @@ def probability_curves(grid: EffectGrid, level: float, ax: Any) -> Any:
         top = np.nanmax(np.fmax(grid.probabilities.high, grid.probabilities.estimate), initial=0.01)
         for panel in axes:
             panel.set_ylim(0, min(1.01, 1.05 * top))
-        legend_beside(axes[columns - 1], handles[::-1], grid.answers[::-1], grid.question)
+        answers = list(map(shown().answer, grid.answers[::-1]))
+        legend_beside(axes[columns - 1], handles[::-1], answers, shown().column(grid.question))
         kind = "Bands" if grid.continuous else "Bars"
         lettering.caption(axes, f"{kind} are {100 * level:g}% intervals.", *grid.notes)
     return axes[0] if count == 1 else axes

@@ -6,6 +6,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy import special
 
 from cutpoints.analysis.checks.residual_patterns import Correlogram, Quantiles, Scatter
+from cutpoints.data.view.labelling import shown
 from cutpoints.plot.drawing import canvas, lettering
 from cutpoints.plot.drawing.colours import ACCENT, FAINT, INK
 
@@ -37,13 +38,15 @@ def residual_scatter(found: Scatter, ax: Axes | None) -> Axes:
             if banded:
                 ax.vlines(trend.x, low, high, color=ACCENT, linewidth=1.2, zorder=3)
         if found.classes and len(found.classes) <= _MOST_LABELS:
-            lettering.label_classes(ax, found.classes, canvas.width_of(ax) - 1)
+            lettering.label_classes(
+                ax, [shown().level(name, x) for x in found.classes], canvas.width_of(ax) - 1
+            )
         elif found.classes:
             ax.set_xticks([])
             name = f"{name} ({len(found.classes):,} values)"
         elif not found.is_curve and (found.against is not None or len(trend.x) == 1):
             ax.set_xticks(trend.x)
-        ax.set(xlabel=name, ylabel="Surrogate residual")
+        ax.set(xlabel=shown().brief(name), ylabel="Surrogate residual")
         lettering.title(ax, f"Residuals of '{found.question}'")
         mean = "mean, with a 95% interval," if banded else "weighted mean"
         advice = f"The {mean} stays near zero if the model is right."

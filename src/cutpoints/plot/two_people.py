@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from cutpoints.analysis.predict.pair_densities import LatentDensities, PairDensities
 from cutpoints.analysis.predict.versus import Versus
+from cutpoints.data.view.labelling import shown
 from cutpoints.display import percent
 from cutpoints.plot.drawing import canvas, lettering
 from cutpoints.plot.drawing.colours import INK, MUTED, group_colours
@@ -77,9 +78,9 @@ def _answers(ax: Axes, found: PairDensities) -> None:
         y = np.arange(len(labels)) + 0.2 - 0.4 * person
         bars.append(ax.barh(y, summary.estimate[:, person], 0.38, color=colour, alpha=0.8))
         ax.hlines(y, summary.low[:, person], summary.high[:, person], color=INK, lw=1)
-    lettering.label_rows(ax, labels, 2.2)
+    lettering.label_rows(ax, list(map(shown().answer, labels)), 2.2)
     lettering.percent_axis(ax.xaxis)
-    ax.set_xlabel(lettering.wrap(f"Probability ({result.question})", _WIDTH - 0.6))
+    ax.set_xlabel(lettering.wrap(f"Probability ({shown().brief(result.question)})", _WIDTH - 0.6))
     legend_beside(ax, bars, ["A", "B"])
     _title(ax, "A's answer is at least as high", percent(result.answer_at_least))
 

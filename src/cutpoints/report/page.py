@@ -9,6 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from cutpoints.api import summary
+from cutpoints.data.view.labelling import showing
 from cutpoints.errors import CutpointsWarning, respelling
 from cutpoints.estimates.draws import Draws
 from cutpoints.progress import progress
@@ -47,9 +48,13 @@ def page(
         lambda fitted: repeating_section(fitted, command, options),
     ]
     sections = []
-    with _collected_warnings() as raised, progress("Writing the report", len(makers)) as advance:
+    with (
+        showing(fitted.problem.labels),
+        _collected_warnings() as raised,
+        progress("Writing the report", len(makers)) as advance,
+    ):
         for make in makers:
-            sections.append(make(fitted))
+            sections.append(make(fitted).labelled())
             advance(1)
     data, _, effects, checks, _, reporting, groups, _ = sections
     verdicts = [(section, each) for section in sections for each in section.verdicts]

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
+from cutpoints.data.view.labelling import shown
 from cutpoints.display import Block, Heading, as_html
 from cutpoints.errors import CutpointsError
 from cutpoints.plot.drawing import canvas
@@ -103,6 +104,12 @@ class Section:
         """Add a picture, or else the reason for which there is none."""
         self.add(name, lambda: [picture(name, caption, plot, *given, **options)])
 
+    def labelled(self) -> "Section":
+        """Return the section with labels in place of names."""
+        labels = shown()
+        parts = [labels.block(x) if isinstance(x, Block) else x for x in self.parts]
+        return replace(self, parts=parts, findings=list(map(labels.prose, self.findings)))
+
     def begin(self, heading: str, *paragraphs: str) -> None:
         """Start a topic."""
         self.parts += [Heading(heading), *paragraphs]
@@ -110,7 +117,8 @@ class Section:
 
 def picture(name: str, caption: str, plot: Callable, *given: Any, **options: Any) -> Picture:
     """Draw one of the library's pictures for the page."""
-    return Picture(name, caption, canvas.as_svg(canvas.figure_of(plot, *given, **options)))
+    svg = canvas.as_svg(canvas.figure_of(plot, *given, **options))
+    return Picture(shown().prose(name), shown().prose(caption), svg)
 
 
 def narrow(plot: Callable) -> Callable:

@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+from cutpoints.data.view.labelling import shown
+
 
 class Span(NamedTuple):
     """An estimate with its 95% interval."""
@@ -53,7 +55,8 @@ def difference(span: Span, unit: str, decimals: int = 1) -> str:
 
 def comparison(name: str, start: Any, end: Any, event: str, span: Span) -> str:
     """Say how the chance of an event differs between two values of a predictor."""
-    who = f"people with {name} = {value(end)} rather than {value(start)}"
+    start, end = (value(shown().level(name, each)) for each in (start, end))
+    who = f"people with {shown().brief(name)} = {end} rather than {start}"
     points = Span(*(100 * each for each in span))
     if not any(span):
         return f"The model makes no distinction for {who}."

@@ -14,6 +14,7 @@ from cutpoints.analysis.describe.scores import Scores, answer_scores
 from cutpoints.analysis.describe.shares import AnswerShares, read_responses
 from cutpoints.analysis.findings import Findings, assumption_verdict
 from cutpoints.data.groups import By, group_labels
+from cutpoints.data.view.labelling import labelled
 from cutpoints.display import Block, Heading, Printable, number
 from cutpoints.errors import ModelError
 
@@ -66,12 +67,13 @@ class Shares(Printable):
         rows = [compare_groups(one, values, self._small_sample) for one in self._samples.values()]
         table = pd.DataFrame(rows, pd.Index(list(self._samples), name="item"), GroupTest._fields)
         by = " and ".join(str(self.answers.labels.column(name)) for name in index.names[1:])
-        return Findings(
+        findings = Findings(
             f"Do the answers differ by {by}?",
             f"Tests of equal {'shares of every answer' if scores is None else self._subject}.",
             table,
             assumption_verdict(table, "equal groups", "The groups differ on {}."),
         )
+        return labelled(findings, self.answers.labels)
 
     @property
     def notes(self) -> str:

@@ -1,18 +1,28 @@
 """What a reader is shown for a column, a level, a term or a parameter."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Self
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 import pandas as pd
 
 from cutpoints.data.frames import column, column_name, question_text
 from cutpoints.data.view.selecting import select_columns
+from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import ModelError, listing
 from cutpoints.values import labels
 from cutpoints.values.labels import Key
 
+T = TypeVar("T")
+
 _EXAMPLE = "labels={'Q1': 'Department', 'china': {0: 'Mexico', 1: 'China'}}"
+_LONGEST_BRIEF = 40
+_CUT = re.compile(r"(?<![^\[])([^|:\[\]]+)\|([^|\[\]]+)(?![^\]])")
+_ADVICE = re.compile(r"\w=|\(\)| ~ ")
 
 
 def with_labels(frame: pd.DataFrame, given: Any) -> pd.DataFrame:
@@ -29,7 +39,7 @@ def with_labels(frame: pd.DataFrame, given: Any) -> pd.DataFrame:
     codes = dict(frame.attrs.get("code_labels", {}))
     for pattern, entry in given.items():
         for series in (column(frame, name) for name in select_columns(frame, [pattern])):
-            for part in entry if isinstance(entry, tuple) else [entry]:
+            for part in entry if isinstance(entry, tuple | list) else [entry]:
                 if isinstance(part, str):
                     texts[series.name] = labels.tidy(part)
                 elif isinstance(part, Mapping):
@@ -57,22 +67,36 @@ def _code_labels(series: pd.Series, given: Mapping) -> dict[Key, str]:
 
 @dataclass(frozen=True)
 class Labels:
-    """The labels of some columns, and of their codes. Whatever has none is shown as it is."""
+    """The one place where names become what a reader is shown. What has no label stays as it is.
+
+    Attributes
+    ----------
+    columns, codes
+        The labels of columns, and of their codes.
+    names
+        The columns that terms may be made of, with or without a label.
+    question, levels, by
+        The column of answers and its levels, and the grouping columns, of what is being shown.
+    """
 
     columns: Mapping[str, str] = field(default_factory=dict)
     codes: Mapping[str, Mapping[Key, str]] = field(default_factory=dict)
-    answer: str = ""  # the column whose levels a model's tables list
+    names: tuple[str, ...] = ()
+    question: str = ""
+    levels: tuple = ()
+    by: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, names: Any, answer: str = "") -> Self:
+    def of(cls, frame: pd.DataFrame, names: Sequence[str], **context: Any) -> Self:
         """Read the labels that a table has for some columns, under the spellings in `names`."""
         coded = frame.attrs.get("code_labels", {})
         if not (coded or frame.attrs.get("labels")):
             return cls()
         return cls(
-            {name: text for name in names if (text := question_text(frame, name)) != name},
+            {name: text for name in names if (text := question_text(frame, name)) != str(name)},
             {name: coded[own] for name in names if (own := column_name(frame, name)) in coded},
-            answer,
+            tuple(map(str, names)),
+            **context,
         )
 
     def __bool__(self) -> bool:
@@ -80,11 +104,179 @@ class Labels:
 
     def column(self, name: Any) -> Any:
         """Return a column's label, with its name if another has the same."""
-        text = self.columns.get(name, name)
+        if (text := self.columns.get(name)) is None:
+            return name
         return f"{text} ({name})" if list(self.columns.values()).count(text) > 1 else text
+
+    def brief(self, name: Any) -> Any:
+        """Return a label that fits a table. A battery's items often differ only at the end."""
+        if len(text := self.columns.get(name, "")) <= _LONGEST_BRIEF:
+            return self.column(name)
+        half = _LONGEST_BRIEF // 2
+        return f"{text[:half].rsplit(' ', 1)[0]} … {text[-half:].split(' ', 1)[-1]} ({name})"
 
     def level(self, name: Any, value: Any) -> Any:
         """Return the label of one of a column's values, which may be written as "wave 2"."""
-        if name not in self.codes:
-            return value
-        return self.codes[name].get(labels.key(str(value).removeprefix(f"{name} ")), value)
+        bare = str(value).removeprefix(f"{name} ")
+        if (text := self.codes.get(name, {}).get(labels.key(bare))) is not None:
+            return text
+        return value if bare == str(value) else f"{self.brief(name)} {bare}"
+
+    def answer(self, value: Any) -> Any:
+        """Return the label of an answer."""
+        return self.level(self.question, value)
+
+    def group(self, text: Any) -> Any:
+        """Return the label of a group, which has a value for each of `by`."""
+        parts = [text] if len(self.by) == 1 else str(text).split(", ")
+        if not self or len(parts) != len(self.by):
+            return text
+        return ", ".join(map(str, map(self.level, self.by, parts)))
+
+    def term(self, text: Any) -> Any:
+        """Return the label of a term or parameter, or of any other heading of a row or panel.
+
+        Examples
+        --------
+        >>> shown = Labels({"q7": "Team"}, {"q7": {2.0: "Sales"}}, ("q7", "age"))
+        >>> shown.term("C(q7)[T.2]:age")
+        'Team: Sales × age'
+        """
+        if not (self and isinstance(text, str)):
+            return text
+        if (unit := text.removesuffix(" (% points)")) != text:
+            return f"{self.answer(unit)} (% points)"
+        pieces = list(self._piece.finditer(text))
+        if " " in re.sub(r"\(.*\)|\[.*\]", "", self._piece.sub("", text)) and "|" not in text:
+            return self.prose(text)
+        if not any(self._name(each) in {*self.columns, *self.codes} for each in pieces):
+            return self._cuts(text)
+        shown, end = "", 0
+        for piece in pieces:
+            between = text[end : piece.start()]
+            shown += " × " if end and between == ":" else self._cuts(between)
+            name, end = self._name(piece), piece.end()
+            shown += self.brief(name)
+            if piece["level"] is not None:
+                shown += f"{':' * (shown[-1] not in ':?')} {self.level(name, piece['level'])}"
+            elif piece["name"] and len(key := self._key(name)) == 2:  # Which way does a slope run?
+                shown += f" ({', '.join(key)})"
+        return shown + text[end:]
+
+    def prose(self, text: str) -> str:
+        """Label the names in a sentence, unless it spells out something to type."""
+        if not self or _ADVICE.search(text):
+            return text
+        return self._mention.sub(self._mentioned, text)
+
+    def block(self, block: Block) -> Block:
+        """Return a heading, paragraph or table as it is shown."""
+        if not self:
+            return block
+        if isinstance(block, pd.DataFrame):
+            return block.set_axis(self._axis(block.index)).set_axis(self._top(block), axis=1)
+        if isinstance(block, Heading):
+            return Heading(self.prose(block.text))
+        return self.prose(block) if isinstance(block, str) else block
+
+    def _top(self, table: pd.DataFrame) -> pd.Index:
+        heads, count = list(table.columns), len(self.levels)
+        # Answers that head columns come first and in order; ranks are numbers too, but no answers.
+        if (
+            list(map(str, heads[:count])) == list(map(str, self.levels))
+            and table.columns.name != "rank"
+        ):
+            heads[:count] = map(self.answer, self.levels)
+        elif set(heads) <= set(self.names):
+            heads = list(map(self.brief, heads))
+        return pd.Index(heads, dtype=object)
+
+    def _axis(self, index: pd.Index) -> pd.Index:
+        shown = []
+        for values in map(index.get_level_values, range(index.nlevels)):
+            name, label = values.name, self.term
+            if name in ("answer", "observed") or (name is None and tuple(values) == self.levels):
+                label = self.answer
+            elif name == "group" or (self.by and name == ", ".join(map(str, self.by))):
+                label = self.group
+            elif name in self.names:
+                label = replace(self, by=(name,)).group
+            title = name if label == self.answer else self.brief(name)
+            shown.append(pd.Index(list(map(label, values)), object, name=title))
+        return shown[0] if len(shown) == 1 else pd.MultiIndex.from_arrays(shown)
+
+    def _key(self, name: str) -> list[str]:
+        codes = self.codes.get(name, {}).items()
+        return [f"{code:g} = {text}" for code, text in codes if isinstance(code, float)]
+
+    def _cuts(self, text: str) -> str:
+        return _CUT.sub(lambda cut: f"{self.answer(cut[1])}|{self.answer(cut[2])}", text)
+
+    @cached_property
+    def _any_name(self) -> str:
+        return "|".join(map(re.escape, sorted(self.names, key=len, reverse=True)))
+
+    @cached_property
+    def _piece(self) -> re.Pattern[str]:
+        """One factor of a term: `x`, `x[T.a]` or `C(x, ...)[T.a]`."""
+        names = self._any_name
+        return re.compile(
+            rf"(?<![\w.|])(?:C\(`?(?P<wrapped>{names})`?(?:,[^\[]*)?\)|`?(?P<name>{names})`?)"
+            r"(?:\[(?:T\.)?(?P<level>.*?)\](?=[:)]|$))?(?![\w.(|])"
+        )
+
+    @staticmethod
+    def _name(piece: re.Match[str]) -> str:
+        return piece["wrapped"] or piece["name"]
+
+    @cached_property
+    def _mention(self) -> re.Pattern[str]:
+        """A name where a sentence marks it as one: in quotes, with a value, or as an object."""
+        names, value = self._any_name, r"[^\s,;]*[^\s,;.:]"
+        return re.compile(
+            rf"(?<!\w)'(?P<quoted>[^']+)'(?!\w)|(?<![\w'])(?P<name>{names})"
+            rf"(?: = (?P<value>{value})| from (?P<start>{value}) to (?P<end>{value})"
+            r"| (?P<code>-?\d+)(?![\w%]|\.\d))"
+            rf"|(?P<lead>\b(?:of|on|in|to|by|with|against) )(?P<object>{names})(?=$|[,.:](?!\w)| \(| (?:among|has|in)\b)"
+        )
+
+    def _mentioned(self, found: re.Match[str]) -> str:
+        if found["quoted"] in self.names:
+            return f"'{self.brief(found['quoted'])}'"
+        if quoted := found["quoted"]:
+            whole = self._piece.match(quoted) or "[" in quoted
+            return f"'{self.term(quoted) if whole else quoted}'"
+        if found["object"]:
+            return found["lead"] + self.brief(found["object"])
+        name, brief = found["name"], self.brief(found["name"])
+        if found["value"]:
+            return f"{brief} = {self.level(name, found['value'])}"
+        if found["start"]:
+            start, end = (self.level(name, found[part]) for part in ("start", "end"))
+            return f"{brief} from {start} to {end}"
+        return self.level(name, found[0])
+
+
+def labelled(made: T, chosen: Labels) -> T:
+    """Have a result print with these labels. Its numbers keep their names."""
+    if chosen and isinstance(made, Printable):
+        object.__setattr__(made, "_labelled", chosen.block)  # Results are frozen.
+    return made
+
+
+_in_use: ContextVar[Labels] = ContextVar("labels")
+
+
+def shown() -> Labels:
+    """Return the labels of the model whose picture or report is being made."""
+    return _in_use.get(Labels())
+
+
+@contextmanager
+def showing(chosen: Labels) -> Iterator[None]:
+    """Have pictures use these labels, though they are given only tables."""
+    token = _in_use.set(chosen)
+    try:
+        yield
+    finally:
+        _in_use.reset(token)

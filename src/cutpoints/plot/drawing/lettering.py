@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.text import Text
 
+from cutpoints.data.view.labelling import shown
 from cutpoints.plot.drawing.canvas import FONT_SIZE, LINE_HEIGHT, Sheet, width_of
 from cutpoints.plot.drawing.colours import INK, MUTED, ink_on
 
@@ -44,7 +45,7 @@ def text_width(text: str, size: float = FONT_SIZE) -> float:
 
 def title(ax: Axes, text: object, inches: float | None = None) -> Text:
     """Set a title that wraps to the width of the panel."""
-    wrapped = wrap(text, inches or 0.85 * width_of(ax), lines=6, size=FONT_SIZE + 2)
+    wrapped = wrap(shown().term(text), inches or 0.85 * width_of(ax), lines=6, size=FONT_SIZE + 2)
     return ax.set_title(wrapped, fontsize=FONT_SIZE + 2, color=INK, pad=9)
 
 
@@ -103,7 +104,11 @@ def footnote(ax: Axes, text: str, inches: float, below: Artist | None = None) ->
 def caption(axes: Axes | np.ndarray, *sentences: str | None) -> None:
     """Add small print under all the panels of a picture, after any that is there."""
     every = np.asarray(axes, dtype=object).ravel()
-    text, last, figure = " ".join(filter(None, sentences)), every[-1], every[-1].figure
+    text, last, figure = (
+        shown().prose(" ".join(filter(None, sentences))),
+        every[-1],
+        every[-1].figure,
+    )
     if not text:
         return
     if isinstance(figure, Sheet) and len(figure.axes) == len(every):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.api import summary
+from cutpoints.data.view.labelling import shown
 from cutpoints.display import percent
 from cutpoints.plot.diverging_bars import likert
 from cutpoints.report.fitted import FittedModel
@@ -64,7 +65,7 @@ def answer_totals(fitted: FittedModel) -> np.ndarray:
 
 def _overview(fitted: FittedModel) -> str:
     data, spec = fitted.problem.data, fitted.problem.spec
-    levels, totals = data.levels[fitted.answer], answer_totals(fitted)
+    levels, totals = list(map(shown().answer, data.levels[fitted.answer])), answer_totals(fitted)
     count = int(data.answer_counts(fitted.answer).sum())
     text = (
         f"The analysis covers {count:,} answers to “{fitted.question}”, on a scale from "
@@ -87,7 +88,7 @@ def _bars(fitted: FittedModel) -> object:
         frame[by] = fitted.column(by)
     if mass := spec.counts or spec.weights:
         frame[mass] = data.weighting.values
-    frame.attrs["labels"] = {fitted.answer: fitted.question}
+    frame.attrs = {"labels": shown().columns, "code_labels": shown().codes}
     return narrow(likert)(
         frame, fitted.answer, by=by, levels=levels, counts=spec.counts, weights=spec.weights
     )

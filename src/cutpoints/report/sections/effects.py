@@ -122,7 +122,7 @@ def _end_of_scale(fitted: FittedModel, name: str, start: Any, end: Any) -> tuple
     levels = fitted.problem.data.levels[fitted.answer]
     side = {0: " (the lowest)", len(levels) - 1: " (the highest)"}.get(place, "")
     row = contrast(fitted.estimate, name, start, end).tidy().iloc[place]
-    return f"answering {value(levels[place])}{side}", row
+    return f"answering {value(fitted.problem.labels.answer(levels[place]))}{side}", row
 
 
 def _above_middle(fitted: FittedModel, name: str, start: Any, end: Any) -> tuple[str, pd.Series]:
@@ -177,7 +177,7 @@ def _curves(fitted: FittedModel, section: Section) -> None:
     few = [n for n in fitted.featured if fitted.column(n).nunique() <= _MOST_PANELS_OF_CURVES]
     for name in fitted.featured[:_MOST_CURVES]:
         by = None if fitted.is_discrete(name) else next((n for n in few if n != name), None)
-        caption = f"What the model predicts as {name} changes, with 95% intervals."
+        caption = f"What the model predicts as {fitted.problem.labels.brief(name)} changes, with 95% intervals."
         section.draw(f"Answers by {name}", caption, fitted.plot.effects, name, by=by)
     if rest := fitted.predictors[_MOST_CURVES:]:
         section.parts.append(Omitted(f"Not drawn: {series(rest)}. plot.effects() draws any."))

@@ -17,7 +17,6 @@ from cutpoints.analysis.vignettes.adjusted.scenarios import (
     threshold_variables,
     with_profile,
 )
-from cutpoints.data.frames import question_text
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError
 from cutpoints.estimates.estimate import Estimate
@@ -57,17 +56,25 @@ def rulers(
     problem, layout = estimate.problem, estimate.layout
     if latent is not None and not (isinstance(latent, Real) and np.isfinite(latent)):
         raise ModelError(f"latent={latent!r} must be a number on the scale of the cut points.")
-    weights = problem.data.weighting.each
+    weights, labels = problem.data.weighting.each, problem.labels
     if people:
         profiles = _profiles(people, by)
-        names, heading = ["\n".join(f"{k} = {v}" for k, v in p.items()) for p in profiles], None
+        names, heading = (
+            [
+                "\n".join(f"{labels.brief(k)} = {labels.level(k, v)}" for k, v in p.items())
+                for p in profiles
+            ],
+            None,
+        )
         predictives = [cuts_predictive(estimate, with_profile(estimate, p), None) for p in profiles]
         averages = [_AverageCuts.of(predictive, weights) for predictive in predictives]
         partial = any(len(profile) < len(known) for profile in profiles)
         how = "Covariates that are not named are averaged over the respondents." * partial
     else:
         grouping = ByGroups.of(problem, known[0] if by is None else by)
-        names, heading = list(grouping.labels), str(grouping.labels.name)
+        labels = problem.labels_for({"by": grouping.columns})
+        names = list(map(labels.group, grouping.labels))
+        heading = ", ".join(map(labels.brief, grouping.columns))
         everyone = cuts_predictive(estimate, problem.data.frame, None)
         members = (np.flatnonzero(grouping.codes == k) for k in range(len(names)))
         averages = [_AverageCuts.of(everyone.take(rows), weights[rows]) for rows in members]
@@ -93,15 +100,15 @@ def rulers(
         names,
         heading,
         cuts,
-        levels,
+        tuple(map(labels.answer, levels)),
         find_centre(levels),
         {
-            name: mean
+            labels.brief(name): mean
             for name, mean in zip(problem.spec.vignettes, means, strict=True)
             if np.isfinite(mean)
         },
         _most_disputed(cuts) if latent is None else float(latent),
-        question_text(problem.data.source, problem.spec.answer),
+        labels.column(problem.spec.answer),
         " ".join(filter(None, notes)),
     )
 

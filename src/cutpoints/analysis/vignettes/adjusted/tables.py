@@ -12,6 +12,7 @@ from cutpoints.analysis.vignettes.adjusted.scenarios import Scenarios
 from cutpoints.analysis.vignettes.adjusted.shares import adjusted_shares
 from cutpoints.data.frames import question_text
 from cutpoints.data.groups import By
+from cutpoints.data.view.labelling import shown
 from cutpoints.errors import ModelError
 from cutpoints.estimates.estimate import Estimate
 
@@ -35,17 +36,18 @@ def vignette_answers(estimate: Estimate, by: By | None) -> ExplainedShares:
     spec, data = estimate.problem.spec, estimate.problem.data
     means = estimate.theta[estimate.layout.positions[estimate.layout.of_kind("vignette")]]
     names = [spec.vignettes[place] for place in np.argsort(means)]
-    levels = data.levels[spec.answer]
+    levels, labels = data.levels[spec.answer], estimate.problem.labels_for({"by": by})
     codes, count, index = np.zeros(len(data), np.intp), 1, pd.Index(names)
     if by is not None:
         grouping = ByGroups.of(estimate.problem, by)
         codes, count = grouping.codes, len(grouping.groups)
-        index = pd.MultiIndex.from_product([names, grouping.labels])
+        groups = grouping.labels.map(labels.group).rename(labels.brief(grouping.labels.name))
+        index = pd.MultiIndex.from_product([names, groups])
     _check_bars(len(index))
     items = (data.answers[name] for name in names)
     totals, people = tabulate_items(codes, items, data.weighting, (count, len(levels)))
     return ExplainedShares(
-        totals=pd.DataFrame(totals, index, list(levels)),
+        totals=pd.DataFrame(totals, index, list(map(labels.answer, levels))),
         respondents=pd.Series(people, index),
         centre=find_centre(levels),
         questions={name: question_text(data.source, name) for name in names},
@@ -62,19 +64,25 @@ def raw_and_adjusted(cases: Scenarios) -> ExplainedShares:
     """Stack the answers as given on top of the adjusted ones."""
     _check_bars(2 * len(cases.members))
     shares = adjusted_shares(cases, 0.95)
-    kinds = {"raw": "As answered", "adjusted": f"On the cut points of {shares.reference}"}
+    kinds = {
+        "raw": "As answered",
+        "adjusted": shown().prose(f"On the cut points of {shares.reference}"),
+    }
     totals = pd.concat({"raw": shares.observed.fillna(0), "adjusted": shares.adjusted})
-    question = question_text(cases.estimate.problem.data.source, shares.question)
+    labels = cases.estimate.problem.labels_for({"question": shares.question})
+    question, centre = labels.column(shares.question), find_centre(list(totals.columns))
+    totals = totals.rename(columns=labels.answer).rename(index=shown().group, level=1)
+    totals.index.names = list(map(labels.brief, totals.index.names))
     return ExplainedShares(
         totals=totals,
         respondents=pd.Series(np.tile(shares.respondents, 2), totals.index),
-        centre=find_centre(list(totals.columns)),
+        centre=centre,
         questions=kinds,
         left_out={},
         weights=None,
         scale_is_assumed=False,
         title=f"Before and after adjusting for reporting style: {question}",
-        explanation=" ".join(cases.notes),
+        explanation=shown().prose(" ".join(cases.notes)),
     )
 
 

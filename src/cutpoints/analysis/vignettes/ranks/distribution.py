@@ -58,7 +58,7 @@ class RankDistribution(Printable):
         return shares.stack().rename("share").reset_index()
 
     def blocks(self) -> list[Block]:
-        table = self.shares.map(percent, na_action="ignore").rename_axis(columns=None)
+        table = self.shares.map(percent, na_action="ignore").rename_axis(columns="rank")
         key = "; ".join(f"{rank} = {meaning}" for rank, meaning in enumerate(self.meanings, 1))
         return [
             Heading(self.title),
