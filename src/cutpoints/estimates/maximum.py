@@ -60,7 +60,7 @@ class MLEstimate(Estimate):
     notes: tuple[str, ...] = ()
     bias_reduced: bool = False
     quadrature: int | None = None
-    robust: bool = False
+    robust: bool | None = None
     small_sample: bool = True
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.fitting.answer_products import answer_products
 from cutpoints.fitting.firth import bias_reduced_optimum
 from cutpoints.fitting.multilevel import multilevel_optimum
 from cutpoints.fitting.optimise import find_optimum
@@ -14,6 +15,7 @@ from cutpoints.fitting.partitions.passes import partitioned_optimum, partitioned
 from cutpoints.fitting.separation import limit_note
 from cutpoints.fitting.variances import model_variance, sandwich_variance
 from cutpoints.inference.target import SmoothLikelihood
+from cutpoints.inference.variances.related_answers import RelatedAnswers, with_products
 from cutpoints.inference.variances.variance import Variance
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
@@ -28,7 +30,7 @@ _WORTH_MERGING = 5_000
 def fit(
     problem: Problem,
     *,
-    robust: bool = False,
+    robust: bool | None = None,
     small_sample: bool = True,
     bias_reduction: bool = False,
     quadrature: int | None = None,
@@ -68,7 +70,7 @@ def fit(
 
 
 def _check_options(
-    problem: Problem, robust: bool, bias_reduction: bool, quadrature: int | None
+    problem: Problem, robust: bool | None, bias_reduction: bool, quadrature: int | None
 ) -> None:
     """Refuse options that do not go with the model or with each other."""
     if quadrature is not None and not problem.spec.multilevel:
@@ -112,14 +114,27 @@ def _by_respondent(maximum: MLEstimate) -> Likelihood | Integrated:
 
 def _variance(maximum: MLEstimate) -> Variance:
     problem, theta, bread = maximum.problem, maximum.theta, maximum.optimum.covariance
-    if maximum.robust or problem.spec.design:
-        if isinstance(problem, PartitionedProblem):
-            return partitioned_sandwich(problem, theta, bread, maximum.small_sample)
-        scores = _by_respondent(maximum).scores(theta, len(problem.data))
-        return sandwich_variance(problem, theta, bread, scores, maximum.small_sample)
+    spec, model = problem.spec, maximum.variance
+    if maximum.robust or spec.design:
+        return _sandwich(maximum)
     if maximum.small_sample and not maximum.bias_reduced:  # which undoes the overfitting itself
-        return model_variance(problem, theta, bread)
-    return maximum.variance
+        model = model_variance(problem, theta, bread)
+    if maximum.robust is not None or not spec.vignettes:
+        return model
+    if not spec.groups:
+        return RelatedAnswers.of(_sandwich(maximum), model)
+    if spec.person_shift:  # The model has the relation, and groups leave no sandwich of people.
+        return model
+    covariance = with_products(model.covariance, bread, answer_products(problem, theta))
+    return RelatedAnswers.of(replace(model, covariance=covariance), model)
+
+
+def _sandwich(maximum: MLEstimate) -> Variance:
+    problem, theta, bread = maximum.problem, maximum.theta, maximum.optimum.covariance
+    if isinstance(problem, PartitionedProblem):
+        return partitioned_sandwich(problem, theta, bread, maximum.small_sample)
+    scores = _by_respondent(maximum).scores(theta, len(problem.data))
+    return sandwich_variance(problem, theta, bread, scores, maximum.small_sample)
 
 
 def _no_error_notes(maximum: MLEstimate) -> list[str]:
@@ -129,7 +144,7 @@ def _no_error_notes(maximum: MLEstimate) -> list[str]:
     cause = (
         "the predictors tell all the groups apart, so nothing shows how groups differ by chance. "
         "Leave out the group effect, or the predictors that stand for the groups."
-        if maximum.variance.from_model
+        if maximum.problem.spec.groups and not maximum.robust
         else "each rests on a single respondent or cluster, which cannot show how much it would "
         "vary. Merge a category of one with another. For differences between the clusters "
         "themselves, leave the clustering out."

@@ -1,6 +1,7 @@
 """Which variance a fit gets, and the sampling units and working model that it is built from."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -155,33 +156,39 @@ def _roots(problem: Problem, theta: Array) -> Roots:
 
     def roots(chosen: Array | None) -> Iterable[Root]:
         yield own if chosen is None else Root(*(part[chosen[own.respondents]] for part in own))
-        yield from information_roots(_questions(problem, own=False), theta, chosen)
+        yield from information_roots(_questions(problem, moved=False), theta, chosen)
 
     return roots
 
 
-def _questions(problem: Problem, *, own: bool) -> Likelihood:
-    """Return the likelihood of the self-assessments, or of the vignettes."""
-    where, likelihood = problem.layout.where["coef"], problem.likelihood
-    questions = (q for q in likelihood.questions if (q.equation.location.where == where) is own)
-    return Likelihood(tuple(questions), likelihood.size)
+def _questions(problem: Problem, *, moved: bool) -> Likelihood:
+    """Return the likelihood of the questions that random effects move, or of the others."""
+    names = {name for group in problem.layout.groups for name in group.questions}
+    questions = (q for q in problem.likelihood.questions if (q.equation.question in names) is moved)
+    return Likelihood(tuple(questions), problem.likelihood.size)
 
 
 def _working_model(problem: Problem, theta: Array) -> tuple[Root, list[Effects]]:
-    """Return the self-assessments as a linear mixed model, weighted as if no group differed."""
-    layout, data = problem.layout, problem.data
-    blocks, *rest = zip(*information_roots(_questions(problem, own=True), theta), strict=True)
+    """Return the questions with effects as a linear mixed model, weighted as if none differed."""
+    layout, data, moved = problem.layout, problem.data, _questions(problem, moved=True)
+    roots = [
+        (question.equation.question, root)
+        for question in moved.questions
+        for root in information_roots(replace(moved, questions=(question,)), theta)
+    ]
+    blocks, *rest = zip(*(root for _, root in roots), strict=True)
     stack = np.vstack if isinstance(blocks[0], np.ndarray) else partial(sparse.vstack, format="csr")
     own, groupings = Root(stack(blocks), *map(np.concatenate, rest)), []
     for group, members, where in zip(
         layout.groups, problem.members, layout.group_where, strict=True
     ):
-        values = group.effects(problem.filled_frame)[:, own.respondents] * own.on_mean
+        rates = np.concatenate([group.move(name, where).rate * r.on_mean for name, r in roots])
+        values = group.effects(problem.filled_frame)[:, own.respondents] * rates
         if (
             not group.term.factors and data.weighting.scaled is not None
         ):  # Each copy has its own effect.
             values /= np.sqrt(data.weighting.scaled[own.respondents])
-        places = members[own.respondents, None] * group.width + np.arange(group.width)
+        places = members[own.respondents, None].clip(0) * group.width + np.arange(group.width)
         columns = sparse.csr_array(
             (values.T.ravel(), places.ravel(), np.arange(0, values.size + 1, group.width)),
             shape=(len(own.respondents), len(group.groups) * group.width),
