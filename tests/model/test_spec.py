@@ -15,7 +15,9 @@ def test_the_public_classes_take_exactly_the_options_of_the_specification():
     taken = {
         name for model in (cp.Ordinal, cp.Chopit) for name in inspect.signature(model).parameters
     }
-    assert taken - {"formula", "data", "vignettes"} == set(names[names.index("random") + 1 :])
+    assert taken - {"formula", "data", "vignettes", "person_shift"} == set(
+        names[names.index("random") + 1 :]
+    )
 
 
 def test_questions_know_their_roles_and_whose_cut_points_they_use():
@@ -25,7 +27,8 @@ def test_questions_know_their_roles_and_whose_cut_points_they_use():
         "b": Question("self", "b"),
         "v": Question("vignette", "a"),
     }
-    assert spec.random == (RESPONDENT_EFFECT, *spec.groups) and spec.groups[0].name == "g"
+    assert spec.random == (RESPONDENT_EFFECT, *spec.groups)
+    assert [(term.name, term.in_cuts) for term in spec.groups] == [("g", False), ("g", True)]
     with pytest.raises(cp.ModelError, match="name a column twice"):
         ModelSpec.parse("a ~ x", vignettes=["v", "a"])
 

@@ -29,7 +29,9 @@ _MET: dict[Need, Callable[[Estimate], object]] = {
     Need.FIT: lambda estimate: isinstance(estimate, MLEstimate),
     Need.DRAWS: lambda estimate: isinstance(estimate, Draws),
     Need.VIGNETTES: lambda estimate: estimate.problem.spec.vignettes,
-    Need.THRESHOLDS: lambda estimate: estimate.layout.designs.thresholds.width,
+    Need.THRESHOLDS: lambda estimate: (
+        estimate.layout.designs.thresholds.width or estimate.problem.spec.cut_groups
+    ),
     Need.GROUPS: lambda estimate: estimate.layout.groups,
     Need.ODDS: lambda estimate: has_odds(estimate.problem),
     Need.PLAIN: _is_plain,

@@ -30,7 +30,7 @@ class Model(Printable):
         given = {
             name: value
             for name, value in options.items()
-            if value is not None and not (isinstance(value, str) and value == defaults[name])
+            if value is not None and not (isinstance(value, str | bool) and value == defaults[name])
         }
         spec = ModelSpec.parse(arguments["formula"], call=Call(model.__name__, given), **options)
         self._problem = (PartitionedProblem if is_partitioned(data) else Problem).prepare(
@@ -41,7 +41,7 @@ class Model(Printable):
     def fit(
         self,
         *,
-        robust: bool = False,
+        robust: bool | None = None,
         small_sample: bool = True,
         bias_reduction: bool = False,
         quadrature: int | None = None,
@@ -51,7 +51,8 @@ class Model(Printable):
         Parameters
         ----------
         robust
-            Use sandwich errors. A survey design always has design-based ones.
+            Use sandwich errors. A survey design always has design-based ones. By default a CHOPIT's
+            errors and Wald tests allow one person's answers to be related, and False does not.
         small_sample
             Correct group spreads, errors, intervals and tests for few groups, few clusters, few
             people and tiny categories. False gives the textbook ones, as R prints them.
@@ -220,7 +221,11 @@ class Chopit(Model):
     vignettes
         The columns in which respondents rate the same described people.
     thresholds
-        The covariates that move the cut points. By default the formula's predictors.
+        The covariates that move the cut points, and group effects, like `(1 | country)`, that
+        shift them all. By default the formula's own.
+    person_shift
+        Give each respondent a normal shift of all their cut points, in every question: a
+        reporting style that the covariates do not show. Its spread is `threshold_sd(person)`.
     first_cut
         Covariates that move the first cut point and leave the gaps alone, so that all cut points
         shift by one slope, `threshold[all]`. The default thresholds leave them out.
@@ -242,9 +247,15 @@ class Chopit(Model):
     King, Murray, Salomon and Tandon (2004). Enhancing the validity and cross-cultural comparability
     of measurement in survey research. American Political Science Review 98, 191-207.
 
+    Kapteyn, Smith and van Soest (2007). Vignettes and self-reports of work disability in the
+    United States and the Netherlands. American Economic Review 97, 461-473.
+
     Examples
     --------
     >>> model = cp.Chopit("answer ~ age + sex", survey, vignettes=["mild", "severe"])
+    >>> shifted = cp.Chopit("answer ~ sex", survey, vignettes=["mild", "severe"], person_shift=True)
+    >>> shifted.fit().params.index[-1]
+    'threshold_sd(person)'
     """
 
     def __init__(
@@ -263,6 +274,7 @@ class Chopit(Model):
         first_cut: str | None = None,
         vignette_means: Mapping[str, str] | None = None,
         vignette_scale: VignetteScale = "common",
+        person_shift: bool = False,
         scale: str | None = None,
         spacing: Spacing = "flexible",
         offset: str | None = None,

@@ -7,6 +7,7 @@ import pandas as pd
 
 from cutpoints.analysis.effects.parameters import fit_table, odds_ratios, posterior_table
 from cutpoints.analysis.findings import degrees_of_freedom
+from cutpoints.analysis.vignettes.relatedness import shift_advice
 from cutpoints.display import Block, Heading
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.maximum import MLEstimate
@@ -28,7 +29,8 @@ def model_name(problem: Problem) -> str:
         name = f"Partial proportional odds ({spec.link})"
     else:
         name = f"HOPIT ({spec.link})"
-    return f"{name}, multilevel" if spec.multilevel else name
+    name += " with a person shift" * spec.person_shift
+    return f"{name}, multilevel" if len(spec.random) > spec.person_shift else name
 
 
 def model_blocks(problem: Problem, method: str | None = None) -> list[Block]:
@@ -50,8 +52,8 @@ def data_blocks(problem: Problem) -> list[Block]:
         account += f" Missing: {', '.join(f'{name} {n:,}' for name, n in data.missing.items())}."
     if data.unweighted:
         account += f" {spec.counts or spec.weights} is zero in {data.unweighted:,}."
-    for group in problem.layout.groups:
-        account += f" {len(group.groups):,} groups of {group.name}." if group.term.factors else ""
+    sizes = {group.name: len(group.groups) for group in problem.layout.groups if group.term.factors}
+    account += "".join(f" {size:,} groups of {name}." for name, size in sizes.items())
     blocks: list[Block] = [Heading("Answers, lowest first")]
     for answer in spec.answers:
         levels = data.levels[answer]
@@ -104,6 +106,7 @@ def fit_estimate_blocks(maximum: MLEstimate) -> list[Block]:
         *origin_notes(maximum.problem),
         *boundary_notes(maximum.problem, maximum.theta),
         measures,
+        *shift_advice(maximum),
     ]
 
 
@@ -138,7 +141,7 @@ def posterior_estimate_blocks(draws: Draws) -> list[Block]:
         account += " A prior marked average is on the slope averaged over higher-order terms."
     caution = [draws.caution] if draws.caution else []
     blocks = _parameter_blocks(draws.problem, table.rename(columns=names), ["P(>0)"])
-    return [*caution, *blocks, *origin_notes(draws.problem), account]
+    return [*caution, *blocks, *origin_notes(draws.problem), account, *shift_advice(draws)]
 
 
 def _chance(share: float) -> str:

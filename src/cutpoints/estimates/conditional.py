@@ -30,6 +30,13 @@ _NEW_GROUP_DRAWS = 4_000
 _OTHER_GROUPS = "For other groups use groups='new' or groups='population'."
 
 
+class Tables(NamedTuple):
+    """The same rows with their predictors coded, and as given, with their groups."""
+
+    coded: pd.DataFrame
+    given: pd.DataFrame
+
+
 class Split(NamedTuple):
     """The group effects of one question's rows."""
 
@@ -64,12 +71,17 @@ class GroupTreatment:
 
     @classmethod
     def of(
-        cls, estimate: Estimate, groups: str | None, frame: pd.DataFrame | None = None
+        cls,
+        estimate: Estimate,
+        groups: str | None,
+        frame: pd.DataFrame | None = None,
+        thresholds_of: pd.DataFrame | None = None,
     ) -> "GroupTreatment":
         """Treat the group effects as `groups` says.
 
         "known" uses the effects of the groups in `frame`, by default the respondents'. With None,
-        each grouping that the rows name is known, and the respondent effect is averaged over.
+        each grouping that the rows name is known, and respondents' own effects are averaged over.
+        Groups that `thresholds_of` names always lend it their effects in the cut points.
         """
         problem, layouts = estimate.problem, estimate.layout.groups
         if groups is not None:
@@ -77,7 +89,12 @@ class GroupTreatment:
         if layouts and groups == "new":
             return _new_group(estimate)
         frame = problem.data.frame if frame is None else frame
-        chosen = tuple(_chosen(problem, k, groups, frame) for k in range(len(layouts)))
+        chosen = tuple(
+            _chosen(problem, k, None if group.term.factors else groups, thresholds_of)
+            if thresholds_of is not None and group.in_cuts
+            else _chosen(problem, k, groups, frame)
+            for k, group in enumerate(layouts)
+        )
         if all(each is None for each in chosen):
             return cls(problem, allowing_for_limit(estimate, estimate), chosen)
         if isinstance(estimate, MLEstimate):
@@ -120,15 +137,18 @@ class GroupTreatment:
             )
         return " ".join(sentences)
 
-    def split(self, question: str, coded: pd.DataFrame, frame: pd.DataFrame) -> Split:
-        """Return the effects that move a question; `coded` has predictors, and `frame` groups."""
-        problem, places, length = self.problem, self.places, len(frame)
+    def split(self, question: str, own: Tables, of_cuts: Tables) -> Split:
+        """Return the effects that move a question, those in the cut points from `of_cuts`."""
+        problem, places, length = self.problem, self.places, len(own.given)
         layout, unknown, lost = problem.layout, [], np.zeros(length, bool)
         entries: tuple[list, list] = [], []
         for k, (group, chosen) in enumerate(zip(layout.groups, self.chosen, strict=True)):
             rate, root = group.move(question, layout.group_where[k])
             if not rate:
                 continue
+            coded, frame = of_cuts if group.in_cuts else own
+            if not _names_groups(problem, group, frame):
+                frame = own.given
             if chosen is None:
                 unknown.append(Index(Dense(group.effects(coded)), root))
                 continue
@@ -189,6 +209,13 @@ class _JointCovariance(Covariance):
         )
 
 
+def _names_groups(problem: Problem, group: GroupLayout, frame: pd.DataFrame) -> bool:
+    """Say whether rows tell their groups. Only the fitted rows say which respondent they are."""
+    if not group.term.factors:
+        return problem.is_fitted(frame)
+    return all(column_name(frame, name) is not None for name in group.term.factors)
+
+
 def _chosen(problem: Problem, k: int, groups: str | None, frame: pd.DataFrame) -> Array | None:
     """Return the groups of grouping k whose effects are known, if any are."""
     group, fitted = problem.layout.groups[k], frame is problem.data.frame
@@ -197,10 +224,10 @@ def _chosen(problem: Problem, k: int, groups: str | None, frame: pd.DataFrame) -
         raise DataError(
             f"The rows have no column {listing(absent)} to say their group. {_OTHER_GROUPS}"
         )
-    # Only the fitted rows say which respondent they are.
-    if absent or groups == "population" or not (group.term.factors or (groups and fitted)):
+    wanted = groups != "population" and (groups or group.term.factors)
+    if not (wanted and _names_groups(problem, group, frame)):
         return None
-    if fitted:
+    if fitted or group.in_cuts:  # Rows may yet borrow any other group's cut points.
         return np.arange(len(group.groups))
     return np.unique(np.maximum(_members(problem, k, frame), 0))
 

@@ -131,7 +131,7 @@ class Estimate(Distribution):
         """Return the columns on which a question's answers depend, groupings aside."""
         spec, columns = self.problem.spec, self.problem.schema.types
         if question is not None and question in spec.vignettes:
-            return list(variables(spec.thresholds + spec.vignette_terms[question], columns))
+            return list(variables(spec.cut_terms + spec.vignette_terms[question], columns))
         slopes = tuple(term for group in spec.groups for term in group.slopes)
         names = list(variables(spec.mean + spec.thresholds + spec.scale + slopes, columns))
         return list(dict.fromkeys([*names, spec.offset])) if spec.offset else names

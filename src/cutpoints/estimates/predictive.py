@@ -10,7 +10,7 @@ import pandas as pd
 from cutpoints.data.design import check_finite
 from cutpoints.data.formula import variables
 from cutpoints.errors import ModelError, suggestion
-from cutpoints.estimates.conditional import GroupTreatment
+from cutpoints.estimates.conditional import GroupTreatment, Tables
 from cutpoints.estimates.estimate import Distribution, Estimate
 from cutpoints.likelihood.bounds import Rates, add_totals, row_gradients
 from cutpoints.likelihood.columns import Dense, Index, Matrix, Rows, Sparse
@@ -62,11 +62,11 @@ class Predictive:
             )
         frame = problem.data.frame if frame is None else frame
         if not isinstance(groups, GroupTreatment):
-            groups = GroupTreatment.of(estimate, groups, frame)
+            groups = GroupTreatment.of(estimate, groups, frame, thresholds_of)
         own, incomplete = _coded(problem, frame, estimate.predictor_names(question))
-        inputs = layout.inputs(own)
+        inputs, other = layout.inputs(own), own
         if thresholds_of is not None:
-            names = list(variables(spec.thresholds, own.columns))
+            names = list(variables(spec.cut_terms, own.columns))
             other, gaps = _coded(problem, thresholds_of, names)
             inputs = inputs._replace(thresholds=layout.designs.thresholds.coding.columns(other))
             incomplete |= gaps
@@ -76,7 +76,8 @@ class Predictive:
             if question in spec.vignettes:
                 check_finite(layout.vignette_designs[question].coding, inputs.vignettes[question])
         equation = layout.equation(question, inputs)
-        in_mean, in_cuts, unknown, lost = groups.split(question, own, frame)
+        of_cuts = Tables(other, frame if thresholds_of is None else thresholds_of)
+        in_mean, in_cuts, unknown, lost = groups.split(question, Tables(own, frame), of_cuts)
         cuts = equation.thresholds if in_cuts is None else raised(equation.thresholds, in_cuts)
         equation = replace(equation, thresholds=cuts, group_effects=in_mean)
         if question in spec.answers:
@@ -135,6 +136,13 @@ class Predictive:
         shift, variance = moments(sum(known[1:], known[0]))
         offset = shift if equation.offset is None else equation.offset + shift
         return replace(self, equation=replace(equation, offset=offset), effect_variance=variance)
+
+    def of_latent(self) -> "Predictive":
+        """Leave out the unknown effects in the cut points, which are no part of a true level."""
+        layout = self.groups.problem.layout
+        places = zip(layout.groups, layout.group_where, strict=True)
+        in_cuts = [at for group, at in places if group.in_cuts]
+        return replace(self, unknown=tuple(z for z in self.unknown if z.where not in in_cuts))
 
     def distinct(self) -> tuple["Predictive", Array]:
         """Return the rows that differ, and each row's place among them."""

@@ -133,7 +133,12 @@ def boundary_notes(problem: Problem, theta: Array) -> list[str]:
     """Say which groupings have a spread of zero, which is a result and not a failure."""
     notes = []
     for group, where in zip(problem.layout.groups, problem.layout.group_where, strict=True):
-        if not theta[where].any():
+        if not theta[where].any() and group.in_cuts:
+            notes.append(
+                f"The cut points differ by {group.name} no more than chance would make them: "
+                f"{group.labels[0][0]} is estimated as 0."
+            )
+        elif not theta[where].any():
             notes.append(
                 f"The groups of '{group.name}' differ no more than chance would make them: "
                 "their spread is estimated as 0."
@@ -239,14 +244,15 @@ def _is_firm(information: Array, basis: Array | None) -> bool:
 
 
 def _twin_groupings(problem: Problem) -> bool:
-    """Say whether two groupings with intercepts split the rows in the same way."""
+    """Say whether two groupings with intercepts split the same answers in the same way."""
     parts = [
-        (len(group.groups), members[members >= 0])
+        (len(group.groups), members[members >= 0], group.questions)
         for group, members in zip(problem.layout.groups, problem.members, strict=True)
         if group.term.intercept
     ]
     return any(
         count == other_count == len(np.unique(members * count + other))
-        for k, (count, members) in enumerate(parts)
-        for other_count, other in parts[:k]
+        for k, (count, members, moved) in enumerate(parts)
+        for other_count, other, also_moved in parts[:k]
+        if moved == also_moved
     )

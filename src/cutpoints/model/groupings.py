@@ -13,16 +13,16 @@ from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.rows import Move, distinct_roots, lower_triangle
 from cutpoints.model.blocks import Constraint, Kind, Label, NormalDefault, ParameterBlock
 from cutpoints.model.rows import ModelData
-from cutpoints.model.spec import RESPONDENT_EFFECT, ModelSpec
+from cutpoints.model.spec import ModelSpec
 
 MAX_GROUP_EFFECTS = 6
 _START_SD = 0.6
-RESPONDENT = "respondent"
+RESPONDENT, PERSON = "respondent", "person"
 
 
 @dataclass(frozen=True)
 class GroupLayout(ParameterBlock):
-    """Each group adds `effects(row) @ L @ a` to the mean of `questions`, with a ~ N(0, I).
+    """Each group adds `effects(row) @ L @ a` to the mean or cut points of `questions`; a ~ N(0, I).
 
     The parameters are the lower triangle of L, row by row, so that a variance of zero
     is an ordinary point. With no `term.factors`, each respondent is a group.
@@ -32,7 +32,6 @@ class GroupLayout(ParameterBlock):
     design: Design
     groups: pd.Index  # their labels
     questions: tuple[str, ...]
-    in_cuts: bool = False  # whether it is added to all their cut points instead
     key = "groups"
     kinds = (
         Kind("sd", "Spread between groups", "positive"),
@@ -48,9 +47,19 @@ class GroupLayout(ParameterBlock):
         return distinct_roots(self.move(question, at) for question in self.questions)
 
     @property
+    def in_cuts(self) -> bool:
+        """Whether the effects are added to all the cut points, and not to the mean."""
+        return self.term.in_cuts
+
+    @property
+    def title(self) -> str:
+        """The name, marked if a column's groups shift the cut points, as they may the mean too."""
+        return "threshold:" * bool(self.in_cuts and self.term.factors) + self.name
+
+    @property
     def name(self) -> str:
         """The grouping, as the formula gives it."""
-        return self.term.name or RESPONDENT
+        return self.term.name or (PERSON if self.in_cuts else RESPONDENT)
 
     @property
     def effect_names(self) -> list[str]:
@@ -144,12 +153,21 @@ class GroupLayout(ParameterBlock):
 
 def learn_groupings(spec: ModelSpec, data: ModelData) -> list[tuple[GroupLayout, Array]]:
     """Return what `learn_grouping` does for each of the model's random terms."""
-    if RESPONDENT_EFFECT in spec.random and spec.groups and data.weighting.counts is not None:
+    if 0 < len(spec.groups) < len(spec.random) and data.weighting.counts is not None:
         raise ModelError(
-            "counts= cannot be combined with both several self-assessments and group effects. "
-            "Give a row for each respondent."
+            "counts= cannot be combined with both group effects and an effect for each respondent, "
+            "as several self-assessments and a person shift have. Give a row for each respondent."
         )
-    learnt = [learn_grouping(term, data, spec.answers) for term in spec.random]
+    everyone = any(term.in_cuts for term in spec.random)
+    learnt = [
+        learn_grouping(
+            term, data, tuple(spec.questions) if term.in_cuts else spec.answers, everyone=everyone
+        )
+        for term in spec.random
+    ]
+    for group, members in learnt:
+        if group.in_cuts and group.term.factors:
+            _check_anchored(group, members[_answers(data, spec.vignettes) > 0])
     labels_used = [label for group, _ in learnt for label, _ in group.labels]
     if repeated := sorted({label for label in labels_used if labels_used.count(label) > 1}):
         raise ModelError(f"The formula gives {listing(repeated)} twice, so it is not identified.")
@@ -157,19 +175,34 @@ def learn_groupings(spec: ModelSpec, data: ModelData) -> list[tuple[GroupLayout,
 
 
 def learn_grouping(
-    term: GroupTerm, data: ModelData, questions: tuple[str, ...], *, in_cuts: bool = False
+    term: GroupTerm, data: ModelData, questions: tuple[str, ...], *, everyone: bool = False
 ) -> tuple[GroupLayout, Array]:
-    """Return a term's block, and each respondent's group: -1 without an answer to `questions`."""
-    rows = np.flatnonzero(np.any([data.answers[name] >= 0 for name in questions], axis=0))
+    """Return a term's block, and each respondent's group: -1 without an answer to `questions`.
+
+    `everyone` places the others too, which keeps the groups nested with a term that moves them.
+    """
+    answers = _answers(data, questions)
+    rows = np.flatnonzero(answers)
     frame, weights = data.frame.take(rows).reset_index(drop=True), data.weighting[rows].values
     design = Design.learn(term.slopes, frame, weights, data.population_of(rows))
     members = np.full(len(data), -1)
+    if everyone:
+        rows = np.flatnonzero(data.frame[list(term.factors)].notna().all(axis=1))
+        frame = data.frame.take(rows)
     members[rows], labels = (
         _members(term, frame) if term.factors else (np.arange(len(rows)), data.index[rows])
     )
-    group = GroupLayout(term, design, labels, questions, in_cuts)
-    _check(group, len(questions) * (len(rows) if weights is None else weights.sum()))
+    group = GroupLayout(term, design, labels, questions)
+    if term.factors:
+        _check(group, len(labels), answers @ data.weighting.people)
+    else:
+        _check(group, np.count_nonzero(answers), answers.sum())
     return group, members
+
+
+def _answers(data: ModelData, questions: tuple[str, ...]) -> Array:
+    """Count the questions that each respondent answered."""
+    return np.sum([data.answers[name] >= 0 for name in questions], axis=0)
 
 
 def _members(term: GroupTerm, frame: pd.DataFrame) -> tuple[Array, pd.Index]:
@@ -185,12 +218,26 @@ def _members(term: GroupTerm, frame: pd.DataFrame) -> tuple[Array, pd.Index]:
     return joint, labels[0] if len(labels) == 1 else pd.MultiIndex.from_arrays(labels)
 
 
-def _check(group: GroupLayout, answers: float) -> None:
-    name, groups = group.name, len(group.groups)
+def _check_anchored(group: GroupLayout, raters: Array) -> None:
+    if len(np.unique(raters)) < 2:
+        raise ModelError(
+            f"Only one group of '{group.name}' rated the vignettes, so {group.labels[0][0]} is not "
+            "identified. Give thresholds= without that term."
+        )
+
+
+def _check(group: GroupLayout, groups: int, answers: float) -> None:
+    name = group.name
     if not 0 < group.width <= MAX_GROUP_EFFECTS:
         raise ModelError(
             f"The groups of '{name}' have {group.width} effects that vary, and 1 to "
             f"{MAX_GROUP_EFFECTS} are allowed. Change the terms before the |."
+        )
+    if groups >= answers and not group.term.factors:
+        raise ModelError(
+            f"Nobody answered more than one of {listing(group.questions)}, so "
+            f"{group.labels[0][0]} is not identified. "
+            + ("Leave person_shift= out." if group.in_cuts else "Fit each self-assessment alone.")
         )
     if groups < 2 or groups >= answers:
         cause = "only one group" if groups < 2 else "a different group for every answer"

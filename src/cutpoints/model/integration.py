@@ -35,7 +35,7 @@ def random_terms(problem: Problem, likelihood: Likelihood) -> list[RandomTerm]:
     layout = problem.layout
     return [
         RandomTerm(
-            members,
+            np.maximum(members, 0),  # Whoever has no group gave no answer that the term moves.
             group.effects(problem.filled_frame),
             len(group.groups),
             tuple(group.move(q.equation.question, where) for q in likelihood.questions),
@@ -59,9 +59,7 @@ def integrated(
         whole_groups=not any(group.term.factors for group in problem.layout.groups),
     )
     others = tuple(question for k, question in enumerate(questions) if k not in moved)
-    function = Integrated(
-        rows, Likelihood(others, problem.layout.size).collapsed(), likelihood.total_weight
-    )
+    function = Integrated(rows, Likelihood(others, problem.layout.size), likelihood.total_weight)
     if rule is not None:
         function.nodes, function.correction, function.tilt = rule
     return function

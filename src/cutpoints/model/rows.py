@@ -151,6 +151,12 @@ def _own_predictors(spec: ModelSpec, columns: Any) -> dict[str, bool]:
     return names
 
 
+def threshold_columns(spec: ModelSpec, columns: Any) -> list[str]:
+    """Return the columns on which the cut points depend, groupings among them."""
+    groupings = (name for group in spec.cut_groups for name in group.factors)
+    return list(dict.fromkeys([*variables(spec.cut_terms, columns), *groupings]))
+
+
 def columns_used(spec: ModelSpec, columns: Any) -> list[str]:
     """Return every column that a model reads."""
     names = (
@@ -202,7 +208,7 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
             described = _none_of(absent, list(variables(terms, data.columns)), len(data))
             answers[name] = np.where(described, answers[name], -1)
         answers |= {name: np.where(complete, answers[name], -1) for name in spec.answers}
-        placed = _none_of(absent, list(variables(spec.thresholds, data.columns)), len(data))
+        placed = _none_of(absent, threshold_columns(spec, data.columns), len(data))
         used = placed & np.any([codes >= 0 for codes in answers.values()], axis=0)
     absent |= sampling.gaps
     domain = subset_rows(source, spec.subset, spec.missing, list(answers))

@@ -5,7 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, get_args
 
 from cutpoints.choices import Form, Spacing, VignetteScale
-from cutpoints.data.formula import GroupTerm, Terms, parse_model, parse_terms
+from cutpoints.data.formula import (
+    GroupTerm,
+    ModelFormula,
+    Terms,
+    parse_model,
+    parse_terms,
+    parse_thresholds,
+)
 from cutpoints.data.view.subset import subset_name
 from cutpoints.errors import ModelError, check_choice, listing, suggestion
 from cutpoints.likelihood.links import LINKS
@@ -15,6 +22,7 @@ _CHOICES = {"link": LINKS, "form": FORMS, "spacing": SPACINGS, "vignette_scale":
 _DESIGN = ("weights", "cluster", "strata", "fpc")
 _COLUMNS = ("offset", "counts", *_DESIGN)
 RESPONDENT_EFFECT = GroupTerm((), True, ())
+PERSON_SHIFT = GroupTerm((), True, (), in_cuts=True)
 
 
 class Question(NamedTuple):
@@ -36,8 +44,8 @@ class Call(NamedTuple):
 class ModelSpec:
     """A model as plain data. The fields after `random` are the one list of a model's options.
 
-    `questions` has the self-assessments first. Among the `random` terms, one with no grouping
-    factors is the respondent's own effect, and comes first.
+    `questions` has the self-assessments first. Among the `random` terms, those with no grouping
+    factors are each respondent's own, and come first.
     """
 
     formula: str
@@ -96,6 +104,7 @@ class ModelSpec:
         thresholds: str | None = None,
         scale: str | None = None,
         vignettes: Sequence[str] | None = None,
+        person_shift: bool = False,
         first_cut: str | None = None,
         vignette_means: Mapping[str, str] | None = None,
         **options: Any,
@@ -112,14 +121,17 @@ class ModelSpec:
         if isinstance(options.get("levels"), Mapping):
             options["levels"] = _by_answer(options["levels"], parsed.answers)
         questions = _questions(parsed.answers, parsed.highest, vignettes)
-        default = () if vignettes is None else parsed.terms
+        if not isinstance(person_shift, bool):
+            raise ModelError(f"person_shift={person_shift!r} must be True or False.")
+        cut_terms, cut_groups = _thresholds(thresholds, parsed, bool(vignettes))
+        own = (RESPONDENT_EFFECT,) * (len(parsed.answers) > 1) + (PERSON_SHIFT,) * person_shift
         shifting = () if first_cut is None else parse_terms(first_cut, "first_cut")
         spec = cls(
             formula,
             questions,
             parsed.terms,
-            random=(RESPONDENT_EFFECT,) * (len(parsed.answers) > 1) + parsed.groups,
-            thresholds=default if thresholds is None else parse_terms(thresholds, "thresholds"),
+            random=own + parsed.groups + cut_groups,
+            thresholds=cut_terms,
             scale=() if scale is None else parse_terms(scale, "scale"),
             first_cut=shifting,
             vignette_means=_vignette_means(vignette_means, vignettes or ()),
@@ -163,6 +175,21 @@ class ModelSpec:
         return tuple(term for term in self.random if term.factors)
 
     @property
+    def cut_groups(self) -> tuple[GroupTerm, ...]:
+        """Those of them that shift the cut points."""
+        return tuple(term for term in self.groups if term.in_cuts)
+
+    @property
+    def cut_terms(self) -> Terms:
+        """The threshold covariates, and the slopes of the group effects in the cut points."""
+        return self.thresholds + tuple(term for group in self.cut_groups for term in group.slopes)
+
+    @property
+    def person_shift(self) -> bool:
+        """Whether each respondent has a shift of all their cut points."""
+        return PERSON_SHIFT in self.random
+
+    @property
     def multilevel(self) -> bool:
         """Whether the likelihood is an integral over random effects."""
         return bool(self.random)
@@ -183,8 +210,10 @@ class ModelSpec:
         parts = []
         if self.vignettes:
             parts.append(f"vignettes {', '.join(self.vignettes)} ({self.vignette_scale} scale)")
-        if self.thresholds:
-            parts.append(f"{self.form} thresholds ~ {' + '.join(map(str, self.thresholds))}")
+        if terms := " + ".join(map(str, self.thresholds + self.cut_groups)):
+            parts.append(f"{self.form} " * bool(self.thresholds) + f"thresholds ~ {terms}")
+        if self.person_shift:
+            parts.append("a shift of each person's cut points")
         if self.first_cut:
             parts.append(f"{' + '.join(map(str, self.first_cut))} moving all cut points alike")
         for name, terms in self.vignette_terms.items():
@@ -208,6 +237,23 @@ class ModelSpec:
     def levels_of(self, answer: str) -> Any:
         """Return the declared levels of a self-assessment, if any."""
         return self.levels.get(answer) if isinstance(self.levels, Mapping) else self.levels
+
+
+def _thresholds(
+    text: str | None, formula: ModelFormula, anchored: bool
+) -> tuple[Terms, tuple[GroupTerm, ...]]:
+    """Return the terms and group effects of the cut points."""
+    if text is None:
+        shifts = tuple(replace(group, in_cuts=True) for group in formula.groups)
+        return (formula.terms, shifts) if anchored else ((), ())
+    terms, groups = parse_thresholds(text)
+    if groups and not anchored:
+        raise ModelError(
+            f"Without vignettes, {listing(map(str, groups))} in thresholds= is not identified: "
+            "raising every cut point is the same as lowering the mean. Put it in the formula, "
+            "or use Chopit."
+        )
+    return terms, groups
 
 
 def _questions(

@@ -27,7 +27,7 @@ def pseudo_r2(estimate: Estimate, level: float = 0.95) -> Findings:
             about += " The first three count the answers to vignettes too."
     else:
         about = "The posterior of the share of the latent variance that the predictors explain."
-    if spec.multilevel:
+    if any(not term.in_cuts for term in spec.random):
         about += " Group effects count as unexplained."
     reason = _why_no_latent_share(estimate)
     rows[_LATENT] = {} if reason else _latent_share(estimate, level)
@@ -55,7 +55,7 @@ def _by_likelihood(maximum: MLEstimate) -> dict[str, float]:
     null = maximum.optimum.value
     if any(design.width for design in problem.designs):
         empty = problem.vary(mean=(), thresholds=(), scale=())
-        null = fit(empty, quadrature=maximum.quadrature).optimum.value
+        null = fit(empty, robust=False, quadrature=maximum.quadrature).optimum.value
     gain, people = maximum.optimum.value - null, problem.data.nobs
     cox_snell = -np.expm1(-2 * gain / people)
     return {
@@ -79,7 +79,7 @@ def _why_no_latent_share(estimate: Estimate) -> str | None:
 def _latent_share(estimate: Estimate, level: float) -> dict[str, float]:
     data = estimate.problem.data
     rows = np.flatnonzero(data.answers[estimate.problem.spec.answer] >= 0)
-    predictive = Predictive.of(estimate)
+    predictive = Predictive.of(estimate).of_latent()
     predictive = predictive if len(rows) == len(data) else predictive.take(rows)
     weights = data.weighting[rows].each
     weights = weights / weights.sum()

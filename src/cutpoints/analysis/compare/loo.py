@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import cast
 
 import numpy as np
@@ -135,19 +136,22 @@ class RespondentTerms:
 
 
 def _over_own_effect(parts: list[tuple[Rows, Answered]], theta: Array, length: int) -> Array:
-    """Average over the effect that one person's self-assessments share, as it leaves with them."""
+    """Average over a person's own level and shift, as these effects leave with them."""
     bounds = []
     for rows, part in parts:
         equation = part.predictive.equation
-        ratio = part.predictive.group_sd(theta) * equation.precision(theta)
-        bounds.append((rows, *equation.limits(theta, part.low, part.high), ratio))
+        both, level = part.predictive.group_sd(theta), part.predictive.of_latent().group_sd(theta)
+        ratios = np.array([level, np.sqrt(both**2 - level**2)]) * equation.precision(theta)
+        bounds.append((rows, *equation.limits(theta, part.low, part.high), ratios))
     link, total = parts[0][1].predictive.link, np.full((len(theta), length), -np.inf)
     # Each further answer narrows the integrand.
-    sharpness = max(np.max(ratio) for *_, ratio in bounds) * np.sqrt(len(parts)) / 2
-    for node, weight in normal_nodes(sharpness):
-        joint = np.full_like(total, np.log(weight))
-        for rows, lower, upper, ratio in bounds:
-            joint[:, rows] += link.log_interval(lower - node * ratio, upper - node * ratio)
+    widest = np.max([ratios.max(axis=(1, 2)) for *_, ratios in bounds], axis=0)
+    rules = (normal_nodes(sd * np.sqrt(len(parts)) / 2) if sd else [(0.0, 1.0)] for sd in widest)
+    for (of_level, weight), (of_shift, other_weight) in product(*rules):
+        joint = np.full_like(total, np.log(weight * other_weight))
+        for rows, lower, upper, ratios in bounds:
+            moved = of_level * ratios[0] + of_shift * ratios[1]
+            joint[:, rows] += link.log_interval(lower - moved, upper - moved)
         np.logaddexp(total, joint, out=total)
     return total
 

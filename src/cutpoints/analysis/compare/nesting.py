@@ -175,7 +175,8 @@ def _extra_variances(small: Problem, large: Problem) -> int:
         effects, found = Dense(few.effects(small.filled_frame)), False
         for many, others in zip(large.layout.groups, large.members, strict=True):
             pairs = len(np.unique(members.astype(np.int64) * (others.max() + 2) + others))
-            if pairs == len(np.unique(members)) == len(np.unique(others)):
+            same = pairs == len(np.unique(members)) == len(np.unique(others))
+            if same and few.in_cuts == many.in_cuts:
                 with suppress(NotNested):
                     _within(effects, [Dense(many.effects(large.filled_frame))])
                     found = True

@@ -18,7 +18,6 @@ from cutpoints.inference.covariance import exact_slopes
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.rows import lower_triangle
-from cutpoints.model.groupings import RESPONDENT
 from cutpoints.model.layout import ParameterLayout
 from cutpoints.model.problem import Problem
 from cutpoints.parallel import slices
@@ -28,10 +27,13 @@ _CELLS = 4_000_000
 
 def grouping_name(estimate: Estimate, name: str | None) -> str:
     """Return the grouping asked for, or by default the first in the formula."""
-    names = [group.name for group in estimate.layout.groups]
-    if name is not None and name not in names:
-        raise ModelError(f"The model has no grouping '{name}'. {suggestion(name, names)}")
-    return name or next((other for other in names if other != RESPONDENT), names[0])
+    groups = estimate.layout.groups
+    if name is None:
+        return next((group for group in groups if group.term.factors), groups[0]).title
+    titles = {group.name: group.title for group in groups} | {g.title: g.title for g in groups}
+    if name not in titles:
+        raise ModelError(f"The model has no grouping '{name}'. {suggestion(name, titles)}")
+    return titles[name]
 
 
 def group_effects(estimate: Estimate, name: str | None = None, level: float = 0.95) -> pd.DataFrame:
@@ -39,7 +41,7 @@ def group_effects(estimate: Estimate, name: str | None = None, level: float = 0.
     name, known = grouping_name(estimate, name), GroupTreatment.of(estimate, "known")
     tables = []
     for group, place in zip(estimate.layout.groups, known.places, strict=True):
-        if group.name == name:
+        if group.title == name:
             step = _CELLS // (known.parameters.evaluations * group.width)
             parts = [
                 _summarise(
@@ -91,11 +93,11 @@ def _summarise(
 def intraclass_correlations(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
     """Return each grouping's share of the latent variance left to an average respondent."""
     layout, error = estimate.layout, estimate.layout.link.variance
-    names = [group.name for group in layout.groups if group.term.intercept]
+    names = [group.name for group in layout.groups if group.term.intercept and not group.in_cuts]
     if np.isinf(error) or not names:
         raise ModelError(
-            "The intraclass correlation needs a group intercept, and a link whose error has a "
-            "variance, which cauchit's has not."
+            "The intraclass correlation needs a group intercept in the mean, and a link whose "
+            "error has a variance, which cauchit's has not."
         )
 
     def spreads(theta: Array) -> Array:
@@ -128,6 +130,8 @@ def _average_variances(layout: ParameterLayout, theta: Array) -> dict[str, Array
     unit = np.exp(2 * theta[..., layout.where["scale"]] @ centre)
     variances: dict[str, Array] = {}
     for group, where in zip(layout.groups, layout.group_where, strict=True):
+        if group.in_cuts:
+            continue
         loadings = group.average_effects @ lower_triangle(theta[..., where], group.width)
         variances[group.name] = variances.get(group.name, 0) + (loadings**2).sum(axis=-1) / unit
     return variances
@@ -181,12 +185,12 @@ def variance_tests(maximum: MLEstimate) -> Findings:
 
 def _smaller_models(problem: Problem) -> dict[str, dict]:
     groups, smaller = problem.spec.random, {}
-    for k, term in enumerate(groups):
+    for k, (term, group) in enumerate(zip(groups, problem.layout.groups, strict=True)):
         for slope in term.slopes or (None,):
             less = replace(term, slopes=tuple(other for other in term.slopes if other != slope))
             kept = (less,) if slope is not None and (less.intercept or less.slopes) else ()
-            name = term.name if slope is None else f"{slope} by {term.name}"
-            smaller[name or RESPONDENT] = {"random": (*groups[:k], *kept, *groups[k + 1 :])}
+            name = group.title if slope is None else f"{slope} by {group.title}"
+            smaller[name] = {"random": (*groups[:k], *kept, *groups[k + 1 :])}
     return smaller
 
 

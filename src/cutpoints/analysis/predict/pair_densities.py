@@ -50,7 +50,7 @@ def _difference(pair: Pair, centre: float, se: float) -> tuple[Array, Array]:
 
 
 def _latent(pair: Pair) -> LatentDensities:
-    layout, predictive = pair.estimate.layout, pair.predictive
+    layout, predictive = pair.estimate.layout, pair.predictive.of_latent()
     theta, equation, link = predictive.parameters.theta, predictive.equation, predictive.link
     means, scales, sds = equation.mean(theta), equation.scale(theta), predictive.group_sd(theta)
     tail = 0.06 if np.isinf(link.variance) else 0.003

@@ -19,6 +19,7 @@ from cutpoints.fitting.bayes import chosen_seed
 from cutpoints.likelihood.columns import Dense
 from cutpoints.likelihood.links import LINKS, Array
 from cutpoints.likelihood.thresholds import constants_of, varying_cuts
+from cutpoints.model.groupings import PERSON
 from cutpoints.model.spec import FORMS
 
 
@@ -37,6 +38,7 @@ def simulate(
     vignette_scale: float | Mapping[str, float] = 1.0,
     group_sd: Mapping[str, float] | None = None,
     respondent_sd: float = 0.0,
+    threshold_sd: Mapping[str, float] | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
     """Return the predictors together with simulated answers.
@@ -67,6 +69,8 @@ def simulate(
         For each grouping column, the standard deviation of its groups' intercepts.
     respondent_sd
         The standard deviation of the effect that several self-assessments share.
+    threshold_sd
+        For "person", or a grouping column, the standard deviation of a shift of all cut points.
     seed
         Makes the survey repeatable.
 
@@ -95,14 +99,17 @@ def simulate(
     spread = np.exp(np.array(list(scale.values()), float) @ _columns(list(scale), survey))
     covariates = _columns(list(thresholds), survey)
     for name, sd in (group_sd or {}).items():
-        groups = _complete(survey, name, factor=True).array
-        mean += sd * rng.standard_normal(len(groups.categories))[groups.codes]
+        mean += sd * _group_noise(survey, name, rng)
     if respondent_sd:
         mean += respondent_sd * rng.standard_normal(len(survey))
+    shift = np.zeros(len(survey))
+    for name, sd in (threshold_sd or {}).items():
+        own = name == PERSON and name not in survey
+        shift += sd * (rng.standard_normal(len(survey)) if own else _group_noise(survey, name, rng))
 
     def ask(name: str, cuts: Array, location: Array | float, error_scale: Array | float) -> None:
         error = LINKS[link].quantile(rng.random(len(survey)))
-        codes = answers_below(cuts, location + error_scale * error)
+        codes = answers_below(cuts, location + error_scale * error - shift)
         survey[name] = _labelled(codes, levels, len(cuts) + 1)
 
     scales = cutpoints if isinstance(cutpoints, Mapping) else {answer: cutpoints}
@@ -164,6 +171,11 @@ def _complete(survey: pd.DataFrame, name: str, *, factor: bool) -> pd.Series:
             f"Column '{name}' has missing values. Simulate first, and blank them after."
         )
     return series
+
+
+def _group_noise(survey: pd.DataFrame, name: str, rng: np.random.Generator) -> Array:
+    groups = _complete(survey, name, factor=True).array
+    return rng.standard_normal(len(groups.categories))[groups.codes]
 
 
 def _columns(names: list[str], survey: pd.DataFrame) -> Array:

@@ -19,7 +19,8 @@ def group_effects(
     Parameters
     ----------
     grouping
-        By default the first in the formula.
+        By default the first in the formula. Shifts of the cut points are "person" or, for
+        example, "threshold:country".
     level
         The coverage of the intervals.
 

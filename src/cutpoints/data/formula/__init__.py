@@ -1,12 +1,20 @@
 """Formulas: their terms, the code inside them, and their matrices. Only this imports formulaic."""
 
 from cutpoints.data.formula.condition import Condition
-from cutpoints.data.formula.parsing import GroupTerm, parse_model, parse_terms, with_answer
+from cutpoints.data.formula.parsing import (
+    GroupTerm,
+    ModelFormula,
+    parse_model,
+    parse_terms,
+    parse_thresholds,
+    with_answer,
+)
 from cutpoints.data.formula.terms import Term, Terms, column_term, contains, is_lookup, variables
 
 __all__ = [
     "Condition",
     "GroupTerm",
+    "ModelFormula",
     "Term",
     "Terms",
     "column_term",
@@ -14,6 +22,7 @@ __all__ = [
     "is_lookup",
     "parse_model",
     "parse_terms",
+    "parse_thresholds",
     "variables",
     "with_answer",
 ]

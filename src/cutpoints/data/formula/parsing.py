@@ -2,7 +2,7 @@
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -42,11 +42,15 @@ class GroupTerm:
     factors: tuple[str, ...]
     intercept: bool
     slopes: Terms
+    in_cuts: bool = False  # whether they are added to every cut point, and not to the mean
 
     @property
     def name(self) -> str:
         """The grouping, as the formula gives it."""
         return ":".join(self.factors)
+
+    def __str__(self) -> str:
+        return f"({' + '.join([str(int(self.intercept)), *map(str, self.slopes)])} | {self.name})"
 
 
 @dataclass(frozen=True)
@@ -78,16 +82,27 @@ def parse_model(text: str) -> ModelFormula:
     )
 
 
+def parse_thresholds(text: str) -> tuple[Terms, tuple[GroupTerm, ...]]:
+    """Parse the formula of the cut points into its terms and its group effects."""
+    side, groups = _without_groups(_one_side(text, "thresholds"), text)
+    return _parse(side, text), tuple(replace(group, in_cuts=True) for group in groups)
+
+
 def parse_terms(text: str, option: str) -> Terms:
-    """Parse a one-sided formula; its leading ~ may be left out."""
+    """Parse a one-sided formula without group effects."""
+    if "|" in _masked(side := _one_side(text, option)):
+        raise ModelError(f"{option}={text!r} must be without group effects, like '~ country'.")
+    return _parse(side, text)
+
+
+def _one_side(text: str, option: str) -> str:
+    """Return the right side of a formula whose leading ~ may be left out."""
     if isinstance(text, str) and "~" not in _masked(text):
         text = f"~ {text}"
     left, right = _sides(text, option, "~ country")
-    if left.strip() or "|" in _masked(right):
-        raise ModelError(
-            f"{option}={text!r} must be one-sided and without group effects, like '~ country'."
-        )
-    return _parse(right, text)
+    if left.strip():
+        raise ModelError(f"{option}={text!r} must be one-sided, like '~ country'.")
+    return right
 
 
 def _masked(text: str) -> str:

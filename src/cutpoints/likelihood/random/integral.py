@@ -34,7 +34,8 @@ class Integrated:
     """
 
     def __init__(self, rows: GroupedRows, others: Likelihood, total_weight: float) -> None:
-        self.rows, self.others, self.total_weight = rows, others, total_weight
+        self.rows, self.others, self.total_weight = rows, others.collapsed(), total_weight
+        self._unmerged = others  # Merged rows no longer say whose they are.
         self.pattern = Pattern(rows)
         self.by_quadrature = (
             rows.nested
@@ -109,7 +110,9 @@ class Integrated:
             gradients = row_gradients(of_block, len(block), len(theta))
             unweighted = None if block.weights is None else 1 / block.weights
             scores = scores + summed_by(gradients, block.respondents, respondents, unweighted)
-        return scores + self.others.scores(theta, respondents) if self.others.questions else scores
+        return (
+            scores + self._unmerged.scores(theta, respondents) if self.others.questions else scores
+        )
 
     def _integrate(self, theta: Array, recentre: bool) -> tuple[float, RowGradient] | None:
         if max(self.nodes) > 1 and not self.by_quadrature:

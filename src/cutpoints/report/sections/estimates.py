@@ -67,8 +67,14 @@ def groups_section(fitted: FittedModel) -> Section:
         "Answers from the same group tend to be alike, and the model allows for that. Groups can "
         "be individual people, so they are ranked here and not named; group_effects() names them."
     )
-    section.add("The share that lies between groups", _shares, fitted, section.findings)
-    effects = [(g.name, effect) for g in groups if g.term.factors for effect in g.effect_names]
+    if any(group.in_cuts for group in groups):
+        section.parts.append(
+            "A threshold_sd is the spread of reporting styles: of shifts in all the cut points, "
+            "which leave the true level alone."
+        )
+    if not all(group.in_cuts for group in groups):
+        section.add("The share that lies between groups", _shares, fitted, section.findings)
+    effects = [(g.title, effect) for g in groups if g.term.factors for effect in g.effect_names]
     for name, effect in effects[:_MOST_GROUP_PICTURES]:
         section.add(f"Effects of {name}", _ranked, fitted, name, effect)
     if rest := effects[_MOST_GROUP_PICTURES:]:

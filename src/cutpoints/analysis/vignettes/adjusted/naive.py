@@ -18,7 +18,14 @@ from cutpoints.model.priors.chosen import shared_with_naive
 from cutpoints.model.problem import Problem
 from cutpoints.model.spec import Call
 
-_OF_THRESHOLDS = ("thresholds", "first_cut", "vignettes", "vignette_means", "vignette_scale")
+_OF_THRESHOLDS = (
+    "thresholds",
+    "first_cut",
+    "vignettes",
+    "vignette_means",
+    "vignette_scale",
+    "person_shift",
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -140,7 +147,7 @@ def _naive_problem(problem: Problem) -> Problem:
         formula=with_answer(spec.formula, answer),
         questions=spec.only(answer),
         call=Call("Ordinal", {**call.options, "levels": levels}),
-        random=spec.groups,
+        random=tuple(term for term in spec.groups if not term.in_cuts),
         thresholds=(),
         first_cut=(),
         levels=levels,

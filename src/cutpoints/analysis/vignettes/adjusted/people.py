@@ -20,17 +20,23 @@ from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import Array
 
 
-def cuts_predictive(estimate: Estimate, frame: pd.DataFrame, question: str | None) -> Predictive:
-    """Return a predictive with the cut points of these rows, which need no other predictors."""
-    anyone = estimate.problem.anyone.take(np.zeros(len(frame), np.intp))
-    return Predictive.of(estimate, anyone.reset_index(drop=True), question, thresholds_of=frame)
+def cuts_predictive(
+    estimate: Estimate, frame: pd.DataFrame, question: str | None, *, own_shifts: bool = False
+) -> Predictive:
+    """Return a predictive with the cut points of these rows, which need no other predictors.
+
+    With `own_shifts`, the respondents' cut points include their estimated person shifts.
+    """
+    anyone = estimate.problem.anyone.take(np.zeros(len(frame), np.intp)).reset_index(drop=True)
+    groups = "known" if own_shifts and estimate.problem.spec.person_shift else "population"
+    return Predictive.of(estimate, anyone, question, groups, thresholds_of=frame)
 
 
 def expected_cuts(estimate: Estimate, predictive: Predictive) -> Array:
     """Return the cut points in the user's units, (cut, row)."""
 
     def of_part(part: Predictive) -> Array:
-        return estimate.expected(lambda t: estimate.layout.latent(t, part.equation.cuts(t)))
+        return part.parameters.expected(lambda t: estimate.layout.latent(t, part.equation.cuts(t)))
 
     return by_rows(predictive, of_part, predictive.equation.levels)
 
@@ -38,14 +44,12 @@ def expected_cuts(estimate: Estimate, predictive: Predictive) -> Array:
 def cut_points(estimate: Estimate, data: Any, question: str | None) -> pd.DataFrame:
     """Return a row for each row of the data, and a column for each cut point."""
     frame, index = estimate.rows(data)
-    predictive = cuts_predictive(estimate, frame, question)
+    predictive = cuts_predictive(estimate, frame, question, own_shifts=True)
     if estimate.evaluations == 1 and not np.isfinite(estimate.point.estimate).all():
         # Only a summary tells which are infinite.
         values = _summarise_cuts(estimate, predictive, 0.95)[0]
     else:
-        values = np.where(
-            _lacking(estimate, predictive), np.nan, expected_cuts(estimate, predictive)
-        )
+        values = np.where(_lacking(predictive), np.nan, expected_cuts(estimate, predictive))
     return pd.DataFrame(values.T, index, estimate.layout.cut_layout(question).labels, copy=False)
 
 
@@ -54,7 +58,8 @@ def cut_point_intervals(
 ) -> pd.DataFrame:
     """Return a row for each row of the data and each cut point."""
     frame, index = estimate.rows(data)
-    summary = _summarise_cuts(estimate, cuts_predictive(estimate, frame, question), level)
+    predictive = cuts_predictive(estimate, frame, question, own_shifts=True)
+    summary = _summarise_cuts(estimate, predictive, level)
     rows = pd.MultiIndex.from_product(
         [index.to_flat_index(), estimate.layout.cut_layout(question).labels],
         names=[index.name or "row", "cut"],
@@ -83,8 +88,8 @@ def latent_levels(estimate: Estimate, level: float) -> pd.DataFrame:
     return Summary(*summary).frame(problem.data.index)
 
 
-def _lacking(estimate: Estimate, predictive: Predictive) -> Array:
-    return np.isnan(predictive.equation.mean(estimate.theta))
+def _lacking(predictive: Predictive) -> Array:
+    return np.isnan(predictive.equation.mean(predictive.parameters.theta))
 
 
 def _summarise_cuts(estimate: Estimate, predictive: Predictive, level: float) -> Array:
@@ -97,7 +102,7 @@ def _summarise_cuts(estimate: Estimate, predictive: Predictive, level: float) ->
         )
         for edge in range(1, predictive.equation.levels)
     ]
-    return np.where(_lacking(estimate, predictive), np.nan, np.stack(summaries, axis=1))
+    return np.where(_lacking(predictive), np.nan, np.stack(summaries, axis=1))
 
 
 def _cut(edge: int, equation: Equation, theta: Array) -> Array:

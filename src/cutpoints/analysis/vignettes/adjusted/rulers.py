@@ -136,7 +136,8 @@ class _AverageCuts(Average):
 
 def _mean_cuts(estimate: Estimate, average: Average) -> Array:
     cuts = average.as_quantity()
-    return estimate.expected(lambda theta: estimate.layout.latent(theta, cuts(theta)))
+    parameters = average.predictive.parameters
+    return parameters.expected(lambda theta: estimate.layout.latent(theta, cuts(theta)))
 
 
 def _most_disputed(cuts: Array) -> float:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from cutpoints.analysis.effects.averages import Average
 from cutpoints.analysis.grouping import ByGroups
-from cutpoints.data.formula import variables
 from cutpoints.data.frames import column_name, is_withheld
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError, check_choice, listing, suggestion
@@ -17,6 +16,7 @@ from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.selection import spread_evenly
+from cutpoints.model.rows import threshold_columns
 
 METHODS = ("auto", "swap", "average")
 _TOLERANCE = 0.1
@@ -40,7 +40,7 @@ class Scenarios:
 
 def threshold_variables(estimate: Estimate) -> list[str]:
     """Return the columns that move the cut points."""
-    return list(variables(estimate.problem.spec.thresholds, estimate.problem.schema.types))
+    return threshold_columns(estimate.problem.spec, estimate.problem.schema.types)
 
 
 def assumption(estimate: Estimate) -> str:

@@ -53,6 +53,10 @@ class ReportingTests(Printable):
 def reporting_tests(maximum: MLEstimate) -> ReportingTests:
     """Test the threshold covariates, each with any interactions that contain it."""
     design = maximum.problem.designs.thresholds
+    if not design.width:
+        raise ModelError(
+            "The cut points have group effects but no covariates. test_variances() tests those."
+        )
     groups = {_OVERALL: design.terms} | {
         str(term): tuple(t for t in design.terms if contains(t, term))
         for term in design.terms
@@ -92,6 +96,8 @@ def _notes(maximum: MLEstimate, table: pd.DataFrame, nested: bool) -> list[str]:
     sentences = []
     if not maximum.variance.from_model:
         sentences.append(f"The Wald tests are {maximum.variance.name}.")
+    if shifts := [group.title for group in maximum.layout.groups if group.in_cuts]:
+        sentences.append(f"The shifts by {listing(shifts)} are tested by test_variances().")
     if nested:
         sentences.append("A term is tested together with the interactions that contain it.")
     if (table["method"] == "likelihood ratio").any():
