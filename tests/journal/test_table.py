@@ -72,8 +72,8 @@ def test_a_files_labels_are_used_however_awkward_the_names(tmp_path):
     table = cp.table(fit("answer ~ age + q2*x", cp.read(tmp_path / "a.sav")))
     labels = [label for label, _ in rows(table) if label]
     assert labels[:9] == [
-        *("Coefficients", "Score", "Region", "North: [old]", "T.x", "South]", "Score"),
-        *("Region: T.x × Score", "Region: South] × Score"),
+        *("Coefficients", "Score (age)", "Region", "North: [old]", "T.x", "South]", "Score (x)"),
+        *("Region: T.x × Score (x)", "Region: South] × Score (x)"),
     ]
     assert str(table).startswith("Outcome: Trust")
 

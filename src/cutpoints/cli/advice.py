@@ -14,9 +14,11 @@ from cutpoints.errors import respelling
 
 _GROUPS = (options.Reading, options.Coding, options.Modelling, options.Estimation, Showing)
 _OPTIONS = [*(each.name for group in _GROUPS for each in fields(group)), "covariates", "neutral"]
+_OPTIONS += ["at_least", "at_most", "scores"]
 # Whatever is not simply `name=` for `--name`.
 _PHRASES = {
     **{f"{a.method}()": f"--show {n}" for n, a in ANALYSES.items()},
+    "subset=": "--where",
     "tidy()": "--json",
     "contrast()": "--contrast",
     "model.sample()": "--bayes",

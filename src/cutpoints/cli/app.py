@@ -14,6 +14,7 @@ from cutpoints.cli.commands.plot import plot
 from cutpoints.cli.commands.power import power
 from cutpoints.cli.commands.predict import predict
 from cutpoints.cli.commands.rank import rank
+from cutpoints.cli.commands.shares import shares
 from cutpoints.cli.commands.table import table
 from cutpoints.cli.terminal import UsageError
 from cutpoints.errors import listing
@@ -23,6 +24,10 @@ _PAIN = 'simulated-pain.csv "pain ~ age + country" --vignettes ana,ben,cleo'
 EXAMPLES: dict[Callable[..., None], list[str]] = {
     demo: ["demo", "demo --folder tour"],
     describe: ["describe simulated-attitudes.csv"],
+    shares: [
+        "shares simulated-attitudes.csv honest --by gender",
+        'shares simulated-attitudes.csv honest --by gender --scores mean --where "age < 40"',
+    ],
     fit: [
         f"fit {_ATTITUDES}",
         f"fit {_ATTITUDES} --bayes --seed 1 --report honest.html",

@@ -17,6 +17,7 @@ from cutpoints.errors import respelling
 # Programs read these, so they are listed here and do not follow what a class happens to hold.
 FIELDS = {
     "Titled": "title level",
+    "Shares": "level notes",
     "Findings": "title about verdict caution",
     "ModelComparison": "title about verdict caution models",
     "AverageTable": "title question level notes",

@@ -46,7 +46,8 @@ def one(text: str, data: Any) -> str:
 
 def spelt_out(code: str, data: Any, *, values: bool = False) -> str:
     """Put whole names in a formula; or in a condition, whose `values` may lack their quotes."""
-    from cutpoints.data.formula import is_reserved, quoted
+    from cutpoints.data.formula.code import quoted
+    from cutpoints.data.formula.terms import is_reserved
 
     def whole(word: re.Match[str]) -> str:
         compared = values and code[: word.start()].rstrip().endswith(tuple("=<>[,"))

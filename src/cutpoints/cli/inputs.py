@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import cutpoints as cp
-from cutpoints.cli import advice, lists
+from cutpoints.cli import advice, columns, lists
 from cutpoints.cli.options import Coding, Estimation, Modelling, Reading, given, refuse
 from cutpoints.cli.priors import prior_of
 from cutpoints.cli.terminal import UsageError, tell
@@ -72,7 +72,7 @@ def check_groups(groups: str | None, formula: str) -> None:
 
     if (
         groups is not None
-        and not (parsed := parse_model(formula)).groups
+        and not (parsed := parse_model(formula.replace("#", "_"))).groups
         and len(parsed.answers) < 2
     ):
         raise UsageError(
@@ -81,16 +81,38 @@ def check_groups(groups: str | None, formula: str) -> None:
 
 
 def coding_for(data: Any, questions: Sequence[str], coding: Coding) -> dict[str, Any]:
-    """Return `levels`, `missing`, `counts` and `weights`, as far as they were given."""
+    """Return the library's options for those of `coding` that were given."""
     options = given(coding, "counts", "weights")
     if coding.weights == "none" and "none" not in data.columns:
         del options["weights"]
         getattr(data, "attrs", {}).pop("weight", None)
+    options = {role: columns.one(name, data) for role, name in options.items()}
+    if coding.where is not None:
+        options["subset"] = columns.spelt_out(coding.where, data, values=True)
+    if coding.labels is not None:
+        options["labels"] = _labels(coding.labels, data)
     if coding.levels is not None:
         options["levels"] = _levels(lists.with_names_whole(coding.levels, questions), questions)
     if coding.missing is not None:
         options["missing"] = _missing(coding.missing, data, questions)
     return options
+
+
+def _labels(texts: list[str], data: Any) -> dict[str, tuple]:
+    found = lists.by_name("--labels", lists.with_names_whole(texts, data.columns))
+    if None in found:
+        raise UsageError(f"--labels needs COLUMN=TEXT or COLUMN:CODE=TEXT, not '{found[None][0]}'.")
+    names: dict[str, list[str]] = {}
+    codes: dict[str, dict[str, str]] = {}
+    for target, words in found.items():
+        name, _, code = str(target).rpartition(":")
+        if name and target not in data.columns:
+            codes.setdefault(columns.one(name, data), {})[code] = ", ".join(words)
+        else:
+            names[columns.one(str(target), data)] = [", ".join(words)]
+    return {
+        name: (*names.get(name, ()), *filter(None, [codes.get(name)])) for name in names | codes
+    }
 
 
 def _levels(texts: list[str], questions: Collection[str]) -> Any:
@@ -103,11 +125,16 @@ def _levels(texts: list[str], questions: Collection[str]) -> Any:
 def _missing(texts: list[str], data: Any, questions: Sequence[str]) -> Any:
     from cutpoints.data.frames import column_name
 
+    meant: dict[str | None, str] = {}
+
     def is_column(name: str) -> bool:
         if column_name(data, name) is not None:
             return True
-        if not any(map(str.isalpha, name)):  # A label such as "9 = Refused".
+        if not (name.startswith("#") or any(map(str.isalpha, name))):  # as in "9 = Refused"
             return False
+        if (whole := columns.one(name, data)) != name:
+            meant[name] = whole
+            return True
         raise UsageError(
             f"--missing names the column '{name}', which the data lack. "
             rf"{suggestion(name, data.columns)} Write = inside a label as \="
@@ -119,14 +146,20 @@ def _missing(texts: list[str], data: Any, questions: Sequence[str]) -> Any:
         return for_answers
     by_column: dict[str, list[str]] = {}
     for name, codes in [*((question, for_answers) for question in questions), *found.items()]:
-        by_column.setdefault(column_name(data, str(name)) or str(name), []).extend(codes)
+        name = meant.get(name, str(name))
+        by_column.setdefault(column_name(data, name) or name, []).extend(codes)
     return {name: codes for name, codes in by_column.items() if codes}
 
 
 def model_of(formula: str, data: Any, coding: Coding, modelling: Modelling) -> "Model":
     """Return the model that the options describe."""
     options = given(modelling)
-    vignettes = lists.items("--vignettes", options.pop("vignettes", None), data.columns) or []
+    formula = columns.spelt_out(formula, data)
+    for name in options.keys() & {"thresholds", "scale"}:
+        options[name] = columns.spelt_out(options[name], data)
+    for name in options.keys() & {"offset", "cluster", "strata", "fpc"}:
+        options[name] = columns.one(options[name], data)
+    vignettes = columns.chosen("--vignettes", options.pop("vignettes", None), data) or []
     options |= coding_for(data, questions_of(formula, vignettes), coding)
     if modelling.vignette_means:
         options["vignette_means"] = _by_vignette(modelling.vignette_means)

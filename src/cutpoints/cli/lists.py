@@ -26,6 +26,11 @@ def items(
     return [_unescaped(piece) for text in texts for piece in _pieces(option, text)]
 
 
+def escaped(names: Sequence[str] | None) -> list[str] | None:
+    """Write items as they would be typed."""
+    return None if names is None else [re.sub("[,=]", r"\\\g<0>", name) for name in names]
+
+
 def with_names_whole(given: Sequence[str], columns: Iterable[object]) -> list[str]:
     """Escape the commas and equals signs of each column name that stands as an item."""
     names = [str(name) for name in columns if re.search("[,=]", str(name))]

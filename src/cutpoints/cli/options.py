@@ -64,7 +64,7 @@ class Reading:
 @Parameter(name="*", group=Group("Answers", sort_key=2))
 @dataclass(frozen=True, kw_only=True)
 class Coding:
-    r"""What the answers mean, and how much each row counts.
+    r"""What the answers mean, which rows count, and how much.
 
     Parameters
     ----------
@@ -73,6 +73,10 @@ class Coding:
         repeated. Write a comma inside a label as `\,`
     missing
         Codes that mean no answer, such as -9,98. For any other column, name it: age=999.
+    where
+        The rows to use, such as "age >= 65 and sex == 'f'". The others stay in a survey's design.
+    labels
+        What to show for columns and codes, such as Q1=Department,china:0=Mexico,china:1=China.
     counts
         A column of how many people each row stands for.
     weights
@@ -81,6 +85,8 @@ class Coding:
 
     levels: Codes = None
     missing: Codes = None
+    where: Annotated[str | None, Parameter(metavar="CONDITION")] = None
+    labels: Annotated[list[str] | None, Parameter(metavar="COLUMN[:CODE]=TEXT")] = None
     counts: Column = None
     weights: Column = None
 

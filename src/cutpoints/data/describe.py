@@ -51,6 +51,7 @@ class Description(Printable):
     def blocks(self) -> Sequence[Block]:
         """Return the headings, paragraphs and tables to show, in order."""
         table = self.tidy()[["kind", "missing", "distinct"]].rename_axis(None)
+        table["#"] = range(1, len(table) + 1)  # The command line takes a column by its number.
         blocks: list[Block] = [Heading(f"{self.rows:,} rows, {len(self.columns):,} columns")]
         blocks += [
             table.iloc[start : start + _ROWS_PER_TABLE]

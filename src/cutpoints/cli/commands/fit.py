@@ -2,11 +2,12 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from cutpoints.cli import inputs, outputs
+from cutpoints.cli import columns, inputs, lists, outputs
 from cutpoints.cli.analyses import Plan, Showing
 from cutpoints.cli.options import Coding, Estimation, Modelling, Output, Reading, Saving, refuse
 from cutpoints.cli.terminal import tell
@@ -58,6 +59,7 @@ def fit(
         refuse({"save": save}, "names the same file as --report")
     inputs.check_groups(showing.groups, formula)
     with inputs.opened(file, reading, scheduler) as data:
+        showing = replace(showing, by=lists.escaped(columns.chosen("--by", showing.by, data)))
         plan = Plan.checked(
             showing, bayes=estimation.bayes, seed=estimation.seed, columns=data.columns
         )

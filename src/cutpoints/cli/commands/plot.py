@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import cutpoints as cp
-from cutpoints.cli import inputs, lists, outputs
+from cutpoints.cli import columns, inputs, lists, outputs
 from cutpoints.cli.options import Codes, Coding, Columns, Reading
 from cutpoints.cli.terminal import UsageError
 
@@ -28,7 +28,7 @@ def plot(
     file
         A text, Excel, SPSS, Stata or Parquet file.
     items
-        A column of answers, or several that share a scale.
+        Columns of answers that share a scale: names, numbers, fragments, or a pattern in quotes.
     output
         The picture to write: .png, .svg or .pdf.
     by
@@ -45,13 +45,13 @@ def plot(
     path = outputs.checked("--output", output, outputs.PICTURES, file)
     middle = lists.items("--neutral", neutral)
     data = inputs.read(file, reading)
-    names = lists.items("ITEMS", items, data.columns) or []
+    names = columns.chosen("ITEMS", items, data) or []
     outputs.write_picture(
         path,
         cp.plot.likert,
         data,
         names,
-        by=lists.items("--by", by, data.columns),
+        by=columns.chosen("--by", by, data),
         percent=not people,
         neutral=middle[0] if middle and len(middle) == 1 else middle,
         **inputs.coding_for(data, names, coding),

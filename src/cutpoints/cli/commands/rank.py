@@ -6,8 +6,8 @@ from cyclopts import Parameter
 
 import cutpoints as cp
 from cutpoints import choices
-from cutpoints.cli import inputs, lists, outputs
-from cutpoints.cli.options import Coding, Columns, Output, Reading, Saving, Terms, refuse
+from cutpoints.cli import columns, inputs, outputs
+from cutpoints.cli.options import Coding, Columns, Output, Reading, Saving, Terms, given, refuse
 
 
 def rank(
@@ -63,13 +63,15 @@ def rank(
         refuse(ranking, "needs a self-assessment. Name it after the file")
     if method != "censored" and not subsets:
         refuse({"covariates": covariates}, "applies only with --method censored or --subsets")
+    refuse(given(coding, "where", "labels"), "does not apply to rank; use fit --show ranks")
     if output is None:
         refuse({"keep": keep}, "applies only with --output")
     picture = None if plot is None else outputs.checked("--plot", plot, outputs.PICTURES, file)
     table = None if output is None else outputs.checked("--output", output, outputs.TABLES, file)
     document = outputs.document(save, file)
     source = inputs.read(file, reading)
-    names = lists.items("--vignettes", vignettes, source.columns) or []
+    names = columns.chosen("--vignettes", vignettes, source) or []
+    question = question and columns.one(question, source)
     data = source.reset_index(drop=True)
     options = inputs.coding_for(data, [*filter(None, [question]), *names], coding)
 
@@ -81,7 +83,7 @@ def rank(
 
         ranks = cp.rank(data, question, names, kind=kind or "C", **options)
         found["ranks"] = ranks.distribution(
-            lists.items("--by", by, data.columns),
+            columns.chosen("--by", by, data),
             method=method or "uniform",
             covariates=covariates if method == "censored" else None,
         )
@@ -90,7 +92,7 @@ def rank(
             found["subsets"] = Titled("Subsets of the vignettes, the finest first", compared)
         if table is not None:
             ends = ranks.intervals.astype("Int64").reindex(data.index).add_prefix("rank_")
-            kept = outputs.kept_columns(source, lists.items("--keep", keep, source.columns))
+            kept = outputs.kept_columns(source, columns.chosen("--keep", keep, source))
             outputs.write_table(table, outputs.identified(kept, ends))
     if picture is not None and question is None:
         outputs.write_picture(picture, cp.plot.vignette_order, found["order"])

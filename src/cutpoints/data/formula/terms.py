@@ -1,6 +1,7 @@
 """Terms, and the columns that they use."""
 
 import ast
+import keyword
 from functools import lru_cache
 from typing import Any
 
@@ -47,6 +48,11 @@ def variables(terms: Terms, columns: Any) -> dict[str, bool]:
 def is_column(identifier: str, columns: Any) -> bool:
     """Say whether a name in a factor's code must come from the data."""
     return identifier in columns or not (identifier in FUNCTIONS or identifier in _TYPES)
+
+
+def is_reserved(word: str) -> bool:
+    """Say whether a bare word has a meaning of its own in a formula or a condition."""
+    return keyword.iskeyword(word) or keyword.iskeyword(word.lower()) or not is_column(word, ())
 
 
 @lru_cache(maxsize=1024)

@@ -237,7 +237,8 @@ class Labels:
             rf"(?<!\w)'(?P<quoted>[^']+)'(?!\w)|(?<![\w'])(?P<name>{names})"
             rf"(?: = (?P<value>{value})| from (?P<start>{value}) to (?P<end>{value})"
             r"| (?P<code>-?\d+)(?![\w%]|\.\d))"
-            rf"|(?P<lead>\b(?:of|on|in|to|by|with|against) )(?P<object>{names})(?=$|[,.:](?!\w)| \(| (?:among|has|in)\b)"
+            rf"|(?P<lead>\b(?:of|on|in|to|by|with|against) )(?P<object>{names})"
+            r"(?=$|[,.:](?!\w)| \(| (?:among|has|in)\b)"
         )
 
     def _mentioned(self, found: re.Match[str]) -> str:

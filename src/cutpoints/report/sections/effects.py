@@ -177,7 +177,8 @@ def _curves(fitted: FittedModel, section: Section) -> None:
     few = [n for n in fitted.featured if fitted.column(n).nunique() <= _MOST_PANELS_OF_CURVES]
     for name in fitted.featured[:_MOST_CURVES]:
         by = None if fitted.is_discrete(name) else next((n for n in few if n != name), None)
-        caption = f"What the model predicts as {fitted.problem.labels.brief(name)} changes, with 95% intervals."
+        label = fitted.problem.labels.brief(name)
+        caption = f"What the model predicts as {label} changes, with 95% intervals."
         section.draw(f"Answers by {name}", caption, fitted.plot.effects, name, by=by)
     if rest := fitted.predictors[_MOST_CURVES:]:
         section.parts.append(Omitted(f"Not drawn: {series(rest)}. plot.effects() draws any."))
