@@ -1,6 +1,7 @@
 # Every public name and its home. `__init__.py` reads this list, to import each on first use.
 from cutpoints import plot as plot
 from cutpoints.analysis.checks.classification import Classification as Classification
+from cutpoints.analysis.checks.convergence import Convergence as Convergence
 from cutpoints.analysis.checks.goodness import GoodnessOfFit as GoodnessOfFit
 from cutpoints.analysis.checks.predictive_check import PredictiveCheck as PredictiveCheck
 from cutpoints.analysis.compare.loo import Loo as Loo
@@ -10,6 +11,8 @@ from cutpoints.analysis.describe.share_table import shares as shares
 from cutpoints.analysis.effects.table import AverageTable as AverageTable
 from cutpoints.analysis.findings import Findings as Findings
 from cutpoints.analysis.hypotheses.brant import Brant as Brant
+from cutpoints.analysis.hypotheses.linear import LinearTest as LinearTest
+from cutpoints.analysis.hypotheses.terms import TermTests as TermTests
 from cutpoints.analysis.power import Power as Power
 from cutpoints.analysis.power import power as power
 from cutpoints.analysis.predict.simulation import simulate as simulate

@@ -19,7 +19,7 @@ from cutpoints.files import replacing
 _TEXT_WIDTH = 96
 _LABEL_WIDTH = 40
 _MOST_ROWS = 120
-_P_VALUE_COLUMNS = ("p", "p_value")
+_P_VALUE_COLUMNS = ("p", "p_value", "p_adjusted")
 
 
 Block: TypeAlias = Part | pd.DataFrame

@@ -107,16 +107,20 @@ def degrees_of_freedom(maximum: MLEstimate) -> str:
     return f"{'up to ' * maximum.small_sample}{maximum.variance.df:,.0f} degrees of freedom"
 
 
-def assumption_verdict(table: pd.DataFrame, holds: str, fails: str) -> str:
+def assumption_verdict(
+    table: pd.DataFrame, holds: str, fails: str | Callable[[list[str]], str]
+) -> str:
     """Judge an assumption from one test for each term, allowing for their number as Holm does.
 
-    `fails` has a `{}` for the terms at fault.
+    `fails` has a `{}` for the terms at fault, or is a function of them.
     """
     p = table["p_value"].dropna().sort_values(kind="stable")
     if p.empty:
         return NO_VERDICT
     if len(rejected := p.index[holm(p) < SIZE]):
-        verdict = fails.format(listing(rejected))
+        verdict = (
+            fails.format(listing(rejected)) if isinstance(fails, str) else fails(list(rejected))
+        )
     elif len(hinted := p.index[p < SIZE]):
         verdict = (
             f"No clear evidence against {holds}: p is below 0.05 for {listing(hinted)}, but "

@@ -50,7 +50,7 @@ class Analysis:
     descriptive: bool = False
 
 
-_AVERAGING = "by at confidence question groups"
+_AVERAGING = "by at at_least at_most scores confidence question groups"
 _SCORING = "information p_values seed"
 _BY_LOO = "cp.compare() on posteriors with and without"
 
@@ -58,6 +58,8 @@ _BY_LOO = "cp.compare() on posteriors with and without"
 CATALOGUE = {
     "tidy": Analysis((), "intervals confidence"),
     "odds_ratios": Analysis((ODDS,), "odds-ratios confidence", {ODDS: "marginal_effects()"}),
+    "convergence": Analysis((ROWS,), "convergence", descriptive=True),
+    "test": Analysis((), "hypothesis hypothesis! confidence"),
     "test_terms": Analysis((FIT,), "terms test", {FIT: f"{_BY_LOO} the term"}),
     "profile_intervals": Analysis(
         (FIT, ROWS), "profile terms confidence", {FIT: "the posterior's intervals in tidy()"}
@@ -72,6 +74,7 @@ CATALOGUE = {
     "marginal_effects": Analysis((ROWS,), f"effects terms {_AVERAGING}"),
     "average_probabilities": Analysis((ROWS,), f"probabilities {_AVERAGING}"),
     "contrast": Analysis((ROWS,), f"contrast contrast! {_AVERAGING}"),
+    "pairwise": Analysis((ROWS,), f"pairwise pairwise! control adjust compare {_AVERAGING}"),
     "versus": Analysis((), "versus versus! confidence question groups"),
     "residuals": Analysis((ROWS,)),
     "classification": Analysis((ROWS,), "classification question groups"),

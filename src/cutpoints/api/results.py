@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -24,6 +24,7 @@ from cutpoints.api.methods import (
     groups,
     hypotheses,
     predictions,
+    reporting,
     vignettes,
 )
 from cutpoints.api.needs import method, offered, offers, require
@@ -78,6 +79,9 @@ class Result(Printable):
     marginal_effects = method(effects.marginal_effects)
     contrast = method(effects.contrast)
     average_probabilities = method(effects.average_probabilities)
+    pairwise = method(effects.pairwise)
+    test = method(hypotheses.test)
+    conf_int = method(reporting.conf_int)
     residuals = method(checks.residuals)
     classification = method(checks.classification)
     predictive_check = method(checks.predictive_check)
@@ -147,6 +151,20 @@ class Result(Printable):
         """The pictures, such as `result.plot.effects("age")`."""
         return ResultPlots(self._estimate)
 
+    def summary(self) -> Self:
+        """Return the result itself, which prints as its summary and can be saved as one.
+
+        Returns
+        -------
+        Result
+
+        Examples
+        --------
+        >>> str(fit.summary()).splitlines()[0]
+        'Ordered logit by maximum likelihood'
+        """
+        return self
+
     def odds_ratios(self, level: float = 0.95) -> pd.DataFrame:
         """Return exp of each coefficient and of its interval: the odds of a higher answer.
 
@@ -158,7 +176,8 @@ class Result(Printable):
         Returns
         -------
         pandas.DataFrame
-            `odds_ratio`, `low` and `high` for each coefficient.
+            `odds_ratio`, `low` and `high` for each coefficient. With `form="linear"`, each
+            threshold covariate follows at each cut point, as in "age at 1|2".
 
         Examples
         --------
@@ -280,6 +299,7 @@ class Fit(Result):
 
     _estimate: MLEstimate
 
+    convergence = method(reporting.convergence)
     test_terms = method(hypotheses.test_terms)
     profile_intervals = method(hypotheses.profile_intervals)
     brant = method(hypotheses.brant)
@@ -341,6 +361,7 @@ class Posterior(Result):
 
     _estimate: Draws
 
+    convergence = method(reporting.convergence)
     loo = method(checks.loo)
     to_arviz = method(exporting.to_arviz)
 

@@ -5,7 +5,12 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.effects.parameters import fit_table, odds_ratios, posterior_table
+from cutpoints.analysis.effects.parameters import (
+    fit_table,
+    has_odds_by_cut,
+    odds_ratios,
+    posterior_table,
+)
 from cutpoints.analysis.findings import degrees_of_freedom
 from cutpoints.analysis.vignettes.relatedness import shift_advice
 from cutpoints.display import Block, Heading
@@ -185,6 +190,5 @@ def _parameter_blocks(problem: Problem, table: pd.DataFrame, optional: list[str]
 
 def has_odds(problem: Problem) -> bool:
     """With a scale part, a coefficient is no longer one log odds ratio for everyone."""
-    return (
-        problem.spec.link == "logit" and bool(problem.designs.mean.width) and not problem.spec.scale
-    )
+    slopes = bool(problem.designs.mean.width) or has_odds_by_cut(problem)
+    return problem.spec.link == "logit" and slopes and not problem.spec.scale

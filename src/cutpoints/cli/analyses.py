@@ -61,7 +61,13 @@ _TITLES = {
     "group_effects": "Group effects",
     "icc": "Intraclass correlations",
 }
-_IN_PYTHON = {"confidence": "level", "test": "method", "bins": "groups"}
+_IN_PYTHON = {
+    "confidence": "level",
+    "test": "method",
+    "bins": "groups",
+    "compare": "scale",
+    "pairwise": "factor",
+}
 _Two = Annotated[list[str] | None, Parameter(consume_multiple=True, metavar="A B")]
 
 
@@ -76,8 +82,8 @@ class Showing:
         Any of these:
 
         - Estimates: intervals, odds-ratios, profile, effects, probabilities
-        - Tests: terms, brant, parallel, scale
-        - Fit: goodness, r2, classification, check, loo
+        - Tests: terms, hypothesis, pairwise, brant, parallel, scale
+        - Fit: convergence, goodness, r2, classification, check, loo
         - Reporting style: reporting, naive, adjusted, gap, health
         - Vignettes: assumptions, choose-vignettes, order, ranks
         - Multilevel: groups, icc, variances
@@ -85,8 +91,27 @@ class Showing:
         Compare two people, each like age=30,gender=male.
     contrast
         The average change from one setting to another, such as age=30 age=60.
+    hypothesis
+        Equations in the parameters to test, such as "a = b, c = 0"; or a variable, to test with
+        all its interactions.
+    pairwise
+        A factor whose levels to compare, two at a time.
+    control
+        For pairwise: the level to compare the others with. By default all pairs.
+    adjust
+        For pairwise: how to allow for the number of pairs. By default holm.
+    compare
+        For pairwise: what to compare. By default latent means.
+    at_least
+        For effects, probabilities, contrast and pairwise: the one probability of this answer or a
+        higher one.
+    at_most
+        The same, of this answer or a lower one.
+    scores
+        Or a mean score: mean, nps, or a number for each answer, such as 0,50,100.
     by
-        Grouping columns, for effects, probabilities, contrast, check, adjusted, gap, ranks
+        Grouping columns, for pairwise, effects, probabilities, contrast,
+        check, adjusted, gap, ranks
         and health.
     at
         Values to give everyone, such as age=30,60, for effects, probabilities and contrast.
@@ -126,6 +151,14 @@ class Showing:
     show: Columns = None
     versus: _Two = None
     contrast: _Two = None
+    hypothesis: Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="TEXT")] = None
+    pairwise: Column = None
+    control: Label = None
+    adjust: choices.PairAdjustment | None = None
+    compare: choices.PairScale | None = None
+    at_least: Label = None
+    at_most: Label = None
+    scores: Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="A,B")] = None
     by: Columns = None
     at: Annotated[list[str] | None, Parameter(metavar="COLUMN=A,B")] = None
     terms: Columns = None
@@ -159,7 +192,9 @@ class Plan:
         """Refuse an analysis that cannot be made, and an option that none of them takes."""
         options = _parsed(showing, list(columns))
         shown = [name.lower() for name in lists.items("--show", showing.show) or []]
-        implied = [name for name in ("versus", "contrast") if name in options]
+        implied = [
+            name for name in ("versus", "contrast", "hypothesis", "pairwise") if name in options
+        ]
         names = tuple(dict.fromkeys([*shown, *implied]))
         for name in names:
             _check_analysis(name, options, bayes)
@@ -191,6 +226,10 @@ def _parsed(showing: Showing, columns: list[object]) -> dict[str, Any]:
             options[name] = lists.items(option, typed, columns)
         elif name == "at":
             options[name] = lists.settings(option, lists.with_names_whole(typed, columns))
+        elif name == "scores" and "," in typed:
+            options[name] = lists.items(option, [typed])
+        elif name == "control":
+            options[name] = lists.value(typed)
         elif name == "reference":
             options[name] = lists.group_or_person(option, *lists.with_names_whole([typed], columns))
         elif name in ("versus", "contrast"):

@@ -18,6 +18,9 @@ from cutpoints.errors import respelling
 FIELDS = {
     "Titled": "title level",
     "Shares": "level notes",
+    "TermTests": "title about verdict caution joint",
+    "LinearTest": "hypothesis statistic df p_value level about estimates",
+    "Convergence": "converged verdict max_gradient condition_number",
     "Findings": "title about verdict caution",
     "ModelComparison": "title about verdict caution models",
     "AverageTable": "title question level notes",

@@ -238,9 +238,10 @@ def _column(name: str, result: Any, level: float, odds_ratios: bool) -> _Column:
     numbers = result.tidy(level).reindex(columns=_NUMBERS)
     if odds_ratios and len(result.coef):
         try:
-            odds = result.odds_ratios(level).rename(columns={"odds_ratio": "estimate"})
+            odds = result.odds_ratios(level).loc[result.coef.index]
         except ModelError as error:
             raise ModelError(f"The model '{name}' has no odds ratios. {error}") from None
+        odds = odds.rename(columns={"odds_ratio": "estimate"})
         numbers.loc[odds.index, odds.columns] = odds
         with np.errstate(invalid="ignore"):
             numbers.loc[odds.index, "se"] *= odds["estimate"]  # The delta method.

@@ -171,10 +171,7 @@ class Averager:
         # Each piece is (number, term, answer), and there is one for each group and setting.
         numbers = np.concatenate([np.stack(pieces, axis=2) for pieces in found.values()], axis=1)
         if np.isnan(numbers[0]).any():
-            self.warnings.append(
-                "The blank rows would make some respondents' linear thresholds cross. "
-                "form='exponential' cannot cross."
-            )
+            self.note_crossing()
         labels = self._labels([term for place in found for term in changes[place].terms])
         if self.scores is None:
             numbers = with_unused(self.cut_layout, numbers, axis=-1)
@@ -182,6 +179,13 @@ class Averager:
         if len(numbers) > 4:
             table[evidence_name(self.treatment.parameters)] = numbers[4].ravel()
         return table
+
+    def note_crossing(self) -> None:
+        """Explain the rows that have no value."""
+        self.warnings.append(
+            "The blank rows would make some respondents' linear thresholds cross. "
+            "form='exponential' cannot cross."
+        )
 
     def combination(
         self, change: Change, frame: pd.DataFrame, weights: Array, *, differences: bool = True
@@ -202,7 +206,8 @@ class Averager:
 
     def result(self, title: str, table: pd.DataFrame, meaning: str) -> AverageTable:
         """Issue the warnings, and wrap a table with all that its reader needs."""
-        for warning in self.warnings:
+        warnings = dict.fromkeys(self.warnings)
+        for warning in warnings:
             warn(warning)
         if self.estimate.problem.spec.weights:
             meaning += " Averages use the sampling weights."
@@ -222,7 +227,7 @@ class Averager:
                 "Rows without a standard error rest on a parameter that has none. If it is "
                 "infinite (separation), any interval reaches as far as its few answers allow."
             )
-        notes = tuple(filter(None, [*remarks, *self.warnings]))
+        notes = tuple(filter(None, [*remarks, *warnings]))
         return AverageTable(
             f"{title} {self.question}", self.question, table, self.level, notes, treatment
         )

@@ -9,6 +9,7 @@ from cutpoints.analysis.hypotheses.ratio import why_no_ratio
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.model.problem import Problem
 
 _ROUGH = 0.25
 
@@ -62,7 +63,21 @@ def posterior_table(draws: Draws, level: float = 0.95) -> pd.DataFrame:
 
 @np.errstate(over="ignore")
 def odds_ratios(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
-    """Return exp of each coefficient and of its interval."""
+    """Return exp of each coefficient and of its interval, and then those at each cut point."""
     layout = estimate.layout
-    table = estimate.reported(level).frame(layout.labels.rename("term"))[layout.of_kind("coef")]
-    return np.exp(table[["estimate", "low", "high"]]).rename(columns={"estimate": "odds_ratio"})
+    table = estimate.reported(level).frame(layout.labels.rename("term"))[
+        ["estimate", "low", "high"]
+    ]
+    logs = [table[layout.of_kind("coef")]]
+    if has_odds_by_cut(estimate.problem):
+        # logit P(answer > j) = mean - cut_j, so raising a cut point lowers the odds of passing it.
+        cuts, slopes = layout.cut_layout(), -table[layout.of_kind("threshold")].to_numpy()
+        by_term = slopes.reshape(cuts.count, -1, 3).swapaxes(0, 1).reshape(-1, 3)[:, [0, 2, 1]]
+        names = [f"{name} at {cut}" for name in cuts.design.names for cut in cuts.labels]
+        logs.append(pd.DataFrame(by_term, pd.Index(names, name="term"), table.columns))
+    return np.exp(pd.concat(logs)).rename(columns={"estimate": "odds_ratio"})
+
+
+def has_odds_by_cut(problem: Problem) -> bool:
+    """Say whether the threshold covariates are those of a partial proportional odds model."""
+    return problem.layout.cut_layout().can_cross and not problem.spec.vignettes

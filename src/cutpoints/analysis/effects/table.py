@@ -8,7 +8,7 @@ import pandas as pd
 from cutpoints.analysis.effects.changes import written
 from cutpoints.display import Block, Heading, Printable
 
-NUMBERS = ["estimate", "se", "low", "high", "p_value", "p_positive", "observed"]
+NUMBERS = ["estimate", "se", "low", "high", "p_value", "p_adjusted", "p_positive", "observed"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,6 +1,7 @@
 """Brant's test: a binary model at each cut point should find the same slopes."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from cutpoints.analysis.findings import (
     wald_name,
     wald_row,
 )
-from cutpoints.analysis.hypotheses.parallel_slopes import NOT_PARALLEL, check_has_slopes
+from cutpoints.analysis.hypotheses.parallel_slopes import check_has_slopes, not_parallel
 from cutpoints.analysis.hypotheses.wald import quadratic_test
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.maximum import MLEstimate
@@ -30,6 +31,7 @@ from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.observed import Observed
 from cutpoints.likelihood.thresholds import FixedCuts
+from cutpoints.model.problem import Problem
 from cutpoints.parallel import one_blas_thread, slices
 
 MAX_SLOPES = 3_000
@@ -139,7 +141,7 @@ def brant_test(maximum: MLEstimate) -> Brant:
         "Brant test of parallel slopes",
         f"{name} that binary models at the {len(splits)} cut points have the same slopes.{why}",
         table_of({OVERALL: overall, **by_term}),
-        _verdict(overall, table_of(by_term)),
+        _verdict(maximum.problem, overall, table_of(by_term)),
         by_column=table_of(by_column, "column"),
         slopes=pd.DataFrame(shown.T, design.names, labels),
     )
@@ -289,13 +291,13 @@ def _inflated(rows: Observed, inverses: Array) -> Array:
     return np.abs(inverses.diagonal(axis1=1, axis2=2) / usual.diagonal())[:, 1:] > _INFLATED
 
 
-def _verdict(overall: Row, by_term: pd.DataFrame) -> str:
+def _verdict(problem: Problem, overall: Row, by_term: pd.DataFrame) -> str:
     if np.isnan(overall.p_value):
-        return assumption_verdict(by_term, "parallel slopes", NOT_PARALLEL)
+        return assumption_verdict(by_term, "parallel slopes", partial(not_parallel, problem))
     suspects = by_term.index[by_term["p_value"] < SIZE]
     named = listing(suspects)
     if overall.p_value < SIZE:
-        verdict = NOT_PARALLEL.format(named or "the terms taken together")
+        verdict = not_parallel(problem, list(suspects))
     else:
         verdict = "No evidence against parallel slopes overall"
         verdict += f", though p is below 0.05 for {named} alone." if named else "."

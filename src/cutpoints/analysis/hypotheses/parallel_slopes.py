@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -20,9 +21,9 @@ from cutpoints.analysis.hypotheses.score import can_score, is_thin, score_test
 from cutpoints.analysis.hypotheses.terms import addition_test, drop_test, fitted_terms, without
 from cutpoints.analysis.hypotheses.wald import restriction_test
 from cutpoints.data.design import Design
-from cutpoints.data.formula import Term, contains, variables
+from cutpoints.data.formula import Term, contains, is_lookup, variables
 from cutpoints.data.predictors import is_factor
-from cutpoints.errors import ModelError
+from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.maximum_likelihood import crossing_notes, refit
 from cutpoints.model.checks import MAX_STRUCTURED_LEVELS
@@ -30,10 +31,6 @@ from cutpoints.model.problem import Problem
 
 _PEOPLE_PER_SLOPE = 10
 _METHODS = {"lr": "likelihood-ratio", "score": "score", "wald": "Wald"}
-NOT_PARALLEL = (
-    "The slopes are not parallel for {}: the effect differs along the answer scale. If the "
-    "difference is large enough to matter, put those terms in thresholds=, or try scale=."
-)
 
 
 def parallel_tests(maximum: MLEstimate) -> Findings:
@@ -48,11 +45,46 @@ def parallel_tests(maximum: MLEstimate) -> Findings:
     terms = _terms_of(problem.designs.mean, problem.designs.thresholds)
     table = table_of({str(term): attempt(_parallel, maximum, term, terms) for term in terms})
     about = f"{_method_name(maximum, table['method'])} that a term moves all cut points alike."
-    verdict = assumption_verdict(table, "parallel slopes", NOT_PARALLEL)
+    verdict = assumption_verdict(table, "parallel slopes", partial(not_parallel, problem))
     if problem.spec.vignettes:
         fails = "The cut points do not move in parallel with {}, so keep those in thresholds=."
         verdict = assumption_verdict(table, "parallel shifts of the cut points", fails)
     return Findings("Tests of parallel slopes", about, table, verdict)
+
+
+def not_parallel(problem: Problem, names: list[str]) -> str:
+    """Say which slopes are not parallel (with no names, all together), and how to free them."""
+    spec = problem.spec
+    moved = [term for term in spec.mean if str(term) in names or not names]
+    # An interaction and its margins span one another's columns, so they move together.
+    while linked := [
+        term
+        for term in spec.mean
+        if term not in moved and any(contains(term, one) or contains(one, term) for one in moved)
+    ]:
+        moved += linked
+    verdict = (
+        f"The slopes are not parallel for {listing(names) or 'the terms taken together'}: the "
+        "effect differs along the answer scale."
+    )
+    if not moved:
+        return f"{verdict} The model allows for that already."
+    freed = " + ".join(map(_as_typed, (*spec.thresholds, *sorted(moved, key=spec.mean.index))))
+    form = spec.form if spec.thresholds else "linear"
+    verdict += (
+        f" If the difference is large enough to matter, take {listing(moved, 20)} out of the "
+        f"formula and add thresholds={'~ ' + freed!r} and form={form!r}"
+    )
+    if form == "linear" and spec.link == "logit" and not spec.scale:
+        verdict += ", which gives an odds ratio at each cut point"
+    return f"{verdict}. Or try scale=."
+
+
+def _as_typed(term: Term) -> str:
+    return ":".join(
+        f"`{factor.expr}`" if is_lookup(factor) and not factor.expr.isidentifier() else factor.expr
+        for factor in term.factors
+    )
 
 
 def scale_tests(maximum: MLEstimate) -> Findings:

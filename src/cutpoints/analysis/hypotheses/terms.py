@@ -1,9 +1,10 @@
 """Tests that a term of the mean, the thresholds or the scale has no effect."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from cutpoints import choices
 from cutpoints.analysis.findings import (
@@ -22,6 +23,7 @@ from cutpoints.analysis.hypotheses.ratio import check_ratio, ratio_test, why_no_
 from cutpoints.analysis.hypotheses.wald import wald_test
 from cutpoints.data.design import Design
 from cutpoints.data.formula import Term, contains
+from cutpoints.display import Block
 from cutpoints.errors import ModelError, check_choice, listing
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.maximum_likelihood import refit
@@ -31,36 +33,57 @@ from cutpoints.model.problem import Problem
 _KIND = {"mean": "coef", "thresholds": "threshold", "scale": "scale"}
 
 
-def term_tests(maximum: MLEstimate, method: str | None = None) -> Findings:
-    """Test each term that no interaction in the same formula contains."""
+@dataclass(frozen=True, repr=False, eq=False)
+class TermTests(Findings):
+    """Tests of a model's terms.
+
+    Attributes
+    ----------
+    joint
+        A test of each term that an interaction contains, together with those interactions.
+    """
+
+    joint: pd.DataFrame
+
+    def blocks(self) -> Sequence[Block]:
+        *blocks, verdict = super().blocks()
+        if len(self.joint):
+            about = "Each of those together with its interactions: has it any effect at all?"
+            blocks += Findings("", about, self.joint, "").blocks()[1:-1]
+        return [*blocks, verdict]
+
+
+def term_tests(maximum: MLEstimate, method: str | None = None) -> TermTests:
+    """Test each term, together with any interactions in the same formula that contain it."""
     if method is None:
         can_refit = maximum.problem.in_memory
         method = "lr" if can_refit and not why_no_ratio(maximum) else "wald"
     check_choice("method", method, choices.TermTest)
     if method == "lr":
         check_ratio(maximum, "A likelihood-ratio test", "Use method='wald'.")
-    rows, contained = {}, []
+    rows, contained = dict[str, Row](), dict[str, Row]()
     for part, design in maximum.problem.designs._asdict().items():
         terms = fitted_terms(design)
         for term in terms:
             name = str(term) if part == "mean" else f"{_KIND[part]}:{term}"
-            if any(contains(other, term) for other in terms if other != term):
-                contained.append(name)
-            else:
-                rows[name] = attempt(drop_test, maximum, part, [str(term)], method)
+            family = [str(other) for other in terms if contains(other, term)]
+            test = attempt(drop_test, maximum, part, family, method)
+            (contained if len(family) > 1 else rows)[name] = test
     if not rows:
         raise ModelError("The model has no predictors, so there is no term to test.")
     about = "Likelihood-ratio tests" if method == "lr" else wald_name(maximum)
     about += " that a term has no effect, given all the others."
     if contained:
         about += f" Left out because an interaction contains them: {listing(contained)}."
-    table = table_of(rows)
-    clear = table.index[table["p_value"] < SIZE]
+    every = table_of(
+        rows | {f"{name} with its interactions": row for name, row in contained.items()}
+    )
+    clear = every.index[every["p_value"] < SIZE]
     verdict = f"Evidence of an effect at the 5% level: {listing(clear, most=20)}."
     if not len(clear):
         verdict = "No term tested shows an effect at the 5% level."
-    verdict = verdict + untested(table) if table["p_value"].notna().any() else NO_VERDICT
-    return Findings("Tests of terms", about, table, verdict)
+    verdict = verdict + untested(every) if every["p_value"].notna().any() else NO_VERDICT
+    return TermTests("Tests of terms", about, table_of(rows), verdict, table_of(contained))
 
 
 def drop_test(maximum: MLEstimate, part: str, terms: Collection[str], method: str) -> Row:

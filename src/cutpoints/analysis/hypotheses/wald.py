@@ -40,7 +40,7 @@ def wald_test(maximum: MLEstimate, labels: Iterable[str]) -> ChiSquare:
     if maximum.optimum.signs is not None and maximum.optimum.signs[rows].any():
         return ChiSquare(np.nan, len(distinct), np.nan)
     values = layout.natural(maximum.theta)[rows[distinct]]
-    return _test(maximum.variance, values, slopes[distinct])
+    return zero_test(maximum.variance, values, slopes[distinct])
 
 
 def restriction_test(
@@ -50,7 +50,7 @@ def restriction_test(
     escapes = maximum.optimum.escapes(restrictions)
     if escapes is not None and escapes.any():
         return ChiSquare(np.nan, len(restrictions), np.nan)
-    return _test(maximum.variance, restrictions @ (maximum.theta - null), restrictions)
+    return zero_test(maximum.variance, restrictions @ (maximum.theta - null), restrictions)
 
 
 def quadratic_test(values: Array, covariance: Array, reference: Reference) -> ChiSquare:
@@ -62,7 +62,7 @@ def quadratic_test(values: Array, covariance: Array, reference: Reference) -> Ch
     return ChiSquare(statistic, df, reference.p_value(statistic, df))
 
 
-def _test(variance: Variance, values: Array, slopes: Array) -> ChiSquare:
+def zero_test(variance: Variance, values: Array, slopes: Array) -> ChiSquare:
     """Test those combinations of the values that have an error."""
     white = _inverse_root(slopes @ variance.covariance.times(slopes.T))
     if white is None:

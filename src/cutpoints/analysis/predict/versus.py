@@ -1,8 +1,8 @@
 """Two people compared: their latent means, their latent values and their answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,18 @@ from cutpoints.analysis.predict.predictions import with_unused
 from cutpoints.data.frames import column, column_name
 from cutpoints.data.predictors import as_rows
 from cutpoints.display import Block, Heading, Printable, percent
-from cutpoints.errors import DataError, ModelError, listing
+from cutpoints.errors import DataError, ModelError, listing, suggestion
 from cutpoints.estimates.estimate import Estimate, Jacobian, Quantity, Range, Summary
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.inference.covariance import difference_jacobian
 from cutpoints.likelihood.links import CAUCHIT, Array, Link
+from cutpoints.likelihood.selection import spread_evenly
+from cutpoints.parallel import slices
 
 _CHANCES = ("latent_higher", "answer_at_least", "answer_higher", "answer_equal")
+_PAIRS_FOR_FIT, _PAIRS_FOR_DRAWS = 1_024, 256
+_CELLS = 200_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,6 +40,9 @@ class Versus(Printable):
         A's answer is at least as high as B's, higher, or the same.
     probabilities
         Each answer's probability, in a column for each person.
+    averaged
+        The predictors that a profile left out. Each respondent's values of them make one pair of
+        people, and every number is an average over those pairs.
     """
 
     mean_higher: float
@@ -48,6 +55,7 @@ class Versus(Printable):
     people: tuple[str, str]
     level: float
     approximate: bool
+    averaged: tuple[str, ...]
     _draws: int
     _table: pd.DataFrame
 
@@ -91,9 +99,13 @@ class Versus(Printable):
                 f"({'by the normal approximation' if self.approximate else source}). "
                 "This is about the average of each kind, and more data push it towards 0% or 100%."
             )
+        alike = (
+            f" Where {listing(self.averaged)} is not given, they take each respondent's value in "
+            "turn, and the results are averaged over the respondents."
+        )
         return [
             Heading(f"A versus B on '{self.question}'"),
-            f"A has {self.people[0]}. B has {self.people[1]}.",
+            f"A has {self.people[0]}. B has {self.people[1]}." + alike * bool(self.averaged),
             f"Latent mean: {mean}",
             "Latent value: one person like A has a higher latent value than one person like B "
             f"with probability {chance('latent_higher')}. This includes how individuals differ.",
@@ -106,25 +118,42 @@ class Versus(Printable):
 
 @dataclass(frozen=True)
 class Pair:
-    """Two people as the two rows of a predictive."""
+    """Two people as two rows of a predictive; or many such pairs, to average with `weights`."""
 
     estimate: Estimate
     predictive: Predictive
     question: str
     people: tuple[str, str]
     approximate: bool
+    weights: Array | None = None
+    averaged: tuple[str, ...] = ()
 
     @classmethod
     def of(
-        cls, estimate: Estimate, a: Any, b: Any, question: str | None, groups: str | None
+        cls,
+        estimate: Estimate,
+        a: Any,
+        b: Any,
+        question: str | None,
+        groups: str | None,
+        *,
+        partial: bool = False,
     ) -> "Pair":
-        """Read two people, each a mapping, a Series or a table of one row."""
+        """Read two people, each a mapping, a Series or a table of one row.
+
+        With `partial`, a predictor that is left out takes each respondent's value in turn.
+        """
         spec = estimate.problem.spec
         question = spec.answer if question is None else question
         needed = estimate.predictor_names(question)
         groupings = [name for group in spec.groups for name in group.factors]
-        people = [_person(a, "A", needed, groupings), _person(b, "B", needed, groupings)]
-        frame = pd.DataFrame(people, index=range(2))
+        partial = partial and estimate.problem.in_memory
+        people = [_person(*one, needed, groupings, partial) for one in ((a, "A"), (b, "B"))]
+        averaged = tuple(name for name in needed if any(name not in one for one in people))
+        frame, weights = pd.DataFrame(people, index=range(2)), None
+        if averaged:
+            kept = [*needed, *groupings * (groups == "known")]
+            frame, weights = _with_respondents(estimate, question, people, kept)
         predictive = Predictive.of(estimate, frame, question, groups)
         if np.isnan(predictive.equation.mean(predictive.parameters.theta)).any():
             raise DataError(
@@ -137,20 +166,73 @@ class Pair:
                 "probabilities. Choose people nearer to the data, or use form='exponential'."
             )
         described = _described(people[0]), _described(people[1])
-        return cls(estimate, predictive, question, described, isinstance(estimate, MLEstimate))
+        is_fit = isinstance(estimate, MLEstimate)
+        return cls(estimate, predictive, question, described, is_fit, weights, averaged)
 
     def difference(self, theta: Array) -> Array:
         """Return A's latent mean less B's, in the user's units."""
-        means = self.predictive.equation.mean(theta)
-        return (means[..., 0] - means[..., 1]) * self.estimate.layout.latent_units(theta)[1]
+        return self._difference(theta) * self.estimate.layout.latent_units(theta)[1]
 
     def chances(self, theta: Array) -> Array:
         """Return the probabilities named in `_CHANCES`, along the last axis."""
-        first, second = np.moveaxis(self.predictive.probabilities(theta), -1, 0)
-        equal = (first * second).sum(axis=-1)
-        higher = (first[..., 1:] * np.cumsum(second, axis=-1)[..., :-1]).sum(axis=-1)
-        chances = [self._latent_higher(theta), higher + equal, higher, equal]
-        return np.clip(np.stack(chances, axis=-1), 0, 1)  # Sums can round past one.
+        chances = np.concatenate([self._latent(theta)[..., None], self._answers(theta)], axis=-1)
+        return np.clip(chances, 0, 1)  # Sums can round past one.
+
+    @cached_property
+    def probabilities(self) -> Quantity:
+        """Each answer's probability, (..., answer, person)."""
+        return self._average(_probabilities, self._keys[0])
+
+    @cached_property
+    def _difference(self) -> Quantity:
+        return self._average(_gap, self._keys[1])
+
+    @cached_property
+    def _latent(self) -> Quantity:
+        return self._average(_latent_higher, self._keys[1])
+
+    @cached_property
+    def _answers(self) -> Quantity:
+        return self._average(_answer_chances, self._keys[0])
+
+    @cached_property
+    def _keys(self) -> tuple[Array, Array]:
+        """A number for each pair, which is equal if their answers, or latent values, are alike."""
+        predictive, theta = self.predictive, self.predictive.parameters.theta
+        theta = theta + 1e-3 * np.random.default_rng(0).random(len(theta))  # No exact zeros.
+        equation = predictive.equation
+        spread = np.add(*_split(equation.scale(theta) + predictive.group_sd(theta)))
+        latent = _gap(predictive, theta) + spread
+        places = np.add(*_split(equation.mean(theta) - equation.thresholds.cuts(theta).mean(0)))
+        return (latent + np.pi * places).round(11), latent.round(11)
+
+    def _average(self, of_pairs: Callable[[Predictive, Array], Array], keys: Array) -> Quantity:
+        """Average a function, (..., pair), over the pairs.
+
+        All of them give its value at the centre. If they are many, a systematic sample in the
+        order of their keys gives its change from there.
+        """
+        predictive, parameters = self.predictive, self.predictive.parameters
+        if self.weights is None:
+            return lambda theta: of_pairs(predictive, theta)[..., 0]
+
+        def over(pairs: Array, weights: Array, theta: Array) -> Array:
+            rows = (2 * pairs[:, None] + np.arange(2)).ravel()
+            step = max(1, _CELLS // (80 * (len(theta) if theta.ndim > 1 else 1)))
+            return sum(  # type: ignore[return-value]
+                of_pairs(predictive.take(rows[2 * at.start : 2 * at.stop]), theta) @ weights[at]
+                for at in slices(len(pairs), step)
+            )
+
+        _, pairs, places = np.unique(keys, return_index=True, return_inverse=True)
+        weights = np.bincount(places, self.weights)
+        size = _PAIRS_FOR_FIT if parameters.evaluations == 1 else _PAIRS_FOR_DRAWS
+        size //= 4 if predictive.is_mixture else 1
+        if len(pairs) <= size:
+            return lambda theta: over(pairs, weights, theta)
+        few = pairs[spread_evenly(weights, (np.arange(size) + 0.5) / size)], np.full(size, 1 / size)
+        gap = over(pairs, weights, parameters.theta) - over(*few, parameters.theta)
+        return lambda theta: over(*few, theta) + gap
 
     def summarise(self, quantity: Quantity, level: float, within: Range) -> Summary:
         """Summarise a quantity of these two people."""
@@ -175,23 +257,43 @@ class Pair:
 
         return jacobian
 
-    @np.errstate(all="ignore")
-    def _latent_higher(self, theta: Array) -> Array:
-        equation, link = self.predictive.equation, self.predictive.link
-        means, scales = equation.mean(theta), equation.scale(theta)
-        gap, wide, narrow = means[..., :1] - means[..., 1:], scales[..., :1], scales[..., 1:]
-        # Integrating over the narrower error keeps the integrand smooth.
-        swapped = wide < narrow
-        gap = np.where(swapped, -gap, gap)
-        wide, narrow = np.maximum(wide, narrow), np.minimum(wide, narrow)
-        errors, weights = _error_nodes(link)
-        if link is CAUCHIT:  # A difference of Cauchy errors is Cauchy, with the scales added.
-            wide, errors, weights = wide + narrow, np.zeros(1), np.ones(1)
-        z = (gap - narrow * errors) / wide
-        ratio = np.linalg.norm(self.predictive.group_sd(theta), axis=-1, keepdims=True) / wide
-        nodes = self.predictive.nodes(ratio)
-        above = sum(share * (link.mirror.cdf(z + ratio * node) @ weights) for node, share in nodes)
-        return np.where(swapped[..., 0], 1 - above, above)
+
+def _split(values: Array) -> tuple[Array, Array]:
+    """Return A's rows and B's."""
+    return values[..., 0::2], values[..., 1::2]
+
+
+def _gap(predictive: Predictive, theta: Array) -> Array:
+    return np.subtract(*_split(predictive.equation.mean(theta)))
+
+
+def _probabilities(predictive: Predictive, theta: Array) -> Array:
+    return np.stack(_split(predictive.probabilities(theta)), axis=-2)
+
+
+def _answer_chances(predictive: Predictive, theta: Array) -> Array:
+    first, second = _split(predictive.probabilities(theta))
+    equal = (first * second).sum(axis=-2)
+    higher = (first[..., 1:, :] * np.cumsum(second, axis=-2)[..., :-1, :]).sum(axis=-2)
+    return np.stack([higher + equal, higher, equal], axis=-2)
+
+
+@np.errstate(all="ignore")
+def _latent_higher(predictive: Predictive, theta: Array) -> Array:
+    link, gap = predictive.link, _gap(predictive, theta)[..., None]
+    wide, narrow = (scale[..., None] for scale in _split(predictive.equation.scale(theta)))
+    # Integrating over the narrower error keeps the integrand smooth.
+    swapped = wide < narrow
+    gap = np.where(swapped, -gap, gap)
+    wide, narrow = np.maximum(wide, narrow), np.minimum(wide, narrow)
+    errors, weights = _error_nodes(link)
+    if link is CAUCHIT:  # A difference of Cauchy errors is Cauchy, with the scales added.
+        wide, errors, weights = wide + narrow, np.zeros(1), np.ones(1)
+    z = (gap - narrow * errors) / wide
+    ratio = np.hypot(*_split(predictive.group_sd(theta)))[..., None] / wide
+    nodes = predictive.nodes(ratio)
+    above = sum(share * (link.mirror.cdf(z + ratio * node) @ weights) for node, share in nodes)
+    return np.where(swapped[..., 0], 1 - above, above)
 
 
 def versus(pair: Pair, level: float = 0.95) -> Versus:
@@ -210,7 +312,7 @@ def versus(pair: Pair, level: float = 0.95) -> Versus:
     table.loc["mean_higher", "estimate"] = mean_higher
     table.loc["mean_difference"] = np.ravel(difference)
     table = table.loc[["mean_higher", *_CHANCES, "mean_difference"]].rename_axis("quantity")
-    shares = with_unused(cut_layout, parameters.expected(pair.predictive.probabilities))
+    shares = with_unused(cut_layout, parameters.expected(pair.probabilities))
     return Versus(
         **{name: float(table.loc[name, "estimate"]) for name in table.index[:-1]},
         probabilities=pd.DataFrame(shares, pd.Index(cut_layout.levels, name="answer"), ["A", "B"]),
@@ -218,6 +320,7 @@ def versus(pair: Pair, level: float = 0.95) -> Versus:
         people=pair.people,
         level=level,
         approximate=pair.approximate,
+        averaged=pair.averaged,
         _draws=parameters.evaluations,
         _table=table,
     )
@@ -228,7 +331,9 @@ def setting(name: str, value: object) -> str:
     return f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}"
 
 
-def _person(given: Any, name: str, needed: list[str], groupings: list[str]) -> dict[str, Any]:
+def _person(
+    given: Any, name: str, needed: list[str], groupings: list[str], partial: bool
+) -> dict[str, Any]:
     frame = as_rows(given)
     if len(frame) != 1:
         raise DataError(
@@ -237,9 +342,29 @@ def _person(given: Any, name: str, needed: list[str], groupings: list[str]) -> d
         )
     present = [key for key in (*needed, *groupings) if column_name(frame, key) is not None]
     values = {key: column(frame, key).iloc[0] for key in present}
-    if absent := [key for key in needed if pd.isna(values.get(key))]:
+    if absent := [key for key in needed if pd.isna(values.get(key, 0 if partial else None))]:
         raise DataError(f"Person {name} has no value for {listing(absent)}, which the model needs.")
+    # A misspelt predictor would otherwise be averaged over in silence.
+    strangers = set(frame) - {column_name(frame, key) for key in present}
+    if strangers and not set(needed) <= set(values):
+        stranger = min(map(str, strangers))
+        raise DataError(
+            f"Person {name} has no value for {listing([k for k in needed if k not in values])}, "
+            f"and '{stranger}' is not a predictor. {suggestion(stranger, needed)}"
+        )
     return values
+
+
+def _with_respondents(
+    estimate: Estimate, question: str, people: list[dict[str, Any]], columns: list[str]
+) -> tuple[pd.DataFrame, Array]:
+    """Return each respondent twice, as A and then as B, and the respondents' weights."""
+    problem = estimate.problem
+    rows = np.flatnonzero(Predictive.of(estimate, None, question).defined)
+    own = problem.filled_frame[list(dict.fromkeys(columns))].take(rows).reset_index(drop=True)
+    both = pd.concat([own.assign(**person) for person in people]).sort_index(kind="stable")
+    weights = problem.data.weighting[rows].each
+    return both.reset_index(drop=True), weights / weights.sum()
 
 
 def _described(person: dict[str, Any]) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cutpoints.analysis.effects import averaging
+from cutpoints.analysis.effects.pairwise import pairwise as _pairwise
 from cutpoints.analysis.effects.table import AverageTable
-from cutpoints.choices import Groups, Score
+from cutpoints.choices import Groups, PairAdjustment, PairScale, Score
 from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
 
@@ -119,6 +120,66 @@ def contrast(
         at_least=at_least,
         at_most=at_most,
         scores=scores,
+    )
+
+
+def pairwise(
+    estimate: Estimate,
+    factor: str,
+    by: By | None = None,
+    adjust: PairAdjustment = "holm",
+    *,
+    control: Any = None,
+    scale: PairScale | None = None,
+    at: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+    groups: Groups | None = None,
+    at_least: Any = None,
+    at_most: Any = None,
+    scores: Sequence[float] | Score | None = None,
+) -> AverageTable:
+    """Compare the levels of a factor two at a time, averaged over the respondents.
+
+    Everyone is given each level in turn, as `emmeans` does with proportional weights.
+
+    Parameters
+    ----------
+    factor
+        A predictor's column. A number's levels are its different values.
+    by
+        Columns within whose levels to compare. A predictor is set for everyone, and any other
+        column splits the respondents.
+    adjust
+        How `p_adjusted` allows for the pairs within each level of `by`. "tukey" also makes the
+        intervals hold together. A posterior is not adjusted.
+    control
+        A level to compare each of the others with. By default all pairs.
+    scale
+        "latent" for differences in the latent mean, "odds_ratio" for their exponentials, or
+        "probability". By default "latent", unless `at_least`, `at_most` or `scores` is given.
+    at, level, question, groups, at_least, at_most, scores
+        As in `marginal_effects`.
+
+    Returns
+    -------
+    AverageTable
+        `tidy()` has `first`, `second`, `estimate` (the second less the first, or over it), `se`,
+        `low`, `high`, `p_value` and `p_adjusted`; a posterior has `p_positive` for those two.
+
+    References
+    ----------
+    Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of
+    Statistics 6, 65-70.
+
+    Examples
+    --------
+    >>> fit.pairwise("sex", scale="odds_ratio").tidy()["estimate"].round(2).tolist()
+    [0.33]
+    """
+    scoring = {"at_least": at_least, "at_most": at_most, "scores": scores}
+    return _pairwise(
+        estimate, factor, by, adjust, control, scale, at, level, question, groups, **scoring
     )
 
 

@@ -1,20 +1,57 @@
 """Tests of a fit, and profile intervals."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from cutpoints.analysis.findings import Findings
 from cutpoints.analysis.hypotheses.brant import Brant, brant_test
+from cutpoints.analysis.hypotheses.linear import LinearTest, linear_test
 from cutpoints.analysis.hypotheses.parallel_slopes import parallel_tests, scale_tests
 from cutpoints.analysis.hypotheses.profile import profile_intervals as _profile_intervals
-from cutpoints.analysis.hypotheses.terms import term_tests
+from cutpoints.analysis.hypotheses.terms import TermTests, term_tests
 from cutpoints.choices import TermTest
+from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
 
 
-def test_terms(maximum: MLEstimate, method: TermTest | None = None) -> Findings:
+def test(estimate: Estimate, hypothesis: str | Sequence[str], level: float = 0.95) -> LinearTest:
+    """Test linear equations in the parameters, or that a variable has no effect at all.
+
+    The Wald test uses the fit's own covariance and degrees of freedom. A posterior gives the
+    distribution of each equation's left side less its right.
+
+    Parameters
+    ----------
+    hypothesis
+        Equations in the labels of `params`, such as "a = b, 2 * c + d = 1". The name of a variable
+        alone means that every term with it is zero, interactions included; with vignettes, every
+        such term of the mean, while "threshold:age" names those of the cut points.
+    level
+        The coverage of each equation's interval.
+
+    Returns
+    -------
+    LinearTest
+        With `statistic`, `df` and `p_value`, and the `estimates` of each equation.
+
+    References
+    ----------
+    Korn and Graubard (1990). Simultaneous testing of regression coefficients with complex survey
+    data. The American Statistician 44, 270-276.
+
+    Examples
+    --------
+    >>> fit.test("30 * age = -sex[T.male]").p_value > 0.05
+    True
+    >>> fit.test("age, sex").df
+    2
+    """
+    return linear_test(estimate, hypothesis, level)
+
+
+def test_terms(maximum: MLEstimate, method: TermTest | None = None) -> TermTests:
     """Test each term of the mean, the thresholds and the scale, given all the others.
 
-    A term that is part of an interaction in the same formula is left out.
+    A term that is part of an interaction in the same formula is tested together with it.
 
     Parameters
     ----------
@@ -24,8 +61,8 @@ def test_terms(maximum: MLEstimate, method: TermTest | None = None) -> Findings:
 
     Returns
     -------
-    Findings
-        A row for each term, and a `verdict`.
+    TermTests
+        A row for each other term, those `joint` tests, and a `verdict` on them all.
 
     Examples
     --------

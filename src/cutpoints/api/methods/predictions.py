@@ -264,7 +264,8 @@ def versus(
     Parameters
     ----------
     a, b
-        Each a dict with a value for every predictor, or one row of a table.
+        Each a dict of predictors' values, or one row of a table. A predictor that is left out
+        takes each respondent's value in turn, the same for both, and the results are averaged.
     level
         The coverage of the intervals.
     question, groups
@@ -278,5 +279,6 @@ def versus(
     Examples
     --------
     >>> chances = fit.versus({"age": 30, "sex": "male"}, {"age": 60, "sex": "female"})
+    >>> over_all_ages = fit.versus({"sex": "female"}, {"sex": "male"})
     """
-    return _versus(Pair.of(estimate, a, b, question, groups), level)
+    return _versus(Pair.of(estimate, a, b, question, groups, partial=True), level)
