@@ -185,6 +185,7 @@ def estimated(model: "Model", estimation: Estimation) -> "cp.Fit | cp.Posterior"
     """Fit or sample a model."""
     if not estimation.bayes:
         options = given(estimation, "robust", "bias_reduction", "quadrature")
+        options |= {"robust": False} if estimation.no_robust else {}
         return model.fit(small_sample=not estimation.no_small_sample, **options)
     prior = prior_of(estimation)
     return model.sample(prior=prior, **given(estimation, "draws", "chains", "method", "seed"))

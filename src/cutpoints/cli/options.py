@@ -108,6 +108,8 @@ class Modelling:
         With vignettes: covariates that move the first cut point, and the rest by as much.
     vignette_scale
         The vignettes' error scale. By default common.
+    person_shift
+        With vignettes, give each respondent a normal shift of all their cut points.
     thresholds
         Covariates that move the cut points, such as "~ country". With vignettes, by default
         the formula's predictors.
@@ -132,6 +134,7 @@ class Modelling:
     vignette_means: Annotated[list[str] | None, Parameter(metavar="FORMULA")] = None
     first_cut: Terms = None
     vignette_scale: choices.VignetteScale | None = None
+    person_shift: bool = False
     thresholds: Terms = None
     form: choices.Form | None = None
     scale: Terms = None
@@ -162,6 +165,8 @@ class Estimation:
     ----------
     robust
         Use sandwich errors.
+    no_robust
+        With vignettes, take one person's answers for independent, as the textbook errors do.
     no_small_sample
         Give the textbook errors and tests, as R does, with no correction for few groups, few
         clusters, few people or tiny categories.
@@ -189,6 +194,7 @@ class Estimation:
     """
 
     robust: bool = False
+    no_robust: bool = False
     no_small_sample: bool = False
     bias_reduction: bool = False
     quadrature: int | None = None
@@ -205,8 +211,10 @@ class Estimation:
         """Refuse the other method's options. `simulates` says that the seed has another use."""
         if self.seed is not None and self.seed < 0:
             raise UsageError(f"--seed must be 0 or more, not {self.seed}.")
+        if self.robust:
+            refuse(given(self, "no_robust"), "cannot be combined with --robust")
         if self.bayes:
-            fitting = given(self, "robust", "no_small_sample", "bias_reduction", "quadrature")
+            fitting = given(self, "robust", "no_robust", "no_small_sample", "bias_reduction", "quadrature")
             refuse(fitting, "does not apply with --bayes")
             return
         sampling = given(

@@ -56,8 +56,10 @@ class TermTests(Findings):
 def term_tests(maximum: MLEstimate, method: str | None = None) -> TermTests:
     """Test each term, together with any interactions in the same formula that contain it."""
     if method is None:
-        can_refit = maximum.problem.in_memory
-        method = "lr" if can_refit and not why_no_ratio(maximum) else "wald"
+        can_refit = maximum.problem.in_memory and not why_no_ratio(maximum)
+        # A ratio takes a person's answers for independent, but an infinite slope has no other test.
+        better = maximum.variance.from_model or not np.isfinite(maximum.point.estimate).all()
+        method = "lr" if can_refit and better else "wald"
     check_choice("method", method, choices.TermTest)
     if method == "lr":
         check_ratio(maximum, "A likelihood-ratio test", "Use method='wald'.")
