@@ -424,3 +424,16 @@ def test_counts_equal_the_expanded_rows_in_every_statistic(options, robust):
     )
     for method in set(METHODS) - set(refused):
         assert_same(lambda fit, _, method=method: getattr(fit, method)().tidy())
+
+
+def test_brant_tests_a_column_with_an_extreme_value_against_chi_square():
+    data = cp.simulate(60, coef={"x": 1.0}, cutpoints=[-1, 0, 1], seed=1)
+    data.loc[data["answer"].astype(int).idxmax(), "x"] = 1e5
+    row = cp.Ordinal("answer ~ x", data).fit().brant().tidy().loc["x"]
+    without = cp.Ordinal("answer ~ x", data[data["x"] < 1e5]).fit().brant().tidy().loc["x"]
+    assert row["statistic"] == pytest.approx(without["statistic"], rel=1e-3)
+    assert row["p_value"] == pytest.approx(stats.chi2.sf(row["statistic"], 2))
+
+    data = cp.simulate(40, coef={"x": 1.0}, cutpoints=[-1, 0, 1], seed=1)
+    row = cp.Ordinal("answer ~ x", data).fit().brant().tidy().loc["x"]
+    assert row["p_value"] == pytest.approx(stats.chi2.sf(row["statistic"], 2))

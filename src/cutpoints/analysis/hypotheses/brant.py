@@ -106,7 +106,7 @@ def brant_test(maximum: MLEstimate) -> Brant:
         fitted = own = _maximised(splits, maximum)
         by_score = maximum.small_sample and (own.infinite.any() or _is_sparse(maximum, splits))
         if by_score:
-            fitted = _one_step(splits)
+            fitted = _one_step(splits, at_limit=maximum.optimum.signs is not None)
         covariance = (
             _model_covariance(fitted.splits) if plain else _design_covariance(maximum, fitted)
         )
@@ -150,6 +150,8 @@ def brant_test(maximum: MLEstimate) -> Brant:
 def _reference(maximum: MLEstimate, columns: Array, count: int) -> Reference:
     """The binary models' slopes rest on the same sampling units as the fit's own do."""
     variance, layout = maximum.variance, maximum.layout
+    if variance.from_model:
+        return Reference()
     places = np.r_[layout.where["coef"]][columns]
     rows = 1.0 * (places[:, None] == np.arange(layout.size))
     if variance.unknown(rows).any():
@@ -218,7 +220,7 @@ def _maximised(splits: list[_Split], maximum: MLEstimate) -> _Fitted:
     )
 
 
-def _one_step(splits: list[_Split]) -> _Fitted:
+def _one_step(splits: list[_Split], *, at_limit: bool) -> _Fitted:
     """Take one scoring step, I^-1 U, from the fit towards each binary model's maximum.
 
     With few answers those maxima stray and cross, and a Wald test of them rejects a true model
@@ -226,7 +228,8 @@ def _one_step(splits: list[_Split]) -> _Fitted:
     """
     inverses = np.array([_inverse(split.expected_information()) for split in splits])
     steps = np.matvec(inverses, [each.derivatives(at).gradient for each, at in splits])
-    return _Fitted(splits, steps[:, 1:], inverses, _inflated(splits[0].rows, inverses))
+    # An extreme value inflates a variance too, but at a finite fit every step is finite.
+    return _Fitted(splits, steps[:, 1:], inverses, at_limit & _inflated(splits[0].rows, inverses))
 
 
 def _is_sparse(maximum: MLEstimate, splits: list[_Split]) -> bool:
