@@ -130,6 +130,24 @@ def versus(trial: Trial) -> Outcomes:
 
 
 @check
+def comparisons(trial: Trial) -> Outcomes:
+    """`pairwise()` and `test()` of true nulls; `at_least=`, `scores=` and an averaged `versus()`"""
+    result, null, people = trial.result, trial.scenario.null, trial.people
+    for name, options in {"Holm": {}, "Tukey": {"adjust": "tukey", "at_least": 3}}.items():
+        yield f"any pair, {name}", test(result.pairwise(null, **options).tidy()["p_adjusted"].min())
+    yield "equations", test(result.test(f"female = {trial.truth.coef['female']}, {null}").p_value)
+    change = trial.shares_at(female=1) - trial.shares_at(female=0)
+    top = result.marginal_effects("female", at_least=3).tidy().iloc[0]
+    yield "at least 3", interval(top, change[2:].sum())
+    mean = result.pairwise("female", scores="mean").tidy().iloc[0]
+    yield "mean answer", interval(mean, change @ np.arange(len(change)))
+    hers, his = (trial.truth.probabilities({**people, "female": value}) for value in (1, 0))
+    higher = trial.average((hers[:, 1:] * his.cumsum(axis=1)[:, :-1]).sum(axis=1, keepdims=True))
+    found = result.versus({"female": 1}, {"female": 0}).tidy().loc["answer_higher"]
+    yield "answers higher", interval(found, higher.item())
+
+
+@check
 def new_group(trial: Trial) -> Outcomes:
     """`predict_intervals(groups="new")` for that person, against a group drawn afresh"""
     truth, person = trial.truth, PERSON | {"gdp": 25.0}

@@ -10,7 +10,7 @@ COEF = {"age": 0.02, "income": 0.012, "female": 0.5}
 USUAL = "age + income + female + region"
 INTERVALS = ("parameters", "predictions", "averages", "effects")
 TESTS = ("terms", "parallel", "scale", "brant", "goodness")
-EVERYTHING = (*INTERVALS, "profile", "outcomes", "versus", *TESTS)
+EVERYTHING = (*INTERVALS, "profile", "outcomes", "versus", "comparisons", *TESTS)
 
 ORDINARY = Population(300, COEF)
 SMALL = Population(50, COEF)
@@ -125,7 +125,8 @@ SECTIONS = {
         Scenario("Robust errors, n = 100", replace(ORDINARY, n=100), USUAL,
                  ("parameters", "effects", "terms"), 400, fit={"robust": True}),
         Scenario("Informative weights, n = 600", replace(ORDINARY, n=600, informative=True), USUAL,
-                 ("parameters", "averages", "effects", *TESTS), 300, {"weights": "weight"}),
+                 ("parameters", "averages", "effects", "comparisons", *TESTS), 300,
+                 {"weights": "weight"}),
         *(Scenario(f"Weights, strata, {count} clusters",
                    Population(1200, COEF | {"gdp": 0.03}, clusters=count, informative=True),
                    f"gdp + {USUAL}", ("parameters", "averages", "effects", "compare", *TESTS),

@@ -172,11 +172,12 @@ class Combination:
 
     def tested(self, level: float, within: Range = "real") -> Array:
         """Return the summary's parts, and then p-values that agree with its intervals."""
-        summary, quantity, jacobian = self.summary(level, within), self.quantity, self.jacobian
+        summary = self.summary(level, within)
+        found = evidence(self.parameters, self.quantity, self.jacobian)
         if self.sides:
             gaps, slopes = logit_gaps(*self.sides[1:])
-            quantity, jacobian = (lambda _: gaps), (lambda _: slopes)
-        found = evidence(self.parameters, quantity, jacobian).reshape(summary.se.shape)
+            of_gaps = evidence(self.parameters, lambda _: gaps, lambda _: slopes)
+            found = np.where(np.isnan(gaps), found.ravel(), of_gaps).reshape(found.shape)
         return np.array([*summary, np.where(np.isnan(summary.se), np.nan, found)])
 
 

@@ -19,8 +19,11 @@ _ANGLES = np.linspace(0, 2 * np.pi, 180, endpoint=False)[:, None]
 
 @np.errstate(all="ignore")
 def logit_gaps(shares: Array, slopes: Array) -> tuple[Array, Array]:
-    """Return each g and its derivatives, whose Wald test goes with the interval."""
-    first, second = special.logit(shares)
+    """Return each g and its derivatives, whose Wald test goes with the interval.
+
+    It is NaN where separation has taken a share to 0 or 1.
+    """
+    first, second = special.logit(np.where(shares * (1 - shares) > 1e-12, shares, np.nan))
     by_first, by_second = slopes / (shares * (1 - shares))[..., None]
     return first - second, np.nan_to_num(by_first - by_second, posinf=0, neginf=0)
 

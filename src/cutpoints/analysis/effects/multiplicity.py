@@ -20,8 +20,9 @@ def adjusted_family(
     """Add adjusted p-values to `tested` numbers, (part, pair, family), of pairs among `means`."""
     p = numbers[4]
     if adjust == "holm":
-        families = pd.DataFrame(p).apply(lambda family: holm(family.dropna()).reindex(family.index))
-        p = np.minimum(families.to_numpy(float), 1)
+        # A pair that could not be tested still counts.
+        families = pd.DataFrame(p).fillna(1).apply(lambda family: holm(family).sort_index())
+        p = np.where(np.isnan(p), np.nan, np.minimum(families.to_numpy(), 1))
     elif adjust == "tukey" and means > 2 and np.isfinite(p).any():
         from scipy.stats import studentized_range
 

@@ -24,6 +24,7 @@ from cutpoints.parallel import slices
 _CHANCES = ("latent_higher", "answer_at_least", "answer_higher", "answer_equal")
 _PAIRS_FOR_FIT, _PAIRS_FOR_DRAWS = 1_024, 256
 _CELLS = 200_000
+_MOST_ANSWERS = 500
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -100,8 +101,8 @@ class Versus(Printable):
                 "This is about the average of each kind, and more data push it towards 0% or 100%."
             )
         alike = (
-            f" Where {listing(self.averaged)} is not given, they take each respondent's value in "
-            "turn, and the results are averaged over the respondents."
+            f" For what is not given ({listing(self.averaged)}) they take each respondent's values "
+            "in turn, and the results are averaged over the respondents."
         )
         return [
             Heading(f"A versus B on '{self.question}'"),
@@ -360,6 +361,11 @@ def _with_respondents(
 ) -> tuple[pd.DataFrame, Array]:
     """Return each respondent twice, as A and then as B, and the respondents' weights."""
     problem = estimate.problem
+    if estimate.layout.cut_layout(question).count >= _MOST_ANSWERS:
+        raise ModelError(
+            f"Averaging over the respondents allows {_MOST_ANSWERS} different answers, and "
+            f"'{question}' has more. Give both people every predictor, or round the answers."
+        )
     rows = np.flatnonzero(Predictive.of(estimate, None, question).defined)
     own = problem.filled_frame[list(dict.fromkeys(columns))].take(rows).reset_index(drop=True)
     both = pd.concat([own.assign(**person) for person in people]).sort_index(kind="stable")
