@@ -101,6 +101,12 @@ def p_value(value: float) -> str:
     return "<0.0001" if value < 1e-4 else f"{value:.4f}"
 
 
+def stated(p: float) -> str:
+    """Write a p-value for use in a sentence."""
+    text = p_value(p)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
 def as_text(blocks: Iterable[Block]) -> str:
     """Lay blocks out for a terminal. No number is ever cut short."""
     texts = []

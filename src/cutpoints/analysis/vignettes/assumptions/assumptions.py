@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from cutpoints.analysis.vignettes.assumptions.breakdown import breakdown_blocks, where_it_fails
 from cutpoints.analysis.vignettes.assumptions.directions import TESTS
 from cutpoints.analysis.vignettes.assumptions.rare_cells import DRAWS
 from cutpoints.analysis.vignettes.assumptions.score_tests import (
@@ -16,7 +17,7 @@ from cutpoints.analysis.vignettes.assumptions.score_tests import (
 )
 from cutpoints.analysis.vignettes.assumptions.verdict import verdict
 from cutpoints.display import Block, Heading, Printable
-from cutpoints.errors import listing
+from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.maximum_likelihood import crossing_notes
 
@@ -48,6 +49,18 @@ class AssumptionTests(Printable):
         return self._tests["greene"].table.copy()
 
     @property
+    def breakdown(self) -> pd.DataFrame:
+        """The verdict's tests by `vignette`, by `term` and by both; `p_adjusted` allows for all."""
+        trusted = self._trusted
+        if trusted.breakdown is None:
+            raise ModelError(f"There are no tests to break down. {trusted.obstacle}")
+        return trusted.breakdown.copy()
+
+    @property
+    def _trusted(self) -> ScoreTests:
+        return self._tests.get("verdict", self._tests["own_model"])
+
+    @property
     def verdict(self) -> str:
         """What the tests show, in plain words."""
         return " ".join(self._paragraphs)
@@ -69,23 +82,27 @@ class AssumptionTests(Printable):
             table = tests.table.copy()
             table.insert(2, "nominal_df", tests.nominal_df)
             blocks += [Heading(_TITLES[name]), table, _footnote(tests)]
+        if any(map(self._trusted.rejects, TESTS)):
+            blocks += breakdown_blocks(self.breakdown)
         return blocks
 
 
 def assess_assumptions(maximum: MLEstimate, options: Options) -> AssumptionTests:
     """Test a CHOPIT fit against itself and against the amended model."""
     spec = maximum.problem.spec
-    own = score_tests(maximum, options)
+    own = score_tests(maximum, options, in_parts=True)
     same = all(getattr(spec, name) == value for name, value in GREENE.items())
-    tests = {"own_model": own, "greene": own if same else varied_tests(maximum, options, **GREENE)}
+    tests = {"own_model": own, "greene": own if same else varied_tests(maximum, options, GREENE)}
     changes = freed_of_artefacts(maximum)
     steadier = {"information": "expected"} if options.information == "opg" else {}
     if steadier or (changes and (own.obstacle or any(map(own.rejects, TESTS)))):
         expected = replace(options, information="expected")
-        tests["verdict"] = varied_tests(maximum, expected, **changes)
+        tests["verdict"] = varied_tests(maximum, expected, changes, in_parts=True)
     remedy = " and ".join(f"{name}='{value}'" for name, value in (changes | steadier).items())
     paragraphs = verdict(own, tests["greene"], tests.get("verdict"), remedy, _scales(maximum))
     trusted = tests.get("verdict", own)
+    if trusted.breakdown is not None and any(map(trusted.rejects, TESTS)):
+        paragraphs.insert(1, where_it_fails(trusted.breakdown, spec))
     if trusted.rejects("RC") and spec.vignette_scale != "each" and len(spec.vignettes) > 1:
         paragraphs.append(
             "RC also rejects if some vignettes are rated with more noise than others. To rule "

@@ -7,6 +7,18 @@ from cutpoints.analysis.vignettes.assumptions.directions import inverse_root
 from cutpoints.errors import ModelError
 from cutpoints.likelihood.links import Array
 
+_MOST_SCATTER = 2.0  # times what the model and the weights lead one to expect
+
+
+def tempered(columns: Array, scatter: Array, expected: float) -> Array:
+    """Shrink the directions in which the respondents' scores `scatter` far more than `expected`.
+
+    An answer of probability p has a score of about 1 / √p. A few rare ones would otherwise pass
+    for one huge design effect, and the correction for it would drown every other direction.
+    """
+    values, vectors = np.linalg.eigh(columns.T @ scatter @ columns)
+    return columns @ vectors / np.sqrt(np.maximum(values / (_MOST_SCATTER * expected), 1))
+
 
 def rao_scott(score: Array, variance: Array, design_df: float) -> tuple[float, float]:
     """Return the statistic over its mean design effect, and a second-order p-value.

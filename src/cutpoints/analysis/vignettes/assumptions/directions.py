@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from cutpoints.analysis.vignettes.assumptions.unshared import Question
+from cutpoints.analysis.vignettes.assumptions.unshared import Freed, Question
 from cutpoints.likelihood.links import Array
 
-TESTS = {"RC": ("RC",), "VE": ("VE",), "joint": ("RC", "VE")}
+TESTS = ("RC", "VE", "joint")
 # On a unit diagonal, true zeros lie near 1e-16 and directions seen only by curvature above 1e-9.
 _ZERO = 1e-12
 
@@ -26,15 +26,15 @@ class Directions:
     """
 
     null: Array
-    added: dict[str, Array]
-    nominal: dict[str, int]
+    added: dict[Freed, Array]
+    nominal: dict[Freed, int]
 
     def with_null_added(self) -> "Directions":
         """Return directions that also count the null model's own score."""
         added = {test: np.hstack([self.null, columns]) for test, columns in self.added.items()}
         return Directions(self.null[:, :0], added, self.nominal)
 
-    def standardised_by(self, covariance: Array) -> dict[str, Array]:
+    def standardised_by(self, covariance: Array) -> dict[Freed, Array]:
         """Return what `added` would be if the scores had another covariance."""
         null = self.null @ inverse_root(self.null.T @ covariance @ self.null)
         added = {}
@@ -44,8 +44,13 @@ class Directions:
         return added
 
 
-def find_directions(questions: list[Question], *, at_limit: bool) -> Directions:
-    """Find each test's directions from the rank of the expected information."""
+def find_directions(
+    questions: list[Question], tests: list[Freed], basis: Array | None, *, at_limit: bool
+) -> Directions:
+    """Find each test's directions from the rank of the expected information.
+
+    `basis` spans the null model's parameters, if some are tied.
+    """
     # A parameter on its way to infinity keeps a trace of information, which no scaling
     # should magnify. Internal parameters are of order one, so a fixed floor can remove it.
     terms = sum(question.likelihood.total_weight for question in questions)
@@ -53,14 +58,15 @@ def find_directions(questions: list[Question], *, at_limit: bool) -> Directions:
     roots, inverses = zip(*(_roots(q.information(), floor) for q in questions), strict=True)
     root, whiten = linalg.block_diag(*roots), linalg.block_diag(*inverses)
     shared = np.concatenate([question.shared for question in questions])
-    freed_by = np.concatenate([question.freed_by for question in questions])
+    frees = root @ linalg.block_diag(*(question.frees for question in questions))
+    kinds = [each for question in questions for each in question.freed]
 
     ties = shared[:, None] == np.arange(shared.max() + 1)
-    null = _span(root @ ties, root[:, :0], floor)
-    freed = {test: np.isin(freed_by, kinds) for test, kinds in TESTS.items()}
+    null = _span(root @ (ties if basis is None else ties @ basis), root[:, :0], floor)
+    freed = {test: np.array([test.covers(each) for each in kinds], bool) for test in tests}
     return Directions(
         whiten @ null,
-        {test: whiten @ _span(root[:, chosen], null, floor) for test, chosen in freed.items()},
+        {test: whiten @ _span(frees[:, chosen], null, floor) for test, chosen in freed.items()},
         {test: int(chosen.sum()) for test, chosen in freed.items()},
     )
 

@@ -116,5 +116,6 @@ def _scores(rows: Observed, theta: Array, answer: int) -> Array:
 def _threshold_columns(rows: Observed) -> Array:
     cuts = rows.equation.thresholds
     if isinstance(cuts, VaryingCuts):
-        return cuts.indices[-1].columns.dense()
+        distinct = {id(index.columns): index.columns for index in cuts.indices}
+        return np.vstack([columns.dense() for columns in distinct.values()])
     return np.ones((1, len(rows)))

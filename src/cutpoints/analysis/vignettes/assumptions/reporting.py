@@ -10,9 +10,8 @@ from cutpoints.analysis.hypotheses.ratio import why_no_ratio
 from cutpoints.analysis.hypotheses.terms import drop_test
 from cutpoints.analysis.hypotheses.wald import wald_test
 from cutpoints.analysis.vignettes.assumptions.score_tests import LEVEL
-from cutpoints.analysis.vignettes.assumptions.verdict import stated
 from cutpoints.data.formula import Terms, contains
-from cutpoints.display import Block, Heading, Printable
+from cutpoints.display import Block, Heading, Printable, stated
 from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimates.maximum import MLEstimate
 

@@ -1,15 +1,19 @@
 """The three score tests of one fitted CHOPIT model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from cutpoints.analysis.vignettes.assumptions.design_based import hotelling, rao_scott
+from cutpoints.analysis.vignettes.assumptions.breakdown import parts_of, with_multiplicity
+from cutpoints.analysis.vignettes.assumptions.design_based import hotelling, rao_scott, tempered
 from cutpoints.analysis.vignettes.assumptions.directions import TESTS, Directions, find_directions
 from cutpoints.analysis.vignettes.assumptions.rare_cells import has_rare_cells, simulated_gradients
 from cutpoints.analysis.vignettes.assumptions.unshared import (
+    Freed,
     Question,
     respondent_scores,
     unshared_questions,
@@ -20,6 +24,7 @@ from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting import maximum_likelihood
 from cutpoints.fitting.bayes import chosen_seed
 from cutpoints.fitting.variances import units_of
+from cutpoints.inference.variances.sandwich import outer_sum
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.thresholds import VaryingCuts
 from cutpoints.model.checks import MAX_PARAMETERS
@@ -29,6 +34,8 @@ from cutpoints.parallel import one_blas_thread
 LEVEL = 0.05
 GREENE = {"form": "amended", "vignette_scale": "fixed"}
 _AT_THE_BOUNDARY = np.log(1e-6)
+_COLUMNS = ["statistic", "df", "p_value"]
+_Results = dict[Freed, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,10 @@ class ScoreTests:
         Whether rare answers were found; they are not looked for if chi-square was asked for.
     obstacle
         Why there are no p-values, if there are none.
+    breakdown
+        If asked for, the tests by vignette and by term, with `p_adjusted`.
+    coef
+        The null model's coefficients, if it could be fitted.
     """
 
     table: pd.DataFrame
@@ -82,6 +93,8 @@ class ScoreTests:
     reference: str
     rare: bool = False
     obstacle: str | None = None
+    breakdown: pd.DataFrame | None = None
+    coef: pd.Series | None = None
 
     def p(self, test: str) -> float:
         """Return a test's p-value: NaN if it could not be made."""
@@ -92,20 +105,21 @@ class ScoreTests:
         return self.p(test) <= LEVEL
 
 
-def score_tests(maximum: MLEstimate, options: Options) -> ScoreTests:
+def score_tests(maximum: MLEstimate, options: Options, *, in_parts: bool = False) -> ScoreTests:
     """Test a fitted model against the same equations with fewer parameters shared."""
-    problem, signs = maximum.problem, maximum.optimum.signs
+    problem, layout, signs = maximum.problem, maximum.layout, maximum.optimum.signs
     sunk = _sunk_first_cuts(maximum)
     # Scaling the information keeps the directions of a sunk first cut, as limits.
     at_limit = signs is not None and bool(((signs != 0) & ~sunk).any())
     with one_blas_thread():
         questions = unshared_questions(problem, maximum.theta, at_limit=at_limit)
-        directions = find_directions(questions, at_limit=at_limit)
+        wanted = [*map(Freed, TESTS), *(parts_of(questions) if in_parts else ())]
+        directions = find_directions(questions, wanted, layout.basis, at_limit=at_limit)
         dfs = {test: columns.shape[1] for test, columns in directions.added.items()}
         if sunk.any():  # On that boundary the null model's own score does not vanish.
             directions = directions.with_null_added()
         gradient = np.concatenate([question.gradient() for question in questions])
-        rare, reference = False, "chi2"
+        rare, reference, simulated = False, "chi2", dict[Freed, Array]()
         if options.design:
             reference = "design"
             results = _design_based(problem, questions, directions, gradient, options)
@@ -114,32 +128,42 @@ def score_tests(maximum: MLEstimate, options: Options) -> ScoreTests:
                 rare = at_limit or has_rare_cells(questions)
                 reference = "simulated" if rare or options.p_values == "simulated" else "chi2"
             seed = options.seed if reference == "simulated" else None
-            results = _model_based(
+            results, simulated = _model_based(
                 problem, questions, directions, gradient, options.information, seed
             )
     rows = []
     for test, df in dfs.items():
         statistic, p_value = results[test] if df else (np.nan, np.nan)
         rows.append((statistic, df, np.nan if sunk.any() else p_value))
-    tests = ScoreTests(_table(rows), tuple(directions.nominal.values()), options, reference, rare)
+    table = pd.DataFrame(rows, pd.MultiIndex.from_tuples(wanted, names=Freed._fields), _COLUMNS)
+    tests = ScoreTests(
+        table.iloc[: len(TESTS)].set_axis(list(TESTS)),
+        tuple(directions.nominal[Freed(test)] for test in TESTS),
+        options,
+        reference,
+        rare,
+        breakdown=with_multiplicity(table.iloc[len(TESTS) :], simulated) if in_parts else None,
+        coef=pd.Series(maximum.point.estimate, layout.labels)[layout.of_kind("coef")],
+    )
     if sunk.any():
         return replace(tests, reference="none", obstacle=_recoding_advice(maximum, sunk))
     return tests
 
 
-def varied_tests(maximum: MLEstimate, options: Options, **changes: object) -> ScoreTests:
+def varied_tests(
+    maximum: MLEstimate, options: Options, changes: Mapping[str, Any], *, in_parts: bool = False
+) -> ScoreTests:
     """Test another null model on the same respondents, or say why it has no estimate."""
-    spec = maximum.problem.spec
-    if all(getattr(spec, name) == value for name, value in changes.items()):
-        return score_tests(maximum, options)
+    spec, null = maximum.problem.spec, maximum
     try:
-        problem = maximum.problem.vary(**changes)  # type: ignore[arg-type]
-        null = maximum_likelihood.fit(problem, small_sample=False)
+        if any(getattr(spec, name) != value for name, value in changes.items()):
+            problem = maximum.problem.vary(**changes)
+            null = maximum_likelihood.fit(problem, robust=False, small_sample=False)
     except (ConvergenceError, DataError, ModelError) as error:
-        blank = _table([(np.nan, 0, np.nan)] * len(TESTS))
+        blank = pd.DataFrame([(np.nan, 0, np.nan)] * len(TESTS), list(TESTS), _COLUMNS)
         obstacle = f"That null model could not be fitted. {error}"
         return ScoreTests(blank, (0,) * len(TESTS), options, "none", obstacle=obstacle)
-    return score_tests(null, options)
+    return score_tests(null, options, in_parts=in_parts)
 
 
 def _model_based(
@@ -149,8 +173,8 @@ def _model_based(
     gradient: Array,
     information: str,
     seed: int | None,
-) -> dict[str, tuple[float, float]]:
-    """Return each statistic and p-value, which is simulated if there is a seed."""
+) -> tuple[_Results, dict[Freed, Array]]:
+    """Return each statistic and p-value; and if there is a seed, the statistics simulated."""
     added = directions.added
     if information == "opg":
         scores = respondent_scores(questions, len(problem.data))
@@ -158,17 +182,17 @@ def _model_based(
             scores *= np.sqrt(problem.data.weighting.values)[:, None]
         added = directions.standardised_by(scores.T @ scores)
     draws = None if seed is None else simulated_gradients(questions, seed)
-    results = {}
+    results, simulated = {}, {}
     for test, columns in added.items():
         if df := directions.added[test].shape[1]:
             statistic = float(((gradient @ columns) ** 2).sum())
             if draws is None:
                 p_value = special.chdtrc(df, statistic)
             else:
-                as_large = ((draws @ columns) ** 2).sum(axis=1) >= statistic * (1 - 1e-9)
-                p_value = (1 + as_large.sum()) / (1 + len(draws))
+                simulated[test] = ((draws @ columns) ** 2).sum(axis=1)
+                p_value = (1 + (simulated[test] >= statistic * (1 - 1e-9)).sum()) / (1 + len(draws))
             results[test] = statistic, float(p_value)
-    return results
+    return results, simulated
 
 
 def _design_based(
@@ -177,19 +201,20 @@ def _design_based(
     directions: Directions,
     gradient: Array,
     options: Options,
-) -> dict[str, tuple[float, float]]:
-    units = units_of(problem)
-    variance = units.variance_of_total(respondent_scores(questions, len(problem.data)))
-    refer = hotelling if options.information == "opg" else rao_scott
-    return {
-        test: refer(gradient @ columns, columns.T @ variance @ columns, units.degrees_of_freedom)
-        for test, columns in directions.added.items()
-        if columns.shape[1]
-    }
-
-
-def _table(rows: list[tuple[float, int, float]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, index=list(TESTS), columns=["statistic", "df", "p_value"])
+) -> _Results:
+    units, weighting = units_of(problem), problem.data.weighting.rescaled()
+    scores = respondent_scores(questions, len(problem.data))
+    variance = units.variance_of_total(scores)
+    squares = weighting.each**2 / weighting.people
+    scatter, kish = outer_sum(scores, squares), squares.sum() / weighting.total
+    refer, results = hotelling if options.information == "opg" else rao_scott, {}
+    for test, added in directions.added.items():
+        if added.shape[1]:
+            columns = tempered(added, scatter, kish)
+            results[test] = refer(
+                gradient @ columns, columns.T @ variance @ columns, units.degrees_of_freedom
+            )
+    return results
 
 
 def _check_model(problem: Problem) -> None:
@@ -197,10 +222,11 @@ def _check_model(problem: Problem) -> None:
     if spec.multilevel:
         raise ModelError(
             "The score tests need answers that are independent given the predictors, which group "
-            "effects and several self-assessments are not. Test a model of the first "
-            "self-assessment alone, without group effects, and name any groups as cluster=."
+            "effects, a person shift and several self-assessments are not. Test a model of the "
+            "first self-assessment without them: name any groups as cluster=, or fit it with "
+            "robust=True in place of the person shift."
         )
-    each = layout.cut_layout().table.size + layout.designs.mean.width
+    each = layout.cut_layout().size + layout.designs.mean.width
     if (size := each * len(spec.questions)) > MAX_PARAMETERS:
         raise ModelError(
             f"With thresholds for each question the model has {size:,} parameters, and the limit "

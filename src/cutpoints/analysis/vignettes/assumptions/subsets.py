@@ -6,6 +6,7 @@ from itertools import accumulate, combinations
 from math import comb
 from numbers import Integral
 
+import numpy as np
 import pandas as pd
 
 from cutpoints import choices
@@ -21,9 +22,8 @@ from cutpoints.analysis.vignettes.assumptions.score_tests import (
     ScoreTests,
     varied_tests,
 )
-from cutpoints.analysis.vignettes.assumptions.verdict import stated
 from cutpoints.analysis.vignettes.ranks.entropy import subset_entropies
-from cutpoints.display import Block, Heading, Printable, p_value
+from cutpoints.display import Block, Heading, Printable, p_value, stated
 from cutpoints.errors import ModelError, check_choice, listing
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.progress import progress
@@ -31,6 +31,7 @@ from cutpoints.progress import progress
 _USUAL_SUBSETS = 255  # every subset of eight vignettes
 _MOST_SUBSETS = 5_000
 _SHOWN_ROWS = 40
+_SHOWN_COEFFICIENTS = 6
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,14 +41,17 @@ class VignetteChoice(Printable):
     Attributes
     ----------
     recommended
-        The largest subset that the joint test does not reject at 5%, and among those the
-        one with the largest p-value. None if there is no such subset.
+        The largest subset of two or more that the joint test does not reject at 5%, and among
+        those the one with the largest p-value. None if there is no such subset.
+    estimates
+        The coefficients under each subset.
     verdict
         The recommendation in plain words.
     """
 
     recommended: tuple[str, ...] | None
     verdict: str
+    estimates: pd.DataFrame
     _table: pd.DataFrame
     _notes: tuple[str, ...]
 
@@ -70,7 +74,16 @@ class VignetteChoice(Printable):
         )
         cut = len(self._table) > len(table)
         rest = [f"tidy() has all {len(self._table):,} subsets."] if cut else []
-        return [Heading("Choosing vignettes"), self.verdict, shown, *rest, *self._notes]
+        blocks: list[Block] = [Heading("Choosing vignettes"), self.verdict, shown, *rest]
+        blocks += self._notes
+        spread = (
+            self.estimates.where(np.isfinite(self.estimates)).std() / self.estimates.abs().median()
+        )
+        if len(moved := spread.nlargest(_SHOWN_COEFFICIENTS).index):
+            some = f", for the {len(moved)} that change most" * (len(moved) < len(spread))
+            estimates = self.estimates.loc[table.index, self.estimates.columns.isin(moved)]
+            blocks += [Heading(f"Coefficients under each subset{some}"), estimates]
+        return blocks
 
 
 def compare_subsets(
@@ -88,7 +101,7 @@ def compare_subsets(
     with progress("Testing subsets of vignettes", len(subsets)) as advance:
         for subset in subsets:
             questions = spec.only(*spec.answers, *subset)
-            results[subset] = varied_tests(maximum, options, questions=questions, **changes)
+            results[subset] = varied_tests(maximum, options, {"questions": questions, **changes})
             advance(1)
 
     def merit(subset: tuple[str, ...]) -> tuple[bool, int, float]:
@@ -96,7 +109,8 @@ def compare_subsets(
         return p > LEVEL, len(subset), p if p >= 0 else -1
 
     subsets.sort(key=merit, reverse=True)
-    best = subsets[0] if results[subsets[0]].p("joint") > LEVEL else None
+    passes, size, _ = merit(subsets[0])
+    best = subsets[0] if passes and size > 1 else None
     table = pd.DataFrame([_row(subset, results[subset]) for subset in subsets])
     table = table.join(subset_entropies(maximum.problem, subsets).reset_index(drop=True))
     table.index = pd.Index(["+".join(subset) for subset in subsets], name="vignettes")
@@ -104,7 +118,14 @@ def compare_subsets(
     if largest < len(names):
         whole = ", and the whole set," if max_size is None else ""
         notes.append(f"Subsets of up to {largest}{whole} were tested; max_size= changes that.")
-    return VignetteChoice(best, _verdict(best, results, len(names)), table, tuple(notes))
+    coefficients = [results[subset].coef for subset in subsets]
+    estimates = pd.DataFrame(
+        [{} if coef is None else coef.to_dict() for coef in coefficients],
+        table.index,
+        maximum.problem.designs.mean.names,
+        float,
+    )
+    return VignetteChoice(best, _verdict(best, results, len(names)), estimates, table, tuple(notes))
 
 
 def _largest_size(vignettes: int, max_size: int | None) -> int:
@@ -132,6 +153,13 @@ def _verdict(
     best: tuple[str, ...] | None, results: dict[tuple[str, ...], ScoreTests], vignettes: int
 ) -> str:
     if best is None:
+        if alone := [subset[0] for subset, tests in results.items() if tests.p("joint") > LEVEL]:
+            return (
+                f"No two or more vignettes pass together, so none is recommended. The test does "
+                f"not reject {listing(alone)} alone, but a single vignette has no other to "
+                "contradict it, and passes most easily when its answers say least. "
+                "sensitivity() shows how far a conclusion rests on the choice."
+            )
         rejected = sum(tests.rejects("joint") for tests in results.values())
         if not rejected:
             return "No subset could be tested, so none is recommended."
@@ -147,8 +175,6 @@ def _verdict(
         else f"Use {listing(best, most=vignettes)}: no larger subset passed the joint test, and "
         f"this one does ({stated(tests.p('joint'))})."
     )
-    if len(best) == 1:
-        text += " That is weak evidence, as a single vignette says little about equivalence."
     if alone := [test for test in TESTS if tests.rejects(test)]:
         text += f" Its {' and '.join(alone)} test does reject, so stay cautious."
     return text

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from cutpoints.data.predictors import is_factor
-from cutpoints.likelihood.columns import Index
+from cutpoints.likelihood.columns import Dense, Index
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.observed import Observed
@@ -16,7 +18,24 @@ from cutpoints.likelihood.thresholds import VaryingCuts
 from cutpoints.model.problem import Problem
 from cutpoints.model.rows import ModelData
 
+ALL = "(all)"
 _CLOSED_LOG_GAP = np.log(1e-7)
+
+
+class Freed(NamedTuple):
+    """Parameters that a test, "RC" or "VE", sets free: of one vignette and term, or of all."""
+
+    test: str
+    vignette: str = ALL
+    term: str = ALL
+
+    def covers(self, other: "Freed") -> bool:
+        """Say whether another's parameters are among these. The test "joint" has both kinds."""
+        return (
+            self.test in (other.test, "joint")
+            and self.vignette in (other.vignette, ALL)
+            and self.term in (other.term, ALL)
+        )
 
 
 @dataclass(frozen=True)
@@ -32,15 +51,16 @@ class Question:
         The positions in `theta` on which the terms depend.
     shared
         For each of those, the null parameter that it equals; -1 for a vignette's slopes.
-    freed_by
-        For each of those, the test that sets it free: "RC", "VE" or "".
+    frees, freed
+        The direction among those of each parameter that a test adds, as a column; and what it is.
     """
 
     likelihood: Likelihood
     theta: Array
     own: Array
     shared: Array
-    freed_by: Array
+    frees: Array
+    freed: list[Freed]
 
     @cached_property
     def unanswered(self) -> Likelihood:
@@ -62,7 +82,7 @@ def unshared_questions(problem: Problem, theta: Array, *, at_limit: bool) -> lis
     """Return the self-assessment and then each vignette, with parameters of their own."""
     layout, cut_layout = problem.layout, problem.layout.cut_layout()
     design, size = layout.designs.mean, layout.size
-    cuts = cut_layout.table.ravel()
+    cuts = np.r_[cut_layout.where]
     predictors = design.coding.columns(_filled_with_typical(problem.data))
 
     def likelihood(rows: Observed, theta: Array) -> Likelihood:
@@ -71,21 +91,33 @@ def unshared_questions(problem: Problem, theta: Array, *, at_limit: bool) -> lis
         )
 
     assessment, *vignettes = problem.likelihood.questions
-    own = np.r_[cuts, layout.where["coef"]]
-    questions = [Question(likelihood(assessment, theta), theta, own, own, np.full(len(own), ""))]
-    mean = slice(size, size + 1 + design.width)
+    own = np.r_[cuts, layout.where["coef"], layout.where["scale"]]
+    nothing = np.zeros((len(own), 0))
+    questions = [Question(likelihood(assessment, theta), theta, own, own, nothing, [])]
+    # Freed cut points keep their spacing. Their common constant stays shared, as the vignette's
+    # own mean already does its work.
+    basis, free, *_ = cut_layout.constraint()
+    term_at = {each.position: each.term or ALL for each in layout.parameters}
     for rows in vignettes:
-        equation = rows.equation
-        level = equation.location.where.start
+        equation, name = rows.equation, rows.equation.question
+        level = np.r_[equation.location.where]
         scale = cuts[:0] if equation.log_scale is None else np.r_[equation.log_scale.where]
-        columns = design.columns(predictors, len(problem.data), rows.respondents, constant=True)
+        added = design.only(~np.isin(design.names, layout.vignette_designs[name].names))
+        columns = added.columns(
+            predictors, len(problem.data), rows.respondents, constant=len(level) == 1
+        )
+        if len(level) > 1:
+            columns = Dense(np.vstack([equation.location.columns.dense(), columns.dense()]))
+        mean = slice(size, size + len(level) + added.width)
         sloped = replace(rows, equation=replace(equation, location=Index(columns, mean)))
-        copy = np.r_[theta, theta[level], np.zeros(design.width)]
-        # The first constant stays shared: the vignette's own mean already does its work.
-        freed_by = ["", *["RC"] * (len(cuts) - 1), *[""] * (len(scale) + 1), *["VE"] * design.width]
-        shared = np.r_[cuts, scale, level, np.full(design.width, -1)]
+        copy = np.r_[theta, theta[level], np.zeros(added.width)]
+        shared = np.r_[cuts, scale, level, np.full(added.width, -1)]
+        unfreed = np.zeros((len(scale) + len(level), 0))
+        frees = linalg.block_diag(basis[:, 1:], unfreed, np.eye(added.width))
+        freed = [Freed("RC", name, term_at[position]) for position in cuts[free[1:]]]
+        freed += [Freed("VE", name, term) for term in added.term_of]
         own = np.r_[cuts, scale, mean]
-        questions.append(Question(likelihood(sloped, copy), copy, own, shared, np.array(freed_by)))
+        questions.append(Question(likelihood(sloped, copy), copy, own, shared, frees, freed))
     return questions
 
 
@@ -131,9 +163,8 @@ def _with_closed_gaps(rows: Observed, theta: Array) -> Iterator[Observed]:
         yield rows
         return
     is_open = np.ones((len(rows), len(cuts.indices)), bool)
-    for k in range(len(cuts.indices) - cuts.count + 1, len(cuts.indices)):
-        if cuts.curved[k]:
-            is_open[:, k] = cuts.indices[k](theta) > _CLOSED_LOG_GAP
+    for k in np.flatnonzero(cuts.curved)[::-1][: cuts.count - 1]:
+        is_open[:, k] = cuts.indices[k](theta) > _CLOSED_LOG_GAP
     for places in pd.DataFrame(is_open).groupby(list(range(len(cuts.indices)))).indices.values():
         part = rows.take(places)
         assert isinstance(part.equation.thresholds, VaryingCuts)

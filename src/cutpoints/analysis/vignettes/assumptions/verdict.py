@@ -8,8 +8,8 @@ null model that has neither.
 import numpy as np
 
 from cutpoints.analysis.vignettes.assumptions.directions import TESTS
-from cutpoints.analysis.vignettes.assumptions.score_tests import ScoreTests
-from cutpoints.display import p_value
+from cutpoints.analysis.vignettes.assumptions.score_tests import LEVEL, ScoreTests
+from cutpoints.display import stated
 
 
 def verdict(
@@ -29,14 +29,14 @@ def verdict(
         ]
     if trusted.obstacle is not None:
         return [f"No verdict. {trusted.obstacle}", *basis]
-    paragraphs = [" ".join(_findings(trusted)), *basis]
+    paragraphs = [" ".join(_findings(trusted, greene)), *basis]
     if greene.rejects("RC") and not trusted.rejects("RC"):
         paragraphs.append(
             "Greene's RC test rejects, but that alone is no evidence against response "
             "consistency: it also rejects when vignettes are merely rated with more or less "
             f"noise than oneself{scales}, or when the first cut point has another shape."
         )
-    if greene.rejects("VE") and not trusted.rejects("VE"):
+    if greene.rejects("VE") and trusted.p("VE") > LEVEL:
         paragraphs.append(
             "Greene's VE test rejects, but that alone is no evidence against vignette "
             "equivalence: it also rejects when the first cut point is not exponential in the "
@@ -45,7 +45,7 @@ def verdict(
     return paragraphs
 
 
-def _findings(tests: ScoreTests) -> list[str]:
+def _findings(tests: ScoreTests, greene: ScoreTests) -> list[str]:
     rc, ve, joint = (stated(tests.p(test)) for test in TESTS)
     if all(np.isnan(tests.p(test)) for test in TESTS):
         return ["Neither assumption can be tested with these answers."]
@@ -69,15 +69,17 @@ def _findings(tests: ScoreTests) -> list[str]:
             else "Response consistency cannot be tested with these answers."
             if np.isnan(tests.p("RC"))
             else f"Response consistency is not rejected ({rc}).",
-            "Vignette equivalence cannot be tested: that takes a predictor, and two vignettes "
-            "whose answers can be compared."
+            _unchecked(greene)
             if np.isnan(tests.p("VE"))
             else f"Vignette equivalence is not rejected ({ve}).",
         ]
         if tests.rejects("joint") and not tests.rejects("RC"):
             sentences.append(f"Taken together they are rejected ({joint}).")
     if any(map(tests.rejects, TESTS)):
-        advice = "Treat adjusted comparisons with caution. choose_vignettes() looks for a subset."
+        advice = (
+            "Treat adjusted comparisons with caution. choose_vignettes() looks for a subset, and "
+            "sensitivity() shows how far a conclusion rests on the vignettes."
+        )
     else:
         advice = (
             "That does not prove them: a group that sees every vignette as higher by the same "
@@ -86,7 +88,13 @@ def _findings(tests: ScoreTests) -> list[str]:
     return [*sentences, advice]
 
 
-def stated(p: float) -> str:
-    """Write a p-value for use in a sentence."""
-    text = p_value(p)
-    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+def _unchecked(greene: ScoreTests) -> str:
+    takes = "takes a predictor, and two vignettes whose answers can be compared."
+    if np.isnan(greene.p("VE")):
+        return f"Vignette equivalence cannot be tested: that {takes}"
+    outcome = "rejects" if greene.rejects("VE") else "does not reject"
+    return (
+        f"Greene's test of vignette equivalence {outcome} "
+        f"({stated(greene.p('VE'))}), but here it rests wholly on the exponential shape of the "
+        f"first cut point. A test that does without that shape {takes}"
+    )
