@@ -21,6 +21,13 @@ The examples in the docstrings share a simulated survey and these results of it.
 >>> vignettes = ["mild", "severe"]
 >>> chopit = cp.Chopit("answer ~ age + sex", survey, vignettes=vignettes, thresholds="~ sex").fit()
 >>> ranking = cp.rank(survey, "answer", vignettes)
+>>> import numpy as np
+>>> rng = np.random.default_rng(1)
+>>> level = rng.normal(size=600) + 0.5 * (survey["sex"] == "male")
+>>> latent = {f"q{k}": 1.5 * level + rng.logistic(size=600) for k in (1, 2, 3, 4)}
+>>> answers = {name: 1 + np.digitize(each, [-1.5, 0, 1.5]) for name, each in latent.items()}
+>>> battery = survey[["age", "sex"]].assign(**answers)
+>>> trait = cp.Graded("q1 + q2 + q3 + q4 ~ sex", battery).fit()
 """
 
 import importlib

@@ -28,6 +28,9 @@ from cutpoints.analysis.vignettes.health import HealthIndex as HealthIndex
 from cutpoints.analysis.vignettes.ranks.distribution import RankDistribution as RankDistribution
 from cutpoints.analysis.vignettes.ranks.order import VignetteOrder as VignetteOrder
 from cutpoints.api.comparing import compare as compare
+from cutpoints.api.graded import Graded as Graded
+from cutpoints.api.graded import GradedFit as GradedFit
+from cutpoints.api.graded import GradedPosterior as GradedPosterior
 from cutpoints.api.ordinal import Chopit as Chopit
 from cutpoints.api.ordinal import Ordinal as Ordinal
 from cutpoints.api.plots import ResultPlots as ResultPlots

@@ -13,7 +13,9 @@ from cutpoints.model.spec import RESPONDENT_EFFECT, ModelSpec, Question
 def test_the_public_classes_take_exactly_the_options_of_the_specification():
     names = [each.name for each in fields(ModelSpec)]
     taken = {
-        name for model in (cp.Ordinal, cp.Chopit) for name in inspect.signature(model).parameters
+        name
+        for model in (cp.Ordinal, cp.Chopit, cp.Graded)
+        for name in inspect.signature(model).parameters
     }
     assert taken - {"formula", "data", "vignettes", "person_shift"} == set(
         names[names.index("random") + 1 :]

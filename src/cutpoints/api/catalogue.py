@@ -25,6 +25,11 @@ class Need(Enum):
         "a plain model, without vignettes, group effects, threshold covariates, a scale formula or "
         "answers given as ranges. Leave those out"
     )
+    TRAIT = "items that measure one trait. Name three or more in Graded"
+    QUESTION = (
+        "a model of one question, and this is a graded model of a trait. Fit the item alone with "
+        "Ordinal"
+    )
     ROWS = (
         "the respondents' rows, and they are in partitions. Load the rows, or a sample of them, "
         "into pandas with .compute()"
@@ -33,6 +38,7 @@ class Need(Enum):
 
 FIT, DRAWS, ROWS, PLAIN, ODDS = Need.FIT, Need.DRAWS, Need.ROWS, Need.PLAIN, Need.ODDS
 VIGNETTES, THRESHOLDS, GROUPS = Need.VIGNETTES, Need.THRESHOLDS, Need.GROUPS
+TRAIT = Need.TRAIT
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,13 @@ _AVERAGING = "by at at_least at_most scores confidence question groups"
 _SCORING = "information p_values seed"
 _BY_LOO = "cp.compare() on posteriors with and without"
 
-# By method of a result. One that has no row works for every result.
+# All other analyses need a model of one question, unless they need a trait.
+OF_ANY_MODEL = {
+    *("tidy", "conf_int", "summary", "test", "plot.coefficients"),
+    *("plot.trace", "plot.density", "plot.autocorrelation"),
+}
+
+# By method of a result. One that has no row needs nothing else.
 CATALOGUE = {
     "tidy": Analysis((), "intervals confidence"),
     "odds_ratios": Analysis((ODDS,), "odds-ratios confidence", {ODDS: "marginal_effects()"}),
@@ -97,6 +109,11 @@ CATALOGUE = {
     "group_effects": Analysis((GROUPS,), "groups grouping confidence"),
     "icc": Analysis((GROUPS,), "icc confidence"),
     "test_variances": Analysis((FIT, GROUPS), "variances", {FIT: f"{_BY_LOO} the group effects"}),
+    "scores": Analysis((TRAIT,)),
+    "plausible_values": Analysis((TRAIT,)),
+    "reliability": Analysis((TRAIT,)),
+    "item_curves": Analysis((TRAIT,)),
+    "information": Analysis((TRAIT,)),
     "to_arviz": Analysis((DRAWS,)),
     "to_marginaleffects": Analysis((ROWS,)),
     "report": Analysis((ROWS,)),

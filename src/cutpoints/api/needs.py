@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
-from cutpoints.api.catalogue import CATALOGUE, Analysis, Need
+from cutpoints.api.catalogue import CATALOGUE, OF_ANY_MODEL, Analysis, Need
 from cutpoints.api.caution import cautioned
 from cutpoints.api.summary import has_odds
 from cutpoints.data.view.labelling import labelled, showing
@@ -17,6 +17,7 @@ from cutpoints.estimates.maximum import MLEstimate
 P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=None)
+_METHODS: set[str] = set()
 
 
 def _is_plain(estimate: Estimate) -> bool:
@@ -35,12 +36,17 @@ _MET: dict[Need, Callable[[Estimate], object]] = {
     Need.GROUPS: lambda estimate: estimate.layout.groups,
     Need.ODDS: lambda estimate: has_odds(estimate.problem),
     Need.PLAIN: _is_plain,
+    Need.TRAIT: lambda estimate: estimate.problem.spec.items,
+    Need.QUESTION: lambda estimate: not estimate.problem.spec.items,
     Need.ROWS: lambda estimate: estimate.problem.in_memory,
 }
 
 
 def _unmet(estimate: Estimate, name: str) -> Need | None:
     needs = CATALOGUE.get(name, Analysis()).needs
+    is_analysis = name in CATALOGUE or name.rpartition(".")[2] in _METHODS
+    if is_analysis and Need.TRAIT not in needs and name not in OF_ANY_MODEL:
+        needs = (Need.QUESTION, *needs)
     return next((need for need in needs if not _MET[need](estimate)), None)
 
 
@@ -57,7 +63,7 @@ def offered(estimate: Estimate, names: Iterable[str], prefix: str) -> list[str]:
 def require(estimate: Estimate, name: str) -> None:
     """Refuse a method that can never work for an estimate."""
     if need := _unmet(estimate, name):
-        instead = CATALOGUE[name].instead.get(need)
+        instead = CATALOGUE.get(name, Analysis()).instead.get(need)
         raise ModelError(f"{name}() needs {need.value}{f', or use {instead}' if instead else ''}.")
 
 
@@ -70,6 +76,7 @@ def method(analysis: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[A
 def method(analysis: Any) -> Any:
     """Make a function of an estimate into the method of the same name, checked by its row."""
 
+    _METHODS.add(analysis.__name__)
     parameters = list(inspect.signature(analysis).parameters)[1:]
 
     @functools.wraps(analysis)

@@ -19,7 +19,7 @@ from cutpoints.model.spec import Call, ModelSpec
 
 
 class Model(Printable):
-    """What `Ordinal` and `Chopit` share."""
+    """What `Ordinal`, `Chopit` and `Graded` share."""
 
     _problem: Problem
 
@@ -32,11 +32,13 @@ class Model(Printable):
             for name, value in options.items()
             if value is not None and not (isinstance(value, str | bool) and value == defaults[name])
         }
-        spec = ModelSpec.parse(arguments["formula"], call=Call(model.__name__, given), **options)
-        self._problem = (PartitionedProblem if is_partitioned(data) else Problem).prepare(
-            spec, data
-        )
+        call = Call(model.__name__, given)
+        self._problem = self._prepare(arguments["formula"], data, call=call, **options)
         _issue(self._problem.notes)
+
+    def _prepare(self, formula: str, data: Any, **options: Any) -> Problem:
+        spec = ModelSpec.parse(formula, **options)
+        return (PartitionedProblem if is_partitioned(data) else Problem).prepare(spec, data)
 
     def fit(
         self,

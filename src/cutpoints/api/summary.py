@@ -1,5 +1,6 @@
 """The printed summary of a model, a fit or a posterior."""
 
+from collections import defaultdict
 from itertools import groupby
 
 import numpy as np
@@ -26,7 +27,9 @@ _INTERVAL = {"low": "2.5%", "high": "97.5%"}
 def model_name(problem: Problem) -> str:
     """Name the kind of model, such as "Ordered logit" or "CHOPIT (probit)"."""
     spec = problem.spec
-    if spec.vignettes:
+    if spec.items:
+        name = f"Graded response model ({spec.link})"
+    elif spec.vignettes:
         name = f"CHOPIT ({spec.link})"
     elif not spec.thresholds:
         name = f"{'Censored ordered' if spec.highest else 'Ordered'} {spec.link}"
@@ -60,6 +63,8 @@ def data_blocks(problem: Problem) -> list[Block]:
     sizes = {group.name: len(group.groups) for group in problem.layout.groups if group.term.factors}
     account += "".join(f" {size:,} groups of {name}." for name, size in sizes.items())
     blocks: list[Block] = [Heading("Answers, lowest first")]
+    if spec.items:
+        return [*blocks, *_item_counts(problem), account]
     for answer in spec.answers:
         levels = data.levels[answer]
         if len(levels) > _MOST_LEVELS_LISTED:
@@ -72,6 +77,17 @@ def data_blocks(problem: Problem) -> list[Block]:
             counts[spec.highest] = top.astype(int)
         blocks.append(counts)
     return [*blocks, account]
+
+
+def _item_counts(problem: Problem) -> list[Block]:
+    """Give a table for each set of levels, with a row for each item that has them."""
+    data, scales = problem.data, defaultdict(list)
+    for item in problem.spec.items:
+        scales[data.levels[item]].append(item)
+    return [
+        pd.DataFrame(map(data.answer_counts, items), items, list(levels))
+        for levels, items in scales.items()
+    ]
 
 
 def fit_blocks(maximum: MLEstimate) -> list[Block]:
@@ -189,6 +205,8 @@ def _parameter_blocks(problem: Problem, table: pd.DataFrame, optional: list[str]
 
 
 def has_odds(problem: Problem) -> bool:
-    """With a scale part, a coefficient is no longer one log odds ratio for everyone."""
+    """With a scale part or loadings, a coefficient is no longer one log odds ratio for everyone."""
     slopes = bool(problem.designs.mean.width) or has_odds_by_cut(problem)
-    return problem.spec.link == "logit" and slopes and not problem.spec.scale
+    return (
+        problem.spec.link == "logit" and slopes and not (problem.spec.scale or problem.spec.items)
+    )

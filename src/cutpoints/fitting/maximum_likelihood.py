@@ -8,6 +8,7 @@ from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.answer_products import answer_products
 from cutpoints.fitting.firth import bias_reduced_optimum
+from cutpoints.fitting.graded import graded_optimum
 from cutpoints.fitting.multilevel import multilevel_optimum
 from cutpoints.fitting.optimise import find_optimum
 from cutpoints.fitting.partitions.partitioned import IN_MEMORY, PartitionedProblem
@@ -20,6 +21,8 @@ from cutpoints.inference.variances.variance import Variance
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.integral import Integrated
+from cutpoints.likelihood.trait import TraitLikelihood
+from cutpoints.model.graded import GradedProblem
 from cutpoints.model.integration import integrated, integration_name
 from cutpoints.model.problem import Problem
 from cutpoints.parallel import one_blas_thread
@@ -42,6 +45,8 @@ def fit(
         notes: list[str] = []
         if isinstance(problem, PartitionedProblem):
             optimum = partitioned_optimum(problem)
+        elif isinstance(problem, GradedProblem):
+            optimum, notes = graded_optimum(problem)
         elif bias_reduction:
             optimum, method = bias_reduced_optimum(problem), "bias-reduced maximum likelihood"
         elif problem.spec.multilevel:
@@ -103,8 +108,10 @@ def objective(maximum: MLEstimate) -> SmoothLikelihood:
     return maximum.optimum.likelihood or _by_respondent(maximum)
 
 
-def _by_respondent(maximum: MLEstimate) -> Likelihood | Integrated:
+def _by_respondent(maximum: MLEstimate) -> Likelihood | Integrated | TraitLikelihood:
     problem = maximum.problem
+    if isinstance(problem, GradedProblem):
+        return problem.trait
     return (
         integrated(problem, rule=maximum.optimum.rule)
         if problem.spec.multilevel

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from cutpoints.data.survey import sampling_units
 from cutpoints.errors import ModelError
+from cutpoints.fitting.graded import trait_roots
 from cutpoints.inference.covariance import Covariance
 from cutpoints.inference.variances.bell_mccaffrey import corrected
 from cutpoints.inference.variances.few_groups import Effects, few_groups
@@ -27,6 +28,7 @@ from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.rows import lower_triangle
 from cutpoints.likelihood.roots import Root, information_roots
+from cutpoints.model.graded import GradedProblem
 from cutpoints.model.layout import ParameterLayout
 from cutpoints.model.problem import Problem
 from cutpoints.model.spec import ModelSpec
@@ -83,7 +85,11 @@ def sandwich_variance(
     plain = textbook_sandwich(problem.spec, sandwich(bread, units.scatter(totals)), df)
     if not small_sample:
         return plain
-    roots, core = _roots(problem, theta), core_directions(problem.layout)
+    roots, core = (
+        trait_roots(problem, theta, bread)
+        if isinstance(problem, GradedProblem)
+        else (_roots(problem, theta), core_directions(problem.layout))
+    )
     information, traces = screen(roots(None), bread, core, len(data))
     unit = np.arange(len(data)) if units.unit is None else units.unit
     shares = np.bincount(unit, traces, len(units.stratum))

@@ -25,12 +25,12 @@ def check_answers(spec: ModelSpec, data: ModelData) -> None:
                 f"Column '{name}' has only one answer, '{levels[counts.argmax()]}', in the rows "
                 "that can be used. A model needs at least two different answers."
             )
-        rich = spec.thresholds or spec.vignettes or spec.highest or spec.multilevel
+        rich = spec.thresholds or spec.vignettes or spec.highest or spec.multilevel or spec.items
         if rich and len(levels) > MAX_STRUCTURED_LEVELS:
             raise DataError(
                 f"Column '{name}' has {len(levels):,} levels. With threshold covariates, "
-                f"vignettes, ranges or group effects the limit is {MAX_STRUCTURED_LEVELS}. "
-                "Put the answers into bands."
+                f"vignettes, ranges, group effects or a trait the limit is "
+                f"{MAX_STRUCTURED_LEVELS}. Put the answers into bands."
             )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -201,7 +202,7 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
     absent = {name: codes < 0 for name, codes in answers.items()}
     absent |= {name: rows for name, x in predictors.items() if (rows := gaps(x)) is not None}
     complete = _none_of(absent, list(_own_predictors(spec, data.columns)), len(data))
-    used = complete & ~absent[spec.answer]
+    used = complete & ~np.all([absent[name] for name in spec.answers], axis=0)
     if spec.vignettes:
         # A vignette needs only the threshold covariates and its own, and every answer counts.
         for name, terms in spec.vignette_terms.items():
@@ -230,6 +231,9 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
     answers = {name: codes[keep] for name, codes in answers.items()}
     if len(rows) < len(data) and highest is None:
         _forget_dropped_answers(spec, data, levels, answers)
+    for name in spec.reverse:
+        levels[name] = reversed_levels(levels[name])
+        answers[name] = np.where(answers[name] < 0, -1, len(levels[name]) - 1 - answers[name])
     highest = None if highest is None else highest[keep]
     columns = tuple(columns_used(spec, data.columns))
     prepared = ModelData(
@@ -248,6 +252,13 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
     if like is None:
         _ = prepared.units  # A design with no variance is refused before anything is fitted.
     return prepared
+
+
+def reversed_levels(levels: tuple) -> tuple:
+    """Return the levels of a reversed item: numbers mirrored, and labels in the opposite order."""
+    if all(isinstance(level, Real) and not isinstance(level, bool) for level in levels):
+        return tuple(round(levels[0] + levels[-1] - level, 10) for level in levels[::-1])
+    return levels[::-1]
 
 
 def _none_of(absent: dict[str, Array], names: list[str], length: int) -> Array:

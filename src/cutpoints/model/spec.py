@@ -28,7 +28,7 @@ PERSON_SHIFT = GroupTerm((), True, (), in_cuts=True)
 class Question(NamedTuple):
     """A column of answers, and its place in the model."""
 
-    role: Literal["self", "vignette"]  # whose latent level it measures
+    role: Literal["self", "item", "vignette"]  # an item is a self-assessment with a loading
     cuts_of: str  # the question whose levels and cut points it uses
     upper: str | None = None  # the column of upper ends, if its answers are ranges
 
@@ -61,6 +61,7 @@ class ModelSpec:
     form: str = "exponential"
     spacing: str = "flexible"
     vignette_scale: str = "common"
+    reverse: tuple[str, ...] = ()
     levels: Any = None
     missing: Any = None
     subset: Any = field(default=None, compare=False)
@@ -82,11 +83,30 @@ class ModelSpec:
                 )
         if self.highest and self.vignettes:
             raise ModelError("Answers given as between(low, high) cannot be used with vignettes.")
+        if self.items:
+            self._check_items()
         if self.groups and self.design:
             raise ModelError(
                 "Group effects cannot be combined with a survey design, because each level would "
                 "need its own weights. Drop the group effects and name the groups as clusters "
                 "(cluster=), or drop the design."
+            )
+
+    def _check_items(self) -> None:
+        check_choice("link", self.link, ("logit", "probit"))
+        if len(self.items) < 3:
+            raise ModelError(
+                f"A trait needs at least three items, and the formula has {listing(self.items)}. "
+                "Add more, or fit each alone with Ordinal."
+            )
+        if self.random:
+            raise ModelError(
+                "A graded model takes no group effects. Name the groups as clusters (cluster=), or "
+                "add them as a predictor."
+            )
+        if strangers := [name for name in self.reverse if name not in self.items]:
+            raise ModelError(
+                f"reverse= names {listing(strangers)}, but the items are {listing(self.items)}."
             )
 
     @classmethod
@@ -104,6 +124,7 @@ class ModelSpec:
         thresholds: str | None = None,
         scale: str | None = None,
         vignettes: Sequence[str] | None = None,
+        items: bool = False,
         person_shift: bool = False,
         first_cut: str | None = None,
         vignette_means: Mapping[str, str] | None = None,
@@ -120,6 +141,9 @@ class ModelSpec:
         parsed = parse_model(formula)
         if isinstance(options.get("levels"), Mapping):
             options["levels"] = _by_answer(options["levels"], parsed.answers)
+        if items:
+            questions = {name: Question("item", name) for name in parsed.answers}
+            return cls(formula, questions, parsed.terms, random=parsed.groups, **options)
         questions = _questions(parsed.answers, parsed.highest, vignettes)
         if not isinstance(person_shift, bool):
             raise ModelError(f"person_shift={person_shift!r} must be True or False.")
@@ -147,7 +171,12 @@ class ModelSpec:
     @property
     def answers(self) -> tuple[str, ...]:
         """The self-assessments."""
-        return tuple(name for name, each in self.questions.items() if each.role == "self")
+        return tuple(name for name, each in self.questions.items() if each.role != "vignette")
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        """The questions of a graded model, which load on one trait."""
+        return tuple(name for name, each in self.questions.items() if each.role == "item")
 
     @property
     def vignettes(self) -> tuple[str, ...]:
@@ -207,7 +236,7 @@ class ModelSpec:
     @property
     def options(self) -> list[str]:
         """What sets the model apart besides its formula and link, in words."""
-        parts = []
+        parts = [f"{', '.join(self.reverse)} reversed"] if self.reverse else []
         if self.vignettes:
             parts.append(f"vignettes {', '.join(self.vignettes)} ({self.vignette_scale} scale)")
         if terms := " + ".join(map(str, self.thresholds + self.cut_groups)):
@@ -263,8 +292,8 @@ def _questions(
     if vignettes is None:
         if len(answers) > 1:
             raise ModelError(
-                f"The formula has several answers ({listing(answers)}). Fit each alone; or "
-                "stack them in one column and add (1 | respondent); or, with vignettes, use Chopit."
+                f"The formula has several answers ({listing(answers)}). Fit each alone; or, if "
+                "they measure one trait, use Graded; or, with vignettes, use Chopit."
             )
         return {answers[0]: Question("self", answers[0], upper)}
     if not (names := tuple(vignettes)):

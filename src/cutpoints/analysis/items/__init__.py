@@ -1,0 +1,1 @@
+"""Analyses of items that measure one trait."""
