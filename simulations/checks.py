@@ -64,6 +64,10 @@ def parameters(trial: Trial) -> Outcomes:
     truth = trial.truth.parameters(trial.people)
     if trial.scenario.model.get("vignette_scale") == "fixed":
         del truth["vignette_scale"]
+    truth.pop(trial.scenario.model.get("offset", ""), None)
+    if name := trial.scenario.model.get("first_cut", "").strip("~ "):
+        first, *_ = (truth.pop(label) for label in [*truth] if label.endswith(f"]:{name}"))
+        truth[f"threshold[all]:{name}"] = first
     yield from intervals(trial.result.tidy(), truth)
 
 
@@ -244,6 +248,20 @@ def reporting(trial: Trial) -> Outcomes:
 def assumptions(trial: Trial) -> Outcomes:
     """`test_assumptions()`: the score tests of RC, VE and both, in `own_model`"""
     yield from tests(trial.result.test_assumptions().own_model)
+
+
+@check
+def breakdown(trial: Trial) -> Outcomes:
+    """Whether their `breakdown` by vignette and term flags any row"""
+    yield "any", test(trial.result.test_assumptions().breakdown["p_adjusted"].min())
+
+
+@check
+def sensitivity(trial: Trial) -> Outcomes:
+    """`sensitivity()` to each choice of vignettes, after adding the violation that all share"""
+    shared = trial.truth.vignette_shifts.get("v1", 0.0)
+    table = trial.result.sensitivity("female").tidy()[["estimate", "low", "high"]] + shared
+    yield from intervals(table, dict.fromkeys(table.index, trial.truth.coef["female"]))
 
 
 @check

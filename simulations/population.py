@@ -171,8 +171,11 @@ class Population:
             found[f"sd({name})"] = np.hypot(groups.sd, moved) / unit
             if groups.slope:
                 found[f"sd({name}):{groups.slope}"] = groups.slope_sd / unit
-        found |= {f"vignette[{name}]": mean - origin for name, mean in self.vignettes.items()}
-        return found | ({"vignette_scale": self.vignette_scale} if self.vignettes else {})
+        found |= {
+            f"vignette[{name}]": (mean - origin) / unit for name, mean in self.vignettes.items()
+        }
+        found |= {f"vignette[{name}]:female": d / unit for name, d in self.vignette_shifts.items()}
+        return found | ({"vignette_scale": self.vignette_scale / unit} if self.vignettes else {})
 
     def _where_reported(self, slopes: Mapping[str, float], people: People) -> float:
         """Return `linear` at zero, or at the survey's means if zero is over 4 sds from them."""

@@ -36,6 +36,8 @@ CHOPIT = replace(
     vignettes={"v1": -0.6, "v2": 0.5},
     vignette_scale=0.8,
 )
+THREE = replace(CHOPIT, vignettes={"v1": -0.6, "v2": 0.0, "v3": 0.5})
+EXTREME = replace(CHOPIT, vignettes={"v1": -2, "v2": 0, "v3": 2})
 AMENDED = replace(CHOPIT, form="amended", vignette_scale=1.0)
 VIGNETTE_TERMS = "age + female + region"
 DESIGN = {"weights": "weight", "cluster": "cluster", "strata": "stratum"}
@@ -187,15 +189,34 @@ SECTIONS = {
                  {"form": "amended", "vignette_scale": "fixed"}, may_withhold="greene"),
         Scenario("CHOPIT, vignettes put to 30%", replace(CHOPIT, n=1000, asked=0.3), VIGNETTE_TERMS,
                  ("parameters", "gaps", "assumptions"), 200),
-        Scenario("CHOPIT, extreme vignettes",
-                 replace(CHOPIT, vignettes={"v1": -2, "v2": 0, "v3": 2}),
-                 "age + female", ("parameters", "assumptions"), 200),
+        Scenario("CHOPIT, extreme vignettes", EXTREME, "age + female",
+                 ("parameters", "assumptions", "breakdown"), 200),
         Scenario("CHOPIT, a region skips an answer",
                  replace(CHOPIT, thresholds={**CHOPIT.thresholds, "region[T.c]": (0, 0, -30)}),
                  VIGNETTE_TERMS, ("assumptions",), 150),
         Scenario("CHOPIT, weights, 25 clusters", replace(CHOPIT, clusters=25, informative=True),
                  VIGNETTE_TERMS, ("parameters", "gaps", "reporting", "assumptions"), 300,
                  {"weights": "weight", "cluster": "cluster"}),
+        Scenario("CHOPIT, weights, extreme vignettes", replace(EXTREME, n=1200, informative=True),
+                 "age + female", ("assumptions", "breakdown"), 300, {"weights": "weight"}),
+        Scenario("CHOPIT, one vignette read differently",
+                 replace(THREE, vignette_shifts={"v2": 0.5}), "age + female",
+                 ("parameters", "assumptions", "breakdown"), 200,
+                 {"vignette_means": {"v2": "~ female"}}),
+        Scenario("CHOPIT, a known violation in every vignette",
+                 replace(THREE, vignette_shifts=dict.fromkeys(THREE.vignettes, 0.3)),
+                 "age + female", ("sensitivity", "breakdown"), 150),
+        Scenario("CHOPIT, a scale and a common shift",
+                 replace(THREE, scale={"female": 0.3},
+                         thresholds={"female": (0.3, 0.15, 0), "age": (0.008, 0, 0)}),
+                 "age + female", ("parameters", "assumptions"), 200,
+                 {"scale": "~ female", "first_cut": "~ age"}),
+        Scenario("CHOPIT, even spacing and an offset",
+                 replace(THREE, coef={"female": 0.4, "x1": 1.0},
+                         shares=(0.158655, 0.341345, 0.341345, 0.158655),
+                         thresholds={"female": (0.3, 0.15, 0.15)}),
+                 "female", ("parameters", "assumptions"), 200,
+                 {"spacing": "equidistant", "offset": "x1"}),
         Scenario("CHOPIT posterior, n = 300", replace(CHOPIT, n=300), "age + female",
                  ("parameters", "gaps"), 120, sample={}),
     ],
@@ -204,7 +225,7 @@ SECTIONS = {
                  ("parameters",), 100, wrong=True),
         Scenario("A scale by sex ignored", SCALED, USUAL, ("parallel", "brant"), 100, wrong=True),
         *(Scenario(name, replace(AMENDED, n=1000, **fault), "age + female",
-                   ("assumptions", "greene"), 100, wrong=True)
+                   ("assumptions", "breakdown", "greene"), 100, wrong=True)
           for name, fault in {
               "RC fails: women's vignette cut points 28% wider": {"vignette_stretch": 1.28},
               "VE fails: women see one vignette 0.3 higher": {"vignette_shifts": {"v1": 0.3}},
