@@ -149,7 +149,7 @@ class Modelling:
         if self.vignettes:
             return
         refuse(
-            given(self, "vignette_means", "first_cut", "vignette_scale"),
+            given(self, "vignette_means", "first_cut", "vignette_scale", "person_shift"),
             "applies only with --vignettes",
         )
         if self.thresholds is None:
@@ -214,7 +214,9 @@ class Estimation:
         if self.robust:
             refuse(given(self, "no_robust"), "cannot be combined with --robust")
         if self.bayes:
-            fitting = given(self, "robust", "no_robust", "no_small_sample", "bias_reduction", "quadrature")
+            fitting = given(
+                self, "robust", "no_robust", "no_small_sample", "bias_reduction", "quadrature"
+            )
             refuse(fitting, "does not apply with --bayes")
             return
         sampling = given(

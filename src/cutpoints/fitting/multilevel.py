@@ -159,11 +159,11 @@ def _first_information(
     most = int(np.argmax([len(group.groups) for group in groups]))
     step = min(likelihood.rows // _ROWS_TO_START, len(groups[most].groups) // _GROUPS_TO_START)
     if step < 2:
-        return function.derivatives(theta).information
+        return function.rough_information(theta)
     chosen = problem.members[most] % step == 0
     questions = (q.take(np.flatnonzero(chosen[q.respondents])) for q in likelihood.questions)
     some = integrated(problem, replace(likelihood, questions=tuple(filter(len, questions))))
-    return DenseInformation(step * some.derivatives(theta).information.dense())
+    return DenseInformation(step * some.rough_information(theta).dense())
 
 
 def _checked_maximum(

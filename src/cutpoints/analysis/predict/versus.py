@@ -291,7 +291,7 @@ def _latent_higher(predictive: Predictive, theta: Array) -> Array:
     if link is CAUCHIT:  # A difference of Cauchy errors is Cauchy, with the scales added.
         wide, errors, weights = wide + narrow, np.zeros(1), np.ones(1)
     z = (gap - narrow * errors) / wide
-    ratio = np.hypot(*_split(predictive.group_sd(theta)))[..., None] / wide
+    ratio = np.hypot(*_split(predictive.of_latent().group_sd(theta)))[..., None] / wide
     nodes = predictive.nodes(ratio)
     above = sum(share * (link.mirror.cdf(z + ratio * node) @ weights) for node, share in nodes)
     return np.where(swapped[..., 0], 1 - above, above)

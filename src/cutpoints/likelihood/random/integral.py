@@ -4,12 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from cutpoints.likelihood.bounds import add_totals, row_gradients
+from cutpoints.likelihood.bounds import MOST_DENSE, add_totals, row_gradients
 from cutpoints.likelihood.columns import Matrix, summed_by
-from cutpoints.likelihood.information import DenseInformation
+from cutpoints.likelihood.information import DenseInformation, Information
 from cutpoints.likelihood.kernel import Derivatives, Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.laplace import laplace
+from cutpoints.likelihood.random.louis import louis_information
 from cutpoints.likelihood.random.modes import ConditionalModes, find_modes
 from cutpoints.likelihood.random.pattern import Pattern
 from cutpoints.likelihood.random.propagation import Propagation
@@ -18,6 +19,7 @@ from cutpoints.likelihood.random.rows import GroupedRows, RowGradient
 from cutpoints.likelihood.thresholds import Rate
 
 _STEP = 4e-6
+_NODES_FOR_LOUIS, _SMALL_GROUP = 7, 12
 _MOST_IN_A_LEVEL, _MOST_IN_ALL = 3, 4  # The cost of quadrature is the product of the nodes.
 
 
@@ -80,14 +82,34 @@ class Integrated:
         return value + integral + self.correction + tilted @ theta, gradient + 2 * tilted
 
     def derivatives(self, theta: Array) -> Derivatives:
-        """Add the information, from a difference of the exact gradient in each parameter."""
+        """Add the information: Louis's, or a difference of the exact gradient in each parameter."""
         value, gradient = self.value_and_gradient(theta)
+        if np.isfinite(value) and self._suits_louis and self.nodes[0] >= _NODES_FOR_LOUIS:
+            return Derivatives(value, gradient, self._by_louis(theta, self.nodes[0]))
         centre, slopes = self._last_modes, np.zeros((len(theta), len(theta)))
         for place, step in enumerate(_STEP * np.eye(len(theta)) if np.isfinite(value) else ()):
             moved = self.value_and_gradient(theta + step, recentre=False)[1]
             slopes[place] = (moved - gradient) / _STEP
             self._last_modes = centre
         return Derivatives(value, gradient, DenseInformation(-(slopes + slopes.T) / 2))
+
+    def rough_information(self, theta: Array) -> Information:
+        """Return a curvature that is good enough to start a search."""
+        if self._suits_louis and self.modes(theta) is not None:
+            return self._by_louis(theta, 3)
+        return self.derivatives(theta).information
+
+    @property
+    def _suits_louis(self) -> bool:
+        rows = self.rows
+        small = np.sum(np.broadcast_to(rows.weights, len(rows))) <= _SMALL_GROUP * rows.main.count
+        return rows.scalar and small and rows.link.log_concave and self.others.size <= MOST_DENSE
+
+    def _by_louis(self, theta: Array, nodes: int) -> Information:
+        modes = self.modes(theta)
+        assert modes is not None, "called only where they have just been found"
+        own = louis_information(self.rows, modes, theta, nodes)
+        return DenseInformation(own + self.others.derivatives(theta).information.dense())
 
     def mode_slopes(self, theta: Array) -> tuple[ConditionalModes, Array]:
         """Return the modes and their derivatives, (effect, parameter)."""

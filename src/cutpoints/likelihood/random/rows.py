@@ -112,7 +112,7 @@ class GroupedRows:
     ) -> None:
         by_question = [replace(likelihood, questions=(q,)).blocks for q in likelihood.questions]
         self.blocks = [block for blocks in by_question for block in blocks]
-        self._block_questions = [k for k, blocks in enumerate(by_question) for _ in blocks]
+        self.block_questions = [k for k, blocks in enumerate(by_question) for _ in blocks]
         self.link = self.blocks[0].equation.link
         respondents = np.concatenate([block.respondents for block in self.blocks])
         ranked = sorted(range(len(terms)), key=lambda k: (-terms[k].count, -terms[k].width))
@@ -124,7 +124,7 @@ class GroupedRows:
             ranked.sort(key=lambda k: -terms[k].count * terms[k].width)
         self._order = np.argsort(terms[ranked[0]].members[respondents], kind="stable")
         respondents = respondents[self._order]
-        self._questions = np.repeat(self._block_questions, list(map(len, self.blocks)))[self._order]
+        self._questions = np.repeat(self.block_questions, list(map(len, self.blocks)))[self._order]
         self.terms = [
             replace(
                 term,
@@ -250,7 +250,7 @@ class GroupedRows:
         columns = columns.take(self._unsorted, axis=1)
         wheres = [
             np.concatenate([np.r_[term.moves[question].where] for term in self.terms])
-            for question in self._block_questions
+            for question in self.block_questions
         ]
         return [
             [
@@ -259,6 +259,11 @@ class GroupedRows:
             ]
             for block, rows, where in zip(self.blocks, self._block_rows, wheres, strict=True)
         ]
+
+    def by_block(self, values: Array) -> list[Array]:
+        """Return a value of each row in the order of the blocks, a piece for each."""
+        unsorted = values.take(self._unsorted)
+        return [unsorted[rows] for rows in self._block_rows]
 
     def chunks(self, most_rows: int) -> list[tuple[slice, Array, Array, Array]]:
         """Cut the rows between main groups: (rows, groups, where each starts, each row's group)."""
