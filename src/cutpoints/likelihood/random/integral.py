@@ -103,7 +103,8 @@ class Integrated:
     def _suits_louis(self) -> bool:
         rows = self.rows
         small = np.sum(np.broadcast_to(rows.weights, len(rows))) <= _SMALL_GROUP * rows.main.count
-        return rows.scalar and small and rows.link.log_concave and self.others.size <= MOST_DENSE
+        one_effect = rows.scalar and len(rows.main.roots) == 1
+        return one_effect and small and rows.link.log_concave and self.others.size <= MOST_DENSE
 
     def _by_louis(self, theta: Array, nodes: int) -> Information:
         modes = self.modes(theta)
