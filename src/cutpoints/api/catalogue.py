@@ -96,6 +96,7 @@ CATALOGUE = {
     "choose_vignettes": Analysis(
         (FIT, VIGNETTES, ROWS), f"choose-vignettes max_size null {_SCORING}"
     ),
+    "sensitivity": Analysis((FIT, VIGNETTES, ROWS), "sensitivity sensitivity! confidence"),
     "test_reporting": Analysis((FIT, THRESHOLDS), "reporting", {FIT: "the intervals in tidy()"}),
     "naive": Analysis((THRESHOLDS, ROWS), "naive confidence"),
     "adjusted_shares": Analysis((THRESHOLDS, ROWS), "adjusted by! reference confidence question"),
@@ -130,5 +131,6 @@ CATALOGUE = {
     "plot.groups": Analysis((GROUPS,)),
     "plot.thresholds": Analysis((THRESHOLDS,)),
     "plot.vignettes": Analysis((VIGNETTES, ROWS), descriptive=True),
+    "plot.sensitivity": Analysis((FIT, VIGNETTES, ROWS)),
     "plot.adjusted": Analysis((THRESHOLDS, ROWS)),
 }

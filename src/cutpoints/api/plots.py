@@ -39,4 +39,5 @@ class ResultPlots:
     autocorrelation = method(parameters.autocorrelation)
     thresholds = method(reporting_style.thresholds)
     vignettes = method(reporting_style.vignettes)
+    sensitivity = method(reporting_style.sensitivity)
     adjusted = method(reporting_style.adjusted)

@@ -309,6 +309,7 @@ class Fit(Result):
     test_reporting = method(vignettes.test_reporting)
     test_assumptions = method(vignettes.test_assumptions)
     choose_vignettes = method(vignettes.choose_vignettes)
+    sensitivity = method(vignettes.sensitivity)
     health_index = method(adjusting.health_index)
     test_variances = method(groups.test_variances)
 

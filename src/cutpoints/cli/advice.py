@@ -21,6 +21,7 @@ _PHRASES = {
     "subset=": "--where",
     "tidy()": "--json",
     "contrast()": "--contrast",
+    "sensitivity()": "--sensitivity",
     "model.sample()": "--bayes",
     "model.fit()": "a fit without --bayes",
     "Chopit": "--vignettes",
@@ -35,7 +36,8 @@ _LIST = rf"\[{_ITEM}(?:, {_ITEM})*\]"
 _PYTHON = (
     rf"(?<![\w.])(?:(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})(?![\w(])"
     rf"|(?P<option>{'|'.join(_OPTIONS)})="
-    rf"(?:(?P<value>{_ITEM}|{_LIST}|\{{(?:{_TEXT}): {_LIST}\}})|(?![^\s.,;:)])))"
+    rf"(?:(?P<value>{_ITEM}|{_LIST}|\{{(?:{_TEXT}): (?:{_LIST}|{_TEXT})\}})"
+    r"|(?![^\s.,;:)])))"
 )
 # Quoted text (which may hold an apostrophe), a flag with its value, and a formula's function.
 _THEIRS = r"(?<!\w)'.*?'(?!\w)|`[^`]*`|--[\w-]+ [^\s)]+|\w\([^()]+\)"
@@ -96,6 +98,8 @@ def _respelt(match: re.Match) -> str:
     )
     if value is True:
         return flag
+    if match["option"] == "vignette_means":
+        value = " ".join(*value.items())
     typed = _typed(value) if isinstance(value, list | dict) else str(value)
     # Double quotes keep "Don't know" legible, if the shell would expand nothing within them.
     legible = "'" in typed and set(typed).isdisjoint('"$`!')

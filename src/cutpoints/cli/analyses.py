@@ -67,6 +67,7 @@ _IN_PYTHON = {
     "bins": "groups",
     "compare": "scale",
     "pairwise": "factor",
+    "sensitivity": "term",
 }
 _Two = Annotated[list[str] | None, Parameter(consume_multiple=True, metavar="A B")]
 
@@ -85,7 +86,7 @@ class Showing:
         - Tests: terms, hypothesis, pairwise, brant, parallel, scale
         - Fit: convergence, goodness, r2, classification, check, loo
         - Reporting style: reporting, naive, adjusted, gap, health
-        - Vignettes: assumptions, choose-vignettes, order, ranks
+        - Vignettes: assumptions, choose-vignettes, sensitivity, order, ranks
         - Multilevel: groups, icc, variances
     versus
         Compare two people, each like age=30,gender=male.
@@ -136,6 +137,8 @@ class Showing:
         For the same two. By default auto, which simulates if some answers are rare.
     null
         For choose-vignettes: which tests to make. By default own_model.
+    sensitivity
+        A coefficient to refit with each vignette alone and left out, such as "country[T.north]".
     max_size
         For choose-vignettes: the most vignettes in a subset.
     reference
@@ -171,6 +174,7 @@ class Showing:
     information: choices.Information | None = None
     p_values: choices.PValues | None = None
     null: choices.Null | None = None
+    sensitivity: Annotated[str | None, Parameter(metavar="TERM")] = None
     max_size: int | None = None
     reference: Label = None
     kind: choices.RankKind | None = None
@@ -193,7 +197,9 @@ class Plan:
         options = _parsed(showing, list(columns))
         shown = [name.lower() for name in lists.items("--show", showing.show) or []]
         implied = [
-            name for name in ("versus", "contrast", "hypothesis", "pairwise") if name in options
+            name
+            for name in ("versus", "contrast", "hypothesis", "pairwise", "sensitivity")
+            if name in options
         ]
         names = tuple(dict.fromkeys([*shown, *implied]))
         for name in names:

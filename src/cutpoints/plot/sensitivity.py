@@ -9,7 +9,7 @@ from cutpoints.plot.drawing import canvas, lettering
 from cutpoints.plot.drawing.colours import FAINT, INK, MUTED, group_colours
 
 
-def sensitivity_forest(found: Sensitivity, ax: Axes | None) -> Axes:
+def sensitivity_forest(found: Sensitivity, ax: Axes | None = None) -> Axes:
     """Draw the intervals, over a band as wide as the vignettes' disagreement."""
     table = found.tidy()[["estimate", "low", "high"]]
     whole, shift = table.loc[EVERY], found.tipping_point

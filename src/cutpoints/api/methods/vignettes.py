@@ -6,6 +6,7 @@ from cutpoints import choices
 from cutpoints.analysis.vignettes.assumptions.assumptions import AssumptionTests, assess_assumptions
 from cutpoints.analysis.vignettes.assumptions.reporting import ReportingTests, reporting_tests
 from cutpoints.analysis.vignettes.assumptions.score_tests import Options
+from cutpoints.analysis.vignettes.assumptions.sensitivity import Sensitivity, sensitivity_of
 from cutpoints.analysis.vignettes.assumptions.subsets import VignetteChoice, compare_subsets
 from cutpoints.analysis.vignettes.ranks import VignetteOrder
 from cutpoints.analysis.vignettes.ranks.entropy import model_order, model_ranking
@@ -43,7 +44,8 @@ def test_assumptions(
     """Test response consistency (RC), vignette equivalence (VE) and both together.
 
     The result has the tables `own_model`, whose null is this fit, and `greene`, whose
-    null is the amended form at vignette scale 1, and prints a verdict. Under a survey
+    null is the amended form at vignette scale 1, and prints a verdict. `breakdown` has the
+    tests by vignette and by term, with p-values that allow for their number. Under a survey
     design or `robust=True`, variances come from the sampling units.
 
     Parameters
@@ -83,8 +85,8 @@ def choose_vignettes(
 ) -> VignetteChoice:
     """Test every subset of the vignettes on this fit's respondents, and recommend one.
 
-    The result's `recommended` names the largest subset that the joint test does not reject, or is
-    None.
+    The result's `recommended` names the largest subset of two or more that the joint test does not
+    reject, or is None. Its `estimates` are the coefficients under each subset.
 
     Parameters
     ----------
@@ -111,6 +113,37 @@ def choose_vignettes(
     """
     options = Options.checked(maximum, information, p_values, seed)
     return compare_subsets(maximum, options, null, max_size)
+
+
+def sensitivity(maximum: MLEstimate, term: str, *, level: float = 0.95) -> Sensitivity:
+    """Show how far a coefficient rests on the vignettes.
+
+    It is refitted with each vignette alone and with each left out. The result also gives the
+    violation of equivalence that would overturn it if all vignettes shared it, which no test can
+    detect, beside how much they disagree among themselves. `plot.sensitivity` draws it.
+
+    Parameters
+    ----------
+    term
+        A coefficient of the mean that is also among the threshold covariates.
+    level
+        The coverage of the intervals.
+
+    Returns
+    -------
+    Sensitivity
+
+    References
+    ----------
+    King, Murray, Salomon and Tandon (2004). Enhancing the validity and cross-cultural comparability
+    of measurement in survey research. American Political Science Review 98, 191-207.
+
+    Examples
+    --------
+    >>> list(chopit.sensitivity("sex[T.male]").tidy().index)
+    ['all', 'only mild', 'only severe']
+    """
+    return sensitivity_of(maximum, term, level)
 
 
 def vignette_order(estimate: Estimate, vignettes: Sequence[str] | None = None) -> VignetteOrder:

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 from cutpoints.analysis.vignettes.adjusted import tables
 from cutpoints.analysis.vignettes.adjusted.rulers import rulers
 from cutpoints.analysis.vignettes.adjusted.scenarios import scenarios, threshold_variables
+from cutpoints.analysis.vignettes.assumptions.sensitivity import sensitivity_of
 from cutpoints.choices import Adjustment
 from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
+from cutpoints.estimates.maximum import MLEstimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,6 +72,31 @@ def vignettes(estimate: Estimate, by: By | None = None, *, ax: "Axes | None" = N
     from cutpoints.plot.vignette_bars import explained_bars
 
     return explained_bars(tables.vignette_answers(estimate, by), ax)
+
+
+def sensitivity(
+    maximum: MLEstimate, term: str, *, level: float = 0.95, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw a coefficient under each choice of vignettes, and under a violation that all share.
+
+    Parameters
+    ----------
+    term, level
+        As in `Fit.sensitivity`.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = chopit.plot.sensitivity("sex")
+    """
+    from cutpoints.plot.sensitivity import sensitivity_forest
+
+    return sensitivity_forest(sensitivity_of(maximum, term, level), ax)
 
 
 def adjusted(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cutpoints.analysis.vignettes.adjusted.naive import compare_with_naive, naive_estimate
+from cutpoints.analysis.vignettes.assumptions.sensitivity import most_adjusted
 from cutpoints.api.methods import adjusting, vignettes
 from cutpoints.display import Heading
 from cutpoints.estimates.draws import Draws
@@ -61,6 +62,8 @@ def reporting_section(fitted: FittedModel) -> Section:
         section.check("Tests of the vignettes' assumptions", question, _assumptions, fitted)
     if len(spec.vignettes) > 1 and not spec.multilevel:
         section.add("Choosing vignettes", _choice, fitted)
+    if spec.vignettes:
+        section.add("Sensitivity to the vignettes", _sensitivity, fitted)
     return section
 
 
@@ -149,6 +152,18 @@ def _assumptions(fitted: FittedModel, question: str) -> Iterator[Part]:
         "Vignette equivalence (VE) means that everyone sees the same level in a vignette."
     )
     yield from (*untitled(tests.blocks()), *_source(fitted))
+
+
+def _sensitivity(fitted: FittedModel) -> Iterator[Part]:
+    from cutpoints.plot.sensitivity import sensitivity_forest
+
+    fitted.afford("sensitivity()", 2 * len(fitted.problem.spec.vignettes))
+    if (term := most_adjusted(fitted.maximum)) is None:
+        return
+    found = vignettes.sensitivity(fitted.maximum, term)
+    yield from (*found.blocks(), *_source(fitted))
+    caption = "This is the predictor whose cut points differ most clearly."
+    yield picture("Sensitivity to the vignettes", caption, sensitivity_forest, found)
 
 
 def _choice(fitted: FittedModel) -> Iterator[Part]:

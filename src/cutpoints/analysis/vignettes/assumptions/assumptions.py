@@ -17,7 +17,7 @@ from cutpoints.analysis.vignettes.assumptions.score_tests import (
 )
 from cutpoints.analysis.vignettes.assumptions.verdict import verdict
 from cutpoints.display import Block, Heading, Printable
-from cutpoints.errors import ModelError, listing
+from cutpoints.errors import listing
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.maximum_likelihood import crossing_notes
 
@@ -51,10 +51,8 @@ class AssumptionTests(Printable):
     @property
     def breakdown(self) -> pd.DataFrame:
         """The verdict's tests by `vignette`, by `term` and by both; `p_adjusted` allows for all."""
-        trusted = self._trusted
-        if trusted.breakdown is None:
-            raise ModelError(f"There are no tests to break down. {trusted.obstacle}")
-        return trusted.breakdown.copy()
+        table = self._trusted.breakdown
+        return pd.DataFrame() if table is None else table.copy()
 
     @property
     def _trusted(self) -> ScoreTests:

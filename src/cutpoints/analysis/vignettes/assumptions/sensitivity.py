@@ -108,10 +108,16 @@ def sensitivity_of(maximum: MLEstimate, term: str, level: float) -> Sensitivity:
     )
 
 
-def adjusted_coefficients(maximum: MLEstimate) -> list[str]:
-    """Return the coefficients that the vignettes tell from a shift of the cut points."""
-    designs = maximum.problem.designs
-    return [name for name in designs.mean.names if name in designs.thresholds.names]
+def most_adjusted(maximum: MLEstimate) -> str | None:
+    """Return the coefficient whose column most clearly shifts the cut points, if any does."""
+    layout, cuts, point = maximum.layout, maximum.layout.cut_layout(), maximum.point
+    ratios = np.empty(layout.size)
+    with np.errstate(all="ignore"):
+        ratios[layout.positions] = np.nan_to_num(abs(point.estimate / point.se))
+    names = cuts.design.names + cuts.common.names
+    shifts = dict(zip(names, ratios[np.r_[cuts.table[0, 1:], cuts.common_where]], strict=True))
+    both = [name for name in layout.designs.mean.names if name in shifts]
+    return max(both, key=shifts.__getitem__, default=None)
 
 
 def _coefficient(maximum: MLEstimate, term: str) -> str:
@@ -123,7 +129,7 @@ def _coefficient(maximum: MLEstimate, term: str) -> str:
         raise ModelError(f"The mean has no coefficient '{term}'. {hint}")
     if len(labels) > 1:
         raise ModelError(f"'{term}' has several coefficients. Name one of {listing(labels)}.")
-    if (label := labels[0]) not in adjusted_coefficients(maximum):
+    if (label := labels[0]) not in cuts.covariates.names:
         raise ModelError(
             f"'{label}' is not among the threshold covariates, so the vignettes do not adjust it. "
             "Add it to thresholds=."
