@@ -68,7 +68,7 @@ class Shares(Printable):
         table = pd.DataFrame(rows, pd.Index(list(self._samples), name="item"), GroupTest._fields)
         by = " and ".join(str(self.answers.labels.column(name)) for name in index.names[1:])
         findings = Findings(
-            f"Do the answers differ by {by}?",
+            f"Differences by {by}",
             f"Tests of equal {'shares of every answer' if scores is None else self._subject}.",
             table,
             assumption_verdict(table, "equal groups", "The groups differ on {}."),
