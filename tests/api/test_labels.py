@@ -52,7 +52,7 @@ def test_numbers_keep_their_names_and_the_table_its_own_labels():
         (lambda: CHOPIT.ranks().distribution("q9"), "below Moses"),
         (CHOPIT.vignette_order, "Moses"),
         (lambda: cp.shares(DATA, "q1", ["q7", "q9"], labels=LABELS), "Legal, China"),
-        (lambda: cp.shares(DATA, "q1", at_least=7002, labels=LABELS), "at least Some"),
+        (lambda: cp.shares(DATA, "q1", at_least=7002, labels=LABELS), "Some or Lots"),
         (lambda: cp.shares(DATA, "q1", "q7", labels=LABELS).test(), "Say in government"),
     ],
 )

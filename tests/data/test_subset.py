@@ -65,7 +65,7 @@ def test_a_list_of_codes_applies_to_the_answers():
 
 def test_an_undeclared_code_does_not_slip_in():
     data = pd.DataFrame({"age": [*range(20, 80), 999, 999]})
-    with pytest.raises(cp.DataError, match=r"2 rows .* missing=\{'age': \[999\]\}"):
+    with pytest.raises(cp.DataError, match=r"2 rows .*missing=\{'age': \[999\]\}"):
         subset_rows(data, "age >= 65", None, [])
     assert subset_rows(data, "age < 65", None, []).sum() == 45
     assert subset_rows(data, "age >= 65 and age != 999", None, []).sum() == 15

@@ -98,21 +98,20 @@ def coding_for(data: Any, questions: Sequence[str], coding: Coding) -> dict[str,
     return options
 
 
-def _labels(texts: list[str], data: Any) -> dict[str, tuple]:
+def _labels(texts: list[str], data: Any) -> dict[str, Any]:
     found = lists.by_name("--labels", lists.with_names_whole(texts, data.columns))
     if None in found:
         raise UsageError(f"--labels needs COLUMN=TEXT or COLUMN:CODE=TEXT, not '{found[None][0]}'.")
-    names: dict[str, list[str]] = {}
+    names: dict[str, str] = {}
     codes: dict[str, dict[str, str]] = {}
     for target, words in found.items():
         name, _, code = str(target).rpartition(":")
         if name and target not in data.columns:
             codes.setdefault(columns.one(name, data), {})[code] = ", ".join(words)
         else:
-            names[columns.one(str(target), data)] = [", ".join(words)]
-    return {
-        name: (*names.get(name, ()), *filter(None, [codes.get(name)])) for name in names | codes
-    }
+            names[columns.one(str(target), data)] = ", ".join(words)
+    both = {name: (names[name], codes[name]) for name in names.keys() & codes.keys()}
+    return {**names, **codes, **both}
 
 
 def _levels(texts: list[str], questions: Collection[str]) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ class Shares(Printable):
         by = " and ".join(str(self.answers.labels.column(name)) for name in index.names[1:])
         findings = Findings(
             f"Differences by {by}",
-            f"Tests of equal {'shares of every answer' if scores is None else self._subject}.",
+            f"Tests that groups have the same {'shares' if scores is None else self._subject}.",
             table,
             assumption_verdict(table, "equal groups", "The groups differ on {}."),
         )
@@ -91,7 +92,10 @@ class Shares(Printable):
     @property
     def _subject(self) -> str:
         assert self._scores is not None
-        return f"share {self._scores.name}" if self._scores.is_share else self._scores.name
+        if not self._scores.is_share:
+            return self._scores.name
+        counted = compress(self.answers.labelled().totals, self._scores.values)
+        return f"share who answered {' or '.join(map(str, counted))}"
 
     def _table(self, answers: AnswerShares) -> pd.DataFrame:
         index, scores = answers.totals.index, self._scores

@@ -39,7 +39,7 @@ def with_labels(frame: pd.DataFrame, given: Any) -> pd.DataFrame:
     codes = dict(frame.attrs.get("code_labels", {}))
     for pattern, entry in given.items():
         for series in (column(frame, name) for name in select_columns(frame, [pattern])):
-            for part in entry if isinstance(entry, tuple | list) else [entry]:
+            for part in entry if _is_pair(entry) else [entry]:
                 if isinstance(part, str):
                     texts[series.name] = labels.tidy(part)
                 elif isinstance(part, Mapping):
@@ -52,6 +52,10 @@ def with_labels(frame: pd.DataFrame, given: Any) -> pd.DataFrame:
     frame = frame.copy(deep=False)
     frame.attrs = {**frame.attrs, "labels": texts, "code_labels": codes}
     return frame
+
+
+def _is_pair(entry: Any) -> bool:
+    return isinstance(entry, tuple | list) and len(entry) == 2 and isinstance(entry[1], Mapping)
 
 
 def _code_labels(series: pd.Series, given: Mapping) -> dict[Key, str]:
@@ -239,6 +243,7 @@ class Labels:
             r"| (?P<code>-?\d+)(?![\w%]|\.\d))"
             rf"|(?P<lead>\b(?:of|on|in|to|by|with|against) )(?P<object>{names})"
             r"(?=$|[,.:](?!\w)| \(| (?:among|has|in)\b)"
+            rf"|(?<![\w(])(?=[^\W\d]\w*[\d_])(?P<bare>{names})(?!\w)"  # Q3_1 is no English word.
         )
 
     def _mentioned(self, found: re.Match[str]) -> str:
@@ -246,9 +251,11 @@ class Labels:
             return f"'{self.brief(found['quoted'])}'"
         if quoted := found["quoted"]:
             whole = self._piece.match(quoted) or "[" in quoted
+            if " " in quoted and "[" not in quoted:
+                return f"'{self.prose(quoted)}'"
             return f"'{self.term(quoted) if whole else quoted}'"
-        if found["object"]:
-            return found["lead"] + self.brief(found["object"])
+        if name := found["object"] or found["bare"]:
+            return (found["lead"] or "") + self.brief(name)
         name, brief = found["name"], self.brief(found["name"])
         if found["value"]:
             return f"{brief} = {self.level(name, found['value'])}"

@@ -19,6 +19,7 @@ from cutpoints.choices import ShareOut
 from cutpoints.data.cases import Sampling
 from cutpoints.data.formula import Terms, parse_terms
 from cutpoints.data.groups import By, column_names, group_rows
+from cutpoints.data.view.labelling import labelled
 from cutpoints.display import Block, Heading, Printable, percent
 from cutpoints.errors import CutpointsError, DataError, ModelError, check_choice, listing
 from cutpoints.progress import progress
@@ -110,7 +111,7 @@ class Ranks(Printable):
         shares, counted = ranks._shares(groups, method, terms)
         name = None if by is None else ", ".join(map(str, column_names(by)))
         index = groups.categories.rename(name)
-        return RankDistribution(
+        found = RankDistribution(
             shares=pd.DataFrame(shares, index, pd.RangeIndex(1, shares.shape[1] + 1, name="rank")),
             respondents=pd.Series(counted, index, name="n"),
             meanings=self.meanings,
@@ -118,6 +119,7 @@ class Ranks(Printable):
             title=self._title(),
             notes=notes,
         )
+        return labelled(found, self.respondents.labels(() if by is None else column_names(by)))
 
     def groups(self, by: By | None) -> pd.Categorical:
         """Return the group of each row of `intervals`; without `by`, one group called "all".

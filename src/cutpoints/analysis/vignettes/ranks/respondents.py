@@ -10,6 +10,7 @@ from cutpoints.data.answers import code_answers
 from cutpoints.data.cases import Cases, Sampling
 from cutpoints.data.frames import as_frame
 from cutpoints.data.missing import missing_for
+from cutpoints.data.view.labelling import Labels
 from cutpoints.data.weights import Weights
 from cutpoints.errors import DataError, ModelError, listing, suggestion
 from cutpoints.likelihood.selection import distinct_rows
@@ -25,6 +26,11 @@ class Respondents(Cases):
     levels: tuple
     codes: dict[str, np.ndarray]
     missing: Any
+    outside: int = 0  # rows that are not in a model's subset
+
+    def labels(self, by: Sequence[str] = ()) -> Labels:
+        """Return the labels of the questions, and of the grouping columns."""
+        return Labels.of(self.source, [*self.columns, *by], question=self.columns[0], by=tuple(by))
 
     def only(self, kept: np.ndarray) -> "Respondents":
         """Keep the respondents who are marked."""
@@ -44,10 +50,10 @@ class Respondents(Cases):
         text, names = f"{self.nobs:,} respondents", self.sampling.names
         if "weights" in names:
             text += f", weighted by {names['weights']}"
-        if dropped := self.total_rows - len(self):
+        if dropped := self.total_rows - self.outside - len(self):
             cause = "a missing value" + " or no weight" * (self.weighting.values is not None)
             text += f"; {dropped:,} row{'s' * (dropped != 1)} left out for {cause}"
-        return f"{text}. Answers: {' < '.join(map(str, self.levels))}."
+        return f"{text}. Answers: {' < '.join(map(str, map(self.labels().answer, self.levels)))}."
 
 
 def complete_respondents(
@@ -88,7 +94,14 @@ def model_respondents(problem: Problem, questions: Sequence[str]) -> Respondents
     codes = {name: data.answers[name].astype(np.int8) for name in questions}
     levels = data.levels[spec.answer]
     everyone = Respondents(
-        data.source, data.rows, data.sampling, tuple(codes), levels, codes, spec.missing
+        data.source,
+        data.rows,
+        data.sampling,
+        tuple(codes),
+        levels,
+        codes,
+        spec.missing,
+        data.outside,
     )
     return _complete(everyone, np.ones(len(data), bool), weighted=False)
 
