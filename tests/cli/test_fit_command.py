@@ -181,6 +181,16 @@ SHOWN = {
             "check": lambda fit: fit.predictive_check("sex", level=0.8, seed=2),
         },
     ),
+    f"{FIT} --pairwise sex --control m --adjust none --compare probability --at-least 3 "
+    "--hypothesis 'age = sex[T.m], 1|2 = 0'": (
+        lambda data: cp.Ordinal(FORMULA, data).fit(),
+        {
+            "pairwise": lambda fit: fit.pairwise("sex", adjust="none", control="m", at_least=3),
+            "effects": lambda fit: fit.marginal_effects(at_least=3),
+            "hypothesis": lambda fit: fit.test("age = sex[T.m], 1|2 = 0"),
+            "convergence": lambda fit: fit.convergence(),
+        },
+    ),
     f"{CHOPIT} --by sex --reference m --information opg --p-values chi2 --kind B --best 1 "
     "--bootstrap 0": (
         lambda data: cp.Chopit(FORMULA, data, vignettes=["low", "high"]).fit(),
@@ -211,7 +221,7 @@ SHOWN = {
 AVERAGED = {"by": "sex", "at": {"age": [30, 60]}, "level": 0.8}
 
 
-@pytest.mark.parametrize("line", SHOWN, ids=["plain", "vignettes", "multilevel"])
+@pytest.mark.parametrize("line", SHOWN, ids=["plain", "questions", "vignettes", "multilevel"])
 def test_analyses_are_the_librarys(run, survey, line):
     model, methods = SHOWN[line]
     fit, line = model(survey), f"{line} --show {','.join(methods)}"

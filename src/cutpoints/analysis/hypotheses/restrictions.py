@@ -76,7 +76,7 @@ def _coded(text: str, known: list[str]) -> tuple[str, dict[str, str]]:
         rf"\s+|(?P<tick>`?)(?P<label>{longest_first})(?P=tick){_WHOLE}"
         rf"|(?P<number>{_NUMBER}){_WHOLE}|(?P<equals>==?)|(?P<sign>[-+*/(),])|(?P<other>\S+)"
     )
-    pieces, names = [], dict[str, str]()
+    pieces, names = list[str](), dict[str, str]()
     for found in token.finditer(text):
         if other := found["other"]:
             if other[0] in "<>!":
@@ -120,7 +120,7 @@ def _linear(node: ast.expr, line: Callable[[str], Array], size: int) -> Array:
 
 def _written(line: Array, labels: Sequence[str]) -> str:
     parts = []
-    for place in sorted(np.flatnonzero(line), key=lambda k: (k == len(labels), line[k] < 0)):
+    for place in sorted(np.flatnonzero(line).tolist(), key=lambda k: (k == len(labels), line[k] < 0)):
         size = f"{abs(line[place]):.6g}"
         if place < len(labels):
             size = labels[place] if size == "1" else f"{size} * {labels[place]}"
