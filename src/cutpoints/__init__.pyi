@@ -42,6 +42,7 @@ from cutpoints.api.results import Posterior as Posterior
 from cutpoints.api.results import Result as Result
 from cutpoints.data.describe import Description as Description
 from cutpoints.data.describe import describe as describe
+from cutpoints.data.replicates import Replicates as Replicates
 from cutpoints.errors import ConvergenceError as ConvergenceError
 from cutpoints.errors import CutpointsError as CutpointsError
 from cutpoints.errors import CutpointsWarning as CutpointsWarning

@@ -99,7 +99,7 @@ def wald_name(maximum: MLEstimate) -> str:
     name = "Wald tests" if variance.from_model else f"{variance.name.capitalize()} Wald tests"
     if np.isinf(variance.df):
         return name
-    return f"{name} (adjusted F, {degrees_of_freedom(maximum)})"
+    return f"{name} ({variance.test_name}, {degrees_of_freedom(maximum)})"
 
 
 def degrees_of_freedom(maximum: MLEstimate) -> str:

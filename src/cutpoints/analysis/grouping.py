@@ -104,3 +104,12 @@ def tabulate_items(
         totals.append(cross_tabulate(groups, answers, weights.values, shape))
         people.append(cross_tabulate(groups, answers, weights.counts, shape).sum(axis=1))
     return np.vstack(totals, dtype=float), np.concatenate(people).astype(np.int64)
+
+
+def check_same_groups(labels: list[list]) -> None:
+    """Refuse groups that are not the same in every imputation."""
+    for other in (each for each in labels if each != labels[0]):
+        raise ModelError(
+            f"The groups differ between imputations ({listing(labels[0])} against "
+            f"{listing(other)}). Put an imputed number into fixed bands, and merge rare groups."
+        )

@@ -34,6 +34,10 @@ class Need(Enum):
         "the respondents' rows, and they are in partitions. Load the rows, or a sample of them, "
         "into pandas with .compute()"
     )
+    ONE_TABLE = (
+        "a single table, and this result pools several imputations. Call it on a model of one "
+        "completed table, and then of some others"
+    )
 
 
 FIT, DRAWS, ROWS, PLAIN, ODDS = Need.FIT, Need.DRAWS, Need.ROWS, Need.PLAIN, Need.ODDS
@@ -134,3 +138,11 @@ CATALOGUE = {
     "plot.sensitivity": Analysis((FIT, VIGNETTES, ROWS)),
     "plot.adjusted": Analysis((THRESHOLDS, ROWS)),
 }
+
+# The rows above that hold for pooled imputations. The others need one table.
+POOLED = frozenset(
+    """tidy odds_ratios test test_terms test_parallel test_scale test_reporting marginal_effects
+    average_probabilities contrast pairwise versus naive adjusted_shares split_gap thresholds
+    threshold_intervals group_effects icc plot.effects plot.marginal_effects plot.groups
+    plot.adjusted plot.trace plot.density plot.autocorrelation""".split()  # noqa: SIM905
+)

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
-from cutpoints.api.catalogue import CATALOGUE, OF_ANY_MODEL, Analysis, Need
+from cutpoints.api.catalogue import CATALOGUE, OF_ANY_MODEL, POOLED, Analysis, Need
 from cutpoints.api.caution import cautioned
 from cutpoints.api.summary import has_odds
 from cutpoints.data.view.labelling import labelled, showing
@@ -38,12 +38,14 @@ _MET: dict[Need, Callable[[Estimate], object]] = {
     Need.PLAIN: _is_plain,
     Need.TRAIT: lambda estimate: estimate.problem.spec.items,
     Need.QUESTION: lambda estimate: not estimate.problem.spec.items,
+    Need.ONE_TABLE: lambda estimate: len(estimate.imputations) == 1,
     Need.ROWS: lambda estimate: estimate.problem.in_memory,
 }
 
 
 def _unmet(estimate: Estimate, name: str) -> Need | None:
     needs = CATALOGUE.get(name, Analysis()).needs
+    needs += (Need.ONE_TABLE,) * (name in CATALOGUE and name not in POOLED)
     is_analysis = name in CATALOGUE or name.rpartition(".")[2] in _METHODS
     if is_analysis and Need.TRAIT not in needs and name not in OF_ANY_MODEL:
         needs = (Need.QUESTION, *needs)

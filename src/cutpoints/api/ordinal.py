@@ -2,18 +2,22 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from cutpoints.api.results import Fit, Posterior
 from cutpoints.api.summary import data_blocks, model_blocks, note_blocks
 from cutpoints.choices import Form, Link, Sampler, Spacing, VignetteScale
+from cutpoints.data.imputations import completed_tables
 from cutpoints.data.partitions import is_partitioned
+from cutpoints.data.replicates import Replicates
 from cutpoints.display import Block, Printable
 from cutpoints.errors import warn
 from cutpoints.fitting import bayes, maximum_likelihood
+from cutpoints.fitting.imputations import pooled_draws
 from cutpoints.fitting.partitions.partitioned import PartitionedProblem
 from cutpoints.inference.priors import PriorChoice
+from cutpoints.model.imputed import ImputedProblem
 from cutpoints.model.problem import Problem
 from cutpoints.model.spec import Call, ModelSpec
 
@@ -38,7 +42,11 @@ class Model(Printable):
 
     def _prepare(self, formula: str, data: Any, **options: Any) -> Problem:
         spec = ModelSpec.parse(formula, **options)
-        return (PartitionedProblem if is_partitioned(data) else Problem).prepare(spec, data)
+        if is_partitioned(data):
+            return PartitionedProblem.prepare(spec, data)
+        if tables := completed_tables(data, spec.imputation):
+            return ImputedProblem.of_tables(spec, tables)
+        return Problem.prepare(spec, data)
 
     def fit(
         self,
@@ -126,9 +134,8 @@ class Model(Printable):
         >>> model = cp.Ordinal("answer ~ age + sex", survey)
         >>> sampled = model.sample(prior={"sex": cp.NormalPrior(0.35)}, seed=1)
         """
-        sampled = bayes.sample(
-            self._problem, draws=draws, chains=chains, prior=prior, seed=seed, method=method
-        )
+        sample = partial(bayes.sample, draws=draws, chains=chains, prior=prior, method=method)
+        sampled = pooled_draws(self._problem, sample, bayes.chosen_seed(seed))
         _issue(sampled.notes)
         return Posterior(sampled)
 
@@ -147,7 +154,8 @@ class Ordinal(Model):
         Such as `"honest ~ age + gender"`. Add group effects as `(1 | country)`, and give an
         answer known only as a range as `between(low, high)`. A formula is Python code.
     data
-        A pandas or Polars DataFrame, an Arrow table, or a Dask DataFrame.
+        A pandas or Polars DataFrame, an Arrow table, or a Dask DataFrame. A list of tables
+        completed by multiple imputation gives pooled results.
     link
         "logit", "probit", "cloglog", "loglog" or "cauchit".
     levels
@@ -176,6 +184,10 @@ class Ordinal(Model):
     weights, cluster, strata, fpc
         Columns of a survey design: sampling weights, sampling units, strata, and population
         sizes or sampling fractions. Any of them makes errors and tests design-based.
+    replicates
+        Replicate weights, as `Replicates`, in place of `cluster`, `strata` and `fpc`.
+    imputation
+        The column that numbers completed tables, one under another. Rows numbered 0 are left out.
 
     References
     ----------
@@ -206,6 +218,8 @@ class Ordinal(Model):
         cluster: str | None = None,
         strata: str | None = None,
         fpc: str | None = None,
+        replicates: Replicates | None = None,
+        imputation: str | None = None,
     ) -> None:
         self._specify(Ordinal, locals())
 
@@ -241,7 +255,7 @@ class Chopit(Model):
         As in `Ordinal`, for the self-assessment and not for the vignettes.
     data, link, levels, missing, subset, labels, form, spacing
         As in `Ordinal`.
-    counts, weights, cluster, strata, fpc
+    counts, weights, cluster, strata, fpc, replicates, imputation
         As in `Ordinal`.
 
     References
@@ -285,6 +299,8 @@ class Chopit(Model):
         cluster: str | None = None,
         strata: str | None = None,
         fpc: str | None = None,
+        replicates: Replicates | None = None,
+        imputation: str | None = None,
     ) -> None:
         named = () if vignettes is None else vignettes
         vignettes = [named] if isinstance(named, str) else list(named)

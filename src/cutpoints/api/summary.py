@@ -17,7 +17,9 @@ from cutpoints.analysis.vignettes.relatedness import shift_advice
 from cutpoints.display import Block, Heading
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.estimates.pooled import PooledFit
 from cutpoints.fitting.multilevel import boundary_notes
+from cutpoints.model.imputed import ImputedProblem
 from cutpoints.model.problem import Problem
 
 _MOST_LEVELS_LISTED = 25
@@ -62,6 +64,10 @@ def data_blocks(problem: Problem) -> list[Block]:
         account += f" {spec.counts or spec.weights} is zero in {data.unweighted:,}."
     sizes = {group.name: len(group.groups) for group in problem.layout.groups if group.term.factors}
     account += "".join(f" {size:,} groups of {name}." for name, size in sizes.items())
+    if isinstance(problem, ImputedProblem):
+        account += (
+            f" Results pool {len(problem.completed)} imputations; these counts are the first's."
+        )
     blocks: list[Block] = [Heading("Answers, lowest first")]
     if spec.items:
         return [*blocks, *_item_counts(problem), account]
@@ -110,8 +116,14 @@ def fit_estimate_blocks(maximum: MLEstimate) -> list[Block]:
         odds = odds_ratios(maximum).rename(columns={"odds_ratio": "odds ratio", **_INTERVAL})
         blocks[2:2] = [Heading("Odds ratios for a higher answer"), odds.rename_axis(None)]
     variance = maximum.variance
-    measures = f"Pseudo log-likelihood {maximum.loglik:,.2f}."
-    if variance.has_likelihood:
+    if isinstance(maximum, PooledFit):
+        measures = (
+            "Estimates follow Rubin's rules, with the df of Barnard and Rubin; fmi is the fraction "
+            "of missing information."
+        )
+    elif not variance.has_likelihood:
+        measures = f"Pseudo log-likelihood {maximum.loglik:,.2f}."
+    else:
         measures = (
             f"Log-likelihood {maximum.loglik:,.2f}, AIC {maximum.aic:,.2f}, BIC {maximum.bic:,.2f}."
         )

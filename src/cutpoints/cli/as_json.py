@@ -51,8 +51,9 @@ def print_json(content: Mapping[str, Any]) -> None:
 def of_result(result: cp.Fit | cp.Posterior, formula: str) -> dict[str, Any]:
     """Return the estimates of a fit or a posterior."""
     if isinstance(result, cp.Fit):
-        own = {"kind": "fit", "loglik": result.loglik, "aic": None, "bic": None}
-        with suppress(cp.ModelError):  # They have no meaning under a survey design.
+        own = {"kind": "fit", "loglik": None, "aic": None, "bic": None}
+        with suppress(cp.ModelError):  # They have no meaning for imputations or a design.
+            own["loglik"] = result.loglik
             own |= {"aic": result.aic, "bic": result.bic}
     else:
         own = {"kind": "posterior", "sampler": result.method, "seed": result.seed}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cutpoints.data.frames import only_columns
 from cutpoints.data.predictors import gaps, read_predictor
+from cutpoints.data.replicates import ReplicateWeights, read_replicates
 from cutpoints.data.survey import sampling_units
 from cutpoints.data.weights import Weights, read_weights
 from cutpoints.inference.variances.sandwich import SamplingUnits
@@ -30,9 +31,10 @@ class Sampling:
     weights: Weights
     names: dict[str, str] = field(default_factory=dict)
     design: dict[str, pd.Series] = field(default_factory=dict)
+    replicates: ReplicateWeights | None = None
 
     @classmethod
-    def read(cls, frame: pd.DataFrame, missing: Any, **names: Any) -> Self:
+    def read(cls, frame: pd.DataFrame, missing: Any, replicates: Any = None, **names: Any) -> Self:
         """Read the columns that are named."""
         names = {role: name for role, name in names.items() if name is not None}
         weighing = {role: names.get(role) for role in ("counts", "weights")}
@@ -41,7 +43,10 @@ class Sampling:
             for role, name in names.items()
             if role not in weighing
         }
-        return cls(read_weights(frame, **weighing, missing=missing), names, design)
+        weights = read_weights(frame, **weighing, missing=missing)
+        if replicates is not None:
+            replicates = read_replicates(frame, replicates, weights, names, missing)
+        return cls(weights, names, design, replicates)
 
     @property
     def gaps(self) -> dict[str, Array]:
@@ -63,9 +68,10 @@ class Sampling:
 
     def units(self, used: Array) -> SamplingUnits | None:
         """Return the units of the marked rows, a domain of the whole design; None without one."""
-        if self.names.keys() <= {"counts"}:
+        if self.names.keys() <= {"counts"} and self.replicates is None:
             return None
-        return sampling_units(self._placed(self.weights.counts), used, self.weights, **self.design)
+        units = sampling_units(self._placed(self.weights.counts), used, self.weights, **self.design)
+        return self.replicates.units(units, used, self.weights) if self.replicates else units
 
     def _placed(self, positive: Array | None) -> Array:
         placed = np.ones(self.weights.length, bool) if positive is None else positive > 0
@@ -93,6 +99,7 @@ class Cases:
 
     def __getstate__(self) -> dict[str, Any]:
         columns = [*self.columns, *self.sampling.names.values()]
+        columns += self.sampling.replicates.names if self.sampling.replicates else ()
         return vars(self) | {"source": only_columns(self.source, columns)}
 
     def __deepcopy__(self, memo: dict) -> Self:

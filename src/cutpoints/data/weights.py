@@ -106,7 +106,7 @@ def read_weights(
         return Weights(len(frame))
     if pd.api.types.is_list_like(name):
         raise ModelError(f"{role}= takes the name of a column. Add the values to the data first.")
-    values = _numbers(blanked(frame, name, missing), role)
+    values = as_numbers(blanked(frame, name, missing), role)
     for wrong, kind in ((np.isinf(values), "infinite"), (values < 0, "negative")):
         if wrong.any():
             raise DataError(
@@ -121,7 +121,8 @@ def read_weights(
     return Weights(len(frame), *((None, values) if counts is None else (values, None)))
 
 
-def _numbers(series: pd.Series, role: str) -> np.ndarray:
+def as_numbers(series: pd.Series, role: str) -> np.ndarray:
+    """Return a column as a new array of floats, with NaN for blanks."""
     if series.dtype.kind in "biuf":
         return series.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     codes, distinct = pd.factorize(series)

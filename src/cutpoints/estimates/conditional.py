@@ -13,9 +13,10 @@ from cutpoints import choices
 from cutpoints.data.frames import column_name
 from cutpoints.errors import DataError, ModelError, check_choice, listing
 from cutpoints.estimates.boundary import allowing_for_limit
-from cutpoints.estimates.draws import Draws, Sampled
+from cutpoints.estimates.draws import Draws, JointDraws
 from cutpoints.estimates.estimate import Distribution, Estimate
 from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.estimates.pooled import pooled_parameters
 from cutpoints.inference.covariance import Covariance
 from cutpoints.likelihood.columns import Dense, Index, Matrix, Sparse
 from cutpoints.likelihood.links import Array
@@ -97,10 +98,11 @@ class GroupTreatment:
         )
         if all(each is None for each in chosen):
             return cls(problem, allowing_for_limit(estimate, estimate), chosen)
-        if isinstance(estimate, MLEstimate):
-            return _known_of_fit(estimate, chosen)
-        assert isinstance(estimate, Draws)
-        return _known_of_draws(estimate, chosen)
+        known: Callable = _known_of_fit if isinstance(estimate, MLEstimate) else _known_of_draws
+        first, *others = parts = [known(each, chosen) for each in estimate.imputations]
+        if not others:
+            return first
+        return cls(problem, pooled_parameters([part.parameters for part in parts]), chosen)
 
     @property
     def places(self) -> list[slice]:
@@ -172,17 +174,6 @@ def _sparse_index(entries: list[tuple[Array, Array]], where: slice) -> Index:
     shape = len(values), where.stop - where.start
     matrix = sparse.csr_array((values.ravel(), columns.ravel(), ends), shape)
     return Index(Sparse(matrix, np.zeros(shape[1])), where)
-
-
-class _JointDraws(Sampled):
-    """Draws of the parameters, and of effects that go with each."""
-
-    def __init__(self, pieces: list[Array]) -> None:
-        self._flat = np.hstack(pieces)
-
-    @property
-    def flat(self) -> Array:
-        return self._flat
 
 
 class _JointCovariance(Covariance):
@@ -317,7 +308,7 @@ def _known_of_draws(draws: Draws, chosen: tuple[Array | None, ...]) -> GroupTrea
         _times_root(theta[:, where], standardised[:, places])
         for _, where, places in _picked(draws.problem, chosen, spans)
     ]
-    return GroupTreatment(draws.problem, _JointDraws([theta, *pieces]), chosen)
+    return GroupTreatment(draws.problem, JointDraws([theta, *pieces]), chosen)
 
 
 def _new_group(estimate: Estimate) -> GroupTreatment:
@@ -336,7 +327,7 @@ def _new_group(estimate: Estimate) -> GroupTreatment:
         if group.term.factors:
             noise = np.column_stack([rng.permutation(quantiles) for _ in range(group.width)])
             pieces += [_times_root(theta[:, root], noise[:, None]) for root in group.roots(where)]
-    joint = allowing_for_limit(_JointDraws(pieces), estimate)
+    joint = allowing_for_limit(JointDraws(pieces), estimate)
     return GroupTreatment(estimate.problem, joint, tuple(chosen), new=True)
 
 

@@ -89,6 +89,17 @@ class Sampled(Distribution):
         return in_order(work, [self.flat[part] for part in slices(len(self.flat), step)])
 
 
+class JointDraws(Sampled):
+    """Draws of several vectors side by side, such as the parameters and group effects."""
+
+    def __init__(self, pieces: list[Array]) -> None:
+        self._flat = np.hstack(pieces)
+
+    @property
+    def flat(self) -> Array:
+        return self._flat
+
+
 @dataclass(frozen=True)
 class Draws(Sampled, Estimate):
     """A sampled model. `chains.draws` holds internal parameters, (chain, draw, parameter).

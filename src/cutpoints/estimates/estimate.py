@@ -102,6 +102,11 @@ class Estimate(Distribution):
         """The layout of the parameters."""
         return self.problem.layout
 
+    @property
+    def imputations(self) -> tuple["Estimate", ...]:
+        """The estimate from each completed table, which whatever reads the rows must pool."""
+        return (self,)
+
     @abstractmethod
     def reported(self, level: float = 0.95) -> Summary:
         """Summarise the parameters in the user's units, in the order of `layout.labels`."""

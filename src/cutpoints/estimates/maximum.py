@@ -141,10 +141,10 @@ class MLEstimate(Estimate):
     ) -> Summary:
         value = np.asarray(quantity(self.theta), dtype=float)
         slopes = slopes_at(self.theta, quantity, jacobian)
-        se, df = (part.reshape(value.shape) for part in self._errors(slopes))
+        se, df = (part.reshape(value.shape) for part in self.errors(slopes))
         return Summary(value, se, *self.interval(value, se, level, within, df))
 
-    def _errors(self, slopes: Matrix) -> tuple[Array, Array]:
+    def errors(self, slopes: Matrix) -> tuple[Array, Array]:
         """Return standard errors and their degrees of freedom."""
         se = np.sqrt(np.maximum(self.covariance.variances(slopes), 0))
         # An average keeps its error unless it rests mostly on terms that have none.
@@ -170,7 +170,7 @@ class MLEstimate(Estimate):
     @np.errstate(all="ignore")
     def chance_positive(self, quantity: Quantity, jacobian: Jacobian | None = None) -> Array:
         value, slopes = quantity(self.theta), slopes_at(self.theta, quantity, jacobian)
-        se, df = (part.reshape(np.shape(value)) for part in self._errors(slopes))
+        se, df = (part.reshape(np.shape(value)) for part in self.errors(slopes))
         return np.where(se == 0, value > 0, special.stdtr(df, value / se))
 
     def plausible(self, count: int, rng: np.random.Generator) -> Array:

@@ -1,6 +1,6 @@
 """A bootstrap that reweights the prepared likelihood and starts from the original estimate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -9,10 +9,10 @@ import numpy as np
 
 from cutpoints.errors import ModelError
 from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.fitting.replicates import CLOSE_ENOUGH, MergedRows
 from cutpoints.fitting.variances import units_of
 from cutpoints.inference.newton import maximise
 from cutpoints.inference.variances.sandwich import SamplingUnits
-from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, one_blas_thread, slices
 from cutpoints.progress import progress
@@ -23,8 +23,6 @@ Statistic = Callable[[Array, Array], Array]
 MAX_REPEATS = 100_000
 _TASKS = 50
 _THREADED_ROWS = 20_000
-# One more Newton step follows, which leaves an error far below the bootstrap's own.
-_CLOSE_ENOUGH = 1e-5
 # An internal coefficient this uncertain is on its way to infinity, or has no data at all.
 _UNBOUNDED_VARIANCE = 1e3
 
@@ -67,12 +65,17 @@ def bootstrap(
             "The bootstrap refits by plain maximum likelihood, so it cannot follow group effects "
             "or bias reduction. Use bootstrap=0, or fit without them and name groups as cluster=."
         )
+    if maximum.problem.spec.replicates:
+        raise ModelError(
+            "The bootstrap resamples clusters, and replicate weights hide them. Use bootstrap=0, "
+            "or name the clusters (cluster=) in place of the replicates."
+        )
     if not (executor is None or hasattr(executor, "submit")):
         raise ModelError("executor= takes a concurrent.futures.Executor, such as a process pool.")
     job = _Resamples.of(maximum, statistic, seed)
     tasks = [range(repeats)[part] for part in slices(repeats, -(-repeats // _TASKS))]
     if executor is None:
-        batches = in_order(job, tasks, threaded=job.likelihood.rows > _THREADED_ROWS)
+        batches = in_order(job, tasks, threaded=job.merged.likelihood.rows > _THREADED_ROWS)
     else:
         batches = executor.map(job, tasks)
     values: list[Array] = []
@@ -85,10 +88,9 @@ def bootstrap(
 
 @dataclass(frozen=True)
 class _Resamples:
-    """All that a worker needs. `places` has each question's respondents and their merged rows."""
+    """All that a worker needs."""
 
-    likelihood: Likelihood
-    places: Sequence[tuple[Array, Array]]
+    merged: MergedRows
     units: SamplingUnits
     theta: Array
     basis: Array | None
@@ -99,11 +101,8 @@ class _Resamples:
     @classmethod
     def of(cls, maximum: MLEstimate, statistic: Statistic, seed: int) -> "_Resamples":
         problem = maximum.problem
-        questions = problem.likelihood.questions
-        merged, kinds = zip(*(question.distinct() for question in questions), strict=True)
         return cls(
-            replace(problem.likelihood, questions=merged),
-            tuple(zip((question.respondents for question in questions), kinds, strict=True)),
+            MergedRows.of(problem.likelihood),
             units_of(problem),
             maximum.theta,
             maximum.optimum.basis,
@@ -124,21 +123,18 @@ class _Resamples:
 
     def _refit(self, weights: Array) -> Array | None:
         questions = []
-        for question, (respondents, rows) in zip(
-            self.likelihood.questions, self.places, strict=True
-        ):
-            totals = np.bincount(rows, weights[respondents], len(question))
-            if not len(drawn := np.flatnonzero(totals > 1e-12)):
+        for question in self.merged.questions(weights):
+            if not len(drawn := np.flatnonzero(question.weight > 1e-12)):
                 return None
-            questions.append(replace(question, weights=totals).take(drawn))
-        likelihood = replace(self.likelihood, questions=tuple(questions))
+            questions.append(question.take(drawn))
+        likelihood = replace(self.merged.likelihood, questions=tuple(questions))
         solution = maximise(
             likelihood.derivatives,
             self.theta,
             likelihood.total_weight,
             basis=self.basis,
             iterations=60,
-            enough=_CLOSE_ENOUGH,
+            enough=CLOSE_ENOUGH,
         )
         if not solution.converged:
             return None

@@ -1,6 +1,7 @@
 """Maximum likelihood, in memory or on partitions: from a problem to an estimate."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,20 +10,24 @@ from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.answer_products import answer_products
 from cutpoints.fitting.firth import bias_reduced_optimum
 from cutpoints.fitting.graded import graded_optimum
+from cutpoints.fitting.imputations import pooled_fit
 from cutpoints.fitting.multilevel import multilevel_optimum
 from cutpoints.fitting.optimise import find_optimum
 from cutpoints.fitting.partitions.partitioned import IN_MEMORY, PartitionedProblem
 from cutpoints.fitting.partitions.passes import partitioned_optimum, partitioned_sandwich
+from cutpoints.fitting.replicates import replicate_variance
 from cutpoints.fitting.separation import limit_note
 from cutpoints.fitting.variances import model_variance, sandwich_variance
 from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.inference.variances.related_answers import RelatedAnswers, with_products
+from cutpoints.inference.variances.replicates import ReplicateUnits
 from cutpoints.inference.variances.variance import Variance
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.integral import Integrated
 from cutpoints.likelihood.trait import TraitLikelihood
 from cutpoints.model.graded import GradedProblem
+from cutpoints.model.imputed import ImputedProblem
 from cutpoints.model.integration import integrated, integration_name
 from cutpoints.model.problem import Problem
 from cutpoints.parallel import one_blas_thread
@@ -40,6 +45,9 @@ def fit(
 ) -> MLEstimate:
     """Fit a problem. Warnings come back as the estimate's `notes`, unissued."""
     _check_options(problem, robust, bias_reduction, quadrature)
+    if isinstance(problem, ImputedProblem):
+        options = {"robust": robust, "small_sample": small_sample, "bias_reduction": bias_reduction}
+        return pooled_fit(problem, partial(fit, quadrature=quadrature, **options))
     with one_blas_thread():
         method = "maximum likelihood"
         notes: list[str] = []
@@ -141,7 +149,10 @@ def _sandwich(maximum: MLEstimate) -> Variance:
     if isinstance(problem, PartitionedProblem):
         return partitioned_sandwich(problem, theta, bread, maximum.small_sample)
     scores = _by_respondent(maximum).scores(theta, len(problem.data))
-    return sandwich_variance(problem, theta, bread, scores, maximum.small_sample)
+    variance = sandwich_variance(problem, theta, bread, scores, maximum.small_sample)
+    if isinstance(units := problem.data.units, ReplicateUnits):
+        return replicate_variance(maximum, units, scores, variance)
+    return variance
 
 
 def _no_error_notes(maximum: MLEstimate) -> list[str]:

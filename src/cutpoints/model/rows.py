@@ -166,7 +166,7 @@ def columns_used(spec: ModelSpec, columns: Any) -> list[str]:
         *predictor_names(spec, columns),
         *spec.sampling.values(),
     )
-    return list(dict.fromkeys(name for name in names if name))
+    return list(dict.fromkeys(name for name in names if isinstance(name, str)))
 
 
 def with_spelling_of(spec: ModelSpec, data: pd.DataFrame) -> ModelSpec:

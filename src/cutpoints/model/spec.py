@@ -20,7 +20,7 @@ from cutpoints.likelihood.links import LINKS
 FORMS, SPACINGS, VIGNETTE_SCALES = map(get_args, (Form, Spacing, VignetteScale))
 _CHOICES = {"link": LINKS, "form": FORMS, "spacing": SPACINGS, "vignette_scale": VIGNETTE_SCALES}
 _DESIGN = ("weights", "cluster", "strata", "fpc")
-_COLUMNS = ("offset", "counts", *_DESIGN)
+_COLUMNS = ("offset", "counts", *_DESIGN, "imputation")
 RESPONDENT_EFFECT = GroupTerm((), True, ())
 PERSON_SHIFT = GroupTerm((), True, (), in_cuts=True)
 
@@ -72,6 +72,8 @@ class ModelSpec:
     cluster: str | None = None
     strata: str | None = None
     fpc: str | None = None
+    replicates: Any = None
+    imputation: str | None = None
 
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():
@@ -224,12 +226,13 @@ class ModelSpec:
         return bool(self.random)
 
     @property
-    def design(self) -> dict[str, str]:
+    def design(self) -> dict[str, Any]:
         """The survey design's columns by role. With any, errors and tests are design-based."""
-        return {role: name for role in _DESIGN if (name := getattr(self, role)) is not None}
+        roles = (*_DESIGN, "replicates")
+        return {role: name for role in roles if (name := getattr(self, role)) is not None}
 
     @property
-    def sampling(self) -> dict[str, str]:
+    def sampling(self) -> dict[str, Any]:
         """The columns that say how the rows were drawn: the design's, and any counts."""
         return ({} if self.counts is None else {"counts": self.counts}) | self.design
 
@@ -253,7 +256,8 @@ class ModelSpec:
             parts.append(f"{self.spacing} cut points")
         if self.subset is not None:
             parts.append(subset_name(self.subset))
-        return parts + [f"{role} {name}" for role in _COLUMNS if (name := getattr(self, role))]
+        roles = (*_COLUMNS, "replicates")
+        return parts + [f"{role} {name}" for role in roles if (name := getattr(self, role))]
 
     def only(self, *names: str) -> dict[str, Question]:
         """Return some of the questions, for a smaller model."""

@@ -6,7 +6,7 @@ from scipy import special
 from simulated import MULTILEVEL, SINGLE_LEVEL, model, survey
 
 import cutpoints as cp
-from cutpoints.analysis.effects.averages import Average, summarise_averages
+from cutpoints.analysis.effects.averages import Average, Combination
 from cutpoints.estimates.predictive import Predictive
 
 DATA = survey()
@@ -53,7 +53,7 @@ def test_exact_errors_equal_those_by_differences(kind, groups):
         estimate.summarise(latent).se, rel=1e-5
     )
     average = Average.of(predictive)
-    assert summarise_averages(estimate, [average], np.eye(1)).se[0] == pytest.approx(
+    assert Combination.of(estimate, [average], np.eye(1)).summary(0.95).se[0] == pytest.approx(
         estimate.summarise(average).se, rel=1e-5, abs=1e-9
     )
 

@@ -48,6 +48,11 @@ def compare_estimates(estimates: Mapping[str, Estimate]) -> ModelComparison:
     """Compare fits, or posteriors, of the same answers."""
     if len(estimates) < 2:
         raise ModelError("A comparison needs two or more results.")
+    if pooled := [name for name, estimate in estimates.items() if len(estimate.imputations) > 1]:
+        raise ModelError(
+            f"Pooled imputations ({listing(pooled)}) have no one likelihood to compare. Test the "
+            "larger model's further terms with test() or test_terms()."
+        )
     fits = [name for name, estimate in estimates.items() if isinstance(estimate, MLEstimate)]
     if 0 < len(fits) < len(estimates):
         raise ModelError(

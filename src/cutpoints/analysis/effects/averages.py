@@ -12,6 +12,7 @@ import numpy as np
 from cutpoints.analysis.effects.differences import logit_gaps, skew_of_differences
 from cutpoints.analysis.effects.evidence import evidence
 from cutpoints.estimates.estimate import Distribution, Jacobian, Quantity, Range, Summary
+from cutpoints.estimates.pooled import pooled_function
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.selection import spread_evenly
@@ -153,6 +154,13 @@ class Combination:
         by_side = np.tensordot(sides, np.nan_to_num(slopes), 1).reshape(*shares.shape, -1)
         return cls(parameters, quantity, jacobian, (size, shares, by_side))
 
+    @classmethod
+    def pooled(cls, parts: Sequence[Self]) -> Self:
+        """Pool what each imputation's own rows give."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*pooled_function([(x.parameters, x.quantity, x.jacobian) for x in parts]))
+
     def summary(self, level: float, within: Range = "real") -> Summary:
         """Return the values with their intervals."""
         # Rounding can take a sum of shares just past one, where it would have no interval.
@@ -179,18 +187,6 @@ class Combination:
             of_gaps = evidence(self.parameters, lambda _: gaps, lambda _: slopes)
             found = np.where(np.isnan(gaps), found.ravel(), of_gaps).reshape(found.shape)
         return np.array([*summary, np.where(np.isnan(summary.se), np.nan, found)])
-
-
-def summarise_averages(
-    parameters: Distribution,
-    averages: Sequence[Source],
-    contrasts: Array,
-    level: float = 0.95,
-    within: Range = "real",
-    scores: Array | None = None,
-) -> Summary:
-    """Summarise a `Combination`."""
-    return Combination.of(parameters, averages, contrasts, scores).summary(level, within)
 
 
 def _for_each(averages: Sequence[Source], work: Callable[[Average], Any]) -> list:

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from cutpoints.analysis.effects.changes import (
 from cutpoints.analysis.effects.evidence import evidence_name
 from cutpoints.analysis.effects.steps import NoDerivative
 from cutpoints.analysis.effects.table import NUMBERS, AverageTable
-from cutpoints.analysis.grouping import ByGroups
+from cutpoints.analysis.grouping import ByGroups, check_same_groups
 from cutpoints.analysis.predict.predictions import with_unused
 from cutpoints.data.frames import column_name
 from cutpoints.data.groups import By, column_names
@@ -106,13 +106,20 @@ def average_probabilities(
     table = averager.table([Differences([""], None, [{}])], within="probability")
     meaning = f"Each is {averager.measure}, as predicted and averaged over the respondents."
     if averager.outside and not at:
-        members = list(averager.members.values())
-        observed = observed_shares(estimate.problem, averager.question, members)[0]
+        observed = np.mean([each.observed() for each in averager.imputations], axis=0)
         scores = averager.scores
         table["observed"] = np.ravel(observed if scores is None else observed @ scores.values)
         meaning += " The observed values are beside them."
     title = "Average probabilities of" if averager.in_shares else "Average scores of"
     return averager.result(title, table.drop(columns="term"), meaning)
+
+
+class Rows(NamedTuple):
+    """Some respondents as one imputation has them, and the averager of that imputation."""
+
+    averager: "Averager"
+    frame: pd.DataFrame
+    weights: Array
 
 
 class Averager:
@@ -138,6 +145,21 @@ class Averager:
         self.cut_layout = estimate.layout.cut_layout(self.question)
         self.scores = self._scores(scoring)
         self.settings = self._settings({} if at is None else at)
+        self._parts = [
+            Averager(each, question, by, at, level, groups, **scoring)
+            for each in estimate.imputations
+            if each is not estimate
+        ]
+        check_same_groups([list(each.members) for each in (self, *self._parts)])
+
+    @property
+    def imputations(self) -> list["Averager"]:
+        """The averager of each completed table."""
+        return self._parts or [self]
+
+    def observed(self) -> Array:
+        """Return the shares of the answers that each group gave."""
+        return observed_shares(self.estimate.problem, self.question, [*self.members.values()])[0]
 
     @property
     def in_shares(self) -> bool:
@@ -159,10 +181,10 @@ class Averager:
         terms = sum(len(change.terms) for change in changes)
         _check_count(terms * len(self.members) * len(self.settings))
         found: dict[int, list[Array]] = {place: [] for place in range(len(changes))}
-        for frame, weights in self.rows():
+        for rows in self.rows():
             for place in list(found):
                 try:
-                    found[place].append(self._summary(changes[place], frame, weights, within))
+                    found[place].append(self._summary(changes[place], rows, within))
                 except NoDerivative as error:
                     if not skip or len(found) == 1:
                         raise
@@ -188,9 +210,15 @@ class Averager:
         )
 
     def combination(
-        self, change: Change, frame: pd.DataFrame, weights: Array, *, differences: bool = True
+        self, change: Change, rows: list[Rows], *, differences: bool = True
     ) -> Combination:
         """Return a change's terms in these rows, as (term, answer or score)."""
+        parts = [each._combination(change, *own, differences) for each, *own in rows]
+        return Combination.pooled(parts)
+
+    def _combination(
+        self, change: Change, frame: pd.DataFrame, weights: Array, differences: bool
+    ) -> Combination:
         if self.cut_layout.count >= MAX_ANSWERS:
             raise ModelError(
                 f"'{self.question}' has {self.cut_layout.count + 1:,} different answers, "
@@ -284,18 +312,21 @@ class Averager:
         ]
         return [dict(zip(at, values, strict=True)) for values in itertools.product(*coded)]
 
-    def rows(self) -> Iterator[tuple[pd.DataFrame, Array]]:
-        """Yield the respondents and their weights, for each group and then each setting."""
+    def rows(self) -> Iterator[list[Rows]]:
+        """Yield the respondents in every imputation, for each group and then each setting."""
+        return map(list, zip(*(each._own_rows() for each in self.imputations), strict=True))
+
+    def _own_rows(self) -> Iterator[Rows]:
         problem = self.estimate.problem
         for rows in self.members.values():
             frame, weights = problem.filled_frame, problem.data.weighting[rows].each
             if len(rows) < len(frame):
                 frame = frame.take(rows).reset_index(drop=True)
             for setting in self.settings:
-                yield applied(frame, setting), weights
+                yield Rows(self, applied(frame, setting), weights)
 
-    def _summary(self, change: Change, frame: pd.DataFrame, weights: Array, within: Range) -> Array:
-        combination = self.combination(change, frame, weights, differences=within == "real")
+    def _summary(self, change: Change, rows: list[Rows], within: Range) -> Array:
+        combination = self.combination(change, rows, differences=within == "real")
         if self.scores is not None and within == "real":
             return combination.tested(self.level)
         if self.scores is None or self.in_shares:

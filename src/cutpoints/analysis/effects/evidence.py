@@ -17,5 +17,6 @@ def evidence(parameters: Distribution, quantity: Quantity, jacobian: Jacobian | 
         return parameters.chance_positive(quantity, jacobian)
     # The smaller tail is asked for, as one less the larger would lose its digits. A value that is
     # exactly zero whatever the parameters has no tail on either side.
-    tail = parameters.chance_positive(lambda theta: -np.abs(quantity(theta)), jacobian)
-    return np.where(quantity(parameters.theta) == 0, 1.0, 2 * tail)
+    sign = np.sign(parameters.expected(quantity))
+    tail = parameters.chance_positive(lambda theta: -sign * quantity(theta), jacobian)
+    return np.where(sign == 0, 1.0, 2 * tail)

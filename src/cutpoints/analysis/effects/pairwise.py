@@ -11,7 +11,7 @@ import pandas as pd
 
 from cutpoints import choices
 from cutpoints.analysis.effects.averages import Average, Combination
-from cutpoints.analysis.effects.averaging import MAX_EFFECTS, At, Averager
+from cutpoints.analysis.effects.averaging import MAX_EFFECTS, At, Averager, Rows
 from cutpoints.analysis.effects.changes import Scenario, Setting, applied, written
 from cutpoints.analysis.effects.evidence import evidence_name
 from cutpoints.analysis.effects.multiplicity import adjusted_family
@@ -99,7 +99,7 @@ def pairwise(
         columns = {"group": ", ".join(map(str, labels))} if within else {}
         taken = ("group", "first", "second", "answer", *NUMBERS)
         columns |= {f"at_{k}" if k in taken else k: v for k, v in setting.items() if k not in fixed}
-        table = compared.table(*rows, adjust)
+        table = compared.table(rows, adjust)
         tables.append(pd.DataFrame(columns, table.index).join(table))
     table = pd.concat(tables, ignore_index=True)
 
@@ -127,19 +127,17 @@ class _Compared:
     pairs: _Pairs
     scale: str
 
-    def table(self, frame: pd.DataFrame, weights: Array, adjust: str) -> pd.DataFrame:
+    def table(self, rows: list[Rows], adjust: str) -> pd.DataFrame:
         averager, pairs = self.averager, self.pairs
         within: Range = "real" if self.scale == "probability" else "latent"
         if self.scale == "probability":
-            combination = averager.combination(pairs, frame, weights)
+            combination = averager.combination(pairs, rows)
         else:
-            scenarios, _ = pairs.scenarios(frame, weights)
-            averages = (averager.average(frame, scenario) for scenario in scenarios)
-            combination = _latent_differences(averager, [*map(_mean_line, averages)], pairs.matrix)
+            combination = Combination.pooled([_latent_differences(pairs, *each) for each in rows])
         numbers = combination.tested(averager.level, within)
         if (blank := np.isnan(numbers[0])).any():
             averager.note_crossing()
-        if (unseen := np.abs(pairs.matrix) @ self._unseen(frame) > 0).any():
+        if (unseen := np.abs(pairs.matrix) @ self._unseen(rows[0].frame) > 0).any():
             averager.warnings.append(
                 "The blank rows need a combination of predictors that no respondent has, or that "
                 "the data cannot tell from another."
@@ -200,9 +198,13 @@ def _mean_line(average: Average) -> Array:
     return np.append(equation.mean(theta) @ average.weights, slopes)
 
 
-def _latent_differences(averager: Averager, lines: list[Array], matrix: Array) -> Combination:
+def _latent_differences(
+    pairs: _Pairs, averager: Averager, frame: pd.DataFrame, weights: Array
+) -> Combination:
     """Return contrasts of the mean, as (contrast, 1), stretched into the user's units."""
     layout, parameters = averager.estimate.layout, averager.treatment.parameters
+    scenarios, matrix = pairs.scenarios(frame, weights)
+    lines = [_mean_line(averager.average(frame, scenario)) for scenario in scenarios]
     centre, line = parameters.theta, matrix @ np.array(lines)
     line[np.abs(line) < 1e-12] = 0
 

@@ -9,6 +9,7 @@ from cutpoints.analysis.hypotheses.ratio import why_no_ratio
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.estimates.pooled import PooledFit
 from cutpoints.model.problem import Problem
 
 _ROUGH = 0.25
@@ -48,6 +49,8 @@ def fit_table(maximum: MLEstimate, level: float = 0.95) -> pd.DataFrame:
     table.insert(3, "statistic", statistic)
     tail = special.stdtr(maximum.reported_df, -statistic.abs().to_numpy())
     table.insert(4, "p_value", 2 * tail)
+    if isinstance(maximum, PooledFit):
+        table[["df", "fmi"]] = np.transpose(maximum.reported_pooling[2:])
     return table
 
 

@@ -78,20 +78,25 @@ def linear_test(estimate: Estimate, hypothesis: str | Sequence[str], level: floa
             f"A Wald test does not hold for {listing(layout.labels[spreads])}, which cannot be "
             "negative. Use test_variances(), or the interval in tidy()."
         )
-    weights, by_parameter = (
-        weights[:, used],
-        dense(layout.jacobian(estimate.theta)[np.flatnonzero(used)]),
-    )
-    slopes = weights @ by_parameter
+    weights = weights[:, used]
+
+    def by_parameter(theta: Array) -> Array:
+        return dense(layout.jacobian(theta)[np.flatnonzero(used)])
+
+    slopes = weights @ by_parameter(estimate.theta)
 
     def quantity(theta: Array) -> Array:
         return layout.natural(theta)[..., used] @ weights.T + constants
 
     values = quantity(estimate.theta)
-    sizes = np.linalg.norm(np.abs(weights) @ np.abs(by_parameter), axis=1)
+    sizes = np.linalg.norm(np.abs(weights) @ np.abs(by_parameter(estimate.theta)), axis=1)
     free = slopes if layout.basis is None else slopes @ layout.basis
     kept = _independent(found, values, free, sizes)
-    combination = Combination(allowing_for_limit(estimate, estimate), quantity, lambda _: slopes)
+    combination = Combination(
+        allowing_for_limit(estimate, estimate),
+        quantity,
+        lambda theta: weights @ by_parameter(theta),
+    )
     estimates = pd.DataFrame(
         combination.tested(level, "latent").T,
         pd.Index([each.name for each in found], name="difference"),

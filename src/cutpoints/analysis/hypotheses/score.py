@@ -22,7 +22,7 @@ def can_score(maximum: MLEstimate, larger: Problem) -> bool:
     """Say whether a score test may stand in: it needs the expected information of each answer."""
     spec = maximum.problem.spec
     plain = not (spec.multilevel or spec.highest or maximum.bias_reduced)
-    plain &= maximum.variance.blind is None
+    plain &= maximum.variance.blind is None and len(maximum.imputations) == 1
     short = maximum.layout.cut_layout().count < MAX_STRUCTURED_LEVELS
     # Adding the margin of an interaction codes the interaction afresh.
     pairs = zip(maximum.problem.designs[1:], larger.designs[1:], strict=True)

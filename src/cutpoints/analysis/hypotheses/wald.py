@@ -64,7 +64,7 @@ def quadratic_test(values: Array, covariance: Array, reference: Reference) -> Ch
 
 def zero_test(variance: Variance, values: Array, slopes: Array) -> ChiSquare:
     """Test those combinations of the values that have an error."""
-    white = _inverse_root(slopes @ variance.covariance.times(slopes.T))
+    white = _inverse_root(variance.joint(slopes))
     if white is None:
         return ChiSquare(np.nan, len(values), np.nan)
     if variance.blind is not None:

@@ -65,6 +65,9 @@ def probabilities(
     estimate: Estimate, data: Any, question: str | None, groups: str | None
 ) -> pd.DataFrame:
     """Return a row for each row of the data, and a column for each answer."""
+    if data is None and len(estimate.imputations) > 1:
+        each = [probabilities(one, None, question, groups) for one in estimate.imputations]
+        return pd.DataFrame(np.mean(each, axis=0), *each[0].axes)
     frame, index = estimate.rows(data)
     predictive, cut_layout = (
         Predictive.of(estimate, frame, question, groups),

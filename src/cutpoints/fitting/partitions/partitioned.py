@@ -87,6 +87,7 @@ class PartitionedProblem(Problem):
         unsupported = {
             "Group effects and several self-assessments": spec.multilevel,
             "cluster, strata and fpc": spec.cluster or spec.strata or spec.fpc,
+            "Replicate weights and imputations": spec.replicates or spec.imputation,
             "Answers given as ranges": spec.highest,
         }
         for what in (what for what, asked in unsupported.items() if asked):

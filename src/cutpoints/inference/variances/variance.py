@@ -1,7 +1,7 @@
 """How uncertain an estimate is: a covariance, and the distribution that goes with each test."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -61,6 +61,7 @@ class Variance:
     why_no_ratio: str | None = None
     has_likelihood: bool = True
     blind: Array | None = None
+    test_name: ClassVar[str] = "adjusted F"
 
     @property
     def from_model(self) -> bool:
@@ -70,6 +71,10 @@ class Variance:
     def degrees_of_freedom(self, jacobian: Matrix) -> Array:
         """Return the degrees of freedom of each quantity's t distribution."""
         return np.broadcast_to(self.df, jacobian.shape[0])
+
+    def joint(self, restrictions: Array) -> Array:
+        """Return the covariance that a Wald test of these restrictions uses."""
+        return restrictions @ self.covariance.times(restrictions.T)
 
     def reference(self, restrictions: Array) -> Reference:
         """Return the distribution of the Wald statistic of independent restrictions."""

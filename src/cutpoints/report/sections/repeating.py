@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cutpoints.data.replicates import Replicates
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
@@ -71,7 +72,7 @@ def _call(start: str, arguments: list[str], options: Mapping[str, Any]) -> str:
 
 def _literal(given: Any) -> str:
     """Write a value as Python that needs only cutpoints."""
-    if isinstance(given, NormalPrior):
+    if isinstance(given, NormalPrior | Replicates):
         return f"cp.{given!r}"
     if isinstance(given, np.generic):
         given = given.item()

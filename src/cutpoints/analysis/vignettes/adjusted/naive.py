@@ -1,6 +1,7 @@
 """The model that ignores reporting style, beside the one that allows for it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate, check_level
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting import bayes, maximum_likelihood
+from cutpoints.fitting.imputations import pooled_draws
+from cutpoints.model.imputed import ImputedProblem
 from cutpoints.model.priors.chosen import shared_with_naive
 from cutpoints.model.problem import Problem
 from cutpoints.model.spec import Call
@@ -95,7 +98,9 @@ def naive_estimate(estimate: Estimate) -> Estimate:
     if isinstance(estimate, Draws):
         chains, draws = estimate.chains.draws.shape[:2]
         prior = shared_with_naive(estimate.layout, estimate.prior)
-        naive = bayes.sample(problem, draws=draws, chains=chains, prior=prior, seed=estimate.seed)
+        chains //= len(estimate.imputations)
+        sample = partial(bayes.sample, draws=draws, chains=chains, prior=prior)
+        naive = pooled_draws(problem, sample, bayes.chosen_seed(estimate.seed))
     else:
         assert isinstance(estimate, MLEstimate)
         naive = maximum_likelihood.refit(estimate, problem)
@@ -137,6 +142,10 @@ def _naive_problem(problem: Problem) -> Problem:
     call = Call("Ordinal", kept | {"link": spec.link})
     if not spec.vignettes:
         return problem.vary(thresholds=(), call=call)
+    if isinstance(problem, ImputedProblem):
+        each = {number: _naive_problem(one) for number, one in problem.imputations.items()}
+        tables = {number: one.data.source for number, one in each.items()}
+        return ImputedProblem.of_tables(next(iter(each.values())).spec, tables)
     # Blanking answers, rather than dropping rows, keeps every unit of a survey design.
     codes = np.full(len(model_data.source), -1)
     codes[model_data.rows] = model_data.answers[answer]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.effects.averages import Average
-from cutpoints.analysis.grouping import ByGroups
+from cutpoints.analysis.grouping import ByGroups, check_same_groups
 from cutpoints.data.frames import column_name, is_withheld
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError, check_choice, listing, suggestion
@@ -36,6 +36,7 @@ class Scenarios:
     common: list[Average]
     whose: str
     notes: tuple[str, ...]
+    others: tuple["Scenarios", ...] = ()  # those of the imputations after the first
 
 
 def threshold_variables(estimate: Estimate) -> list[str]:
@@ -91,6 +92,12 @@ def scenarios(
     The default reference is the first group that is not `other_than`.
     """
     check_choice("method", method, METHODS)
+    if len(estimate.imputations) > 1:
+        each = [
+            scenarios(x, by, reference, method, question, other_than) for x in estimate.imputations
+        ]
+        check_same_groups([list(cases.grouping.labels) for cases in each])
+        return replace(each[0], others=tuple(each[1:]))
     known = threshold_variables(estimate)
     spec, data = estimate.problem.spec, estimate.problem.data
     question = spec.answer if question is None else question

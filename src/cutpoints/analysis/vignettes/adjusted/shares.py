@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.checks.answered import observed_shares
-from cutpoints.analysis.effects.averages import summarise_averages
+from cutpoints.analysis.effects.averages import Combination
 from cutpoints.analysis.vignettes.adjusted.scenarios import Scenarios
 from cutpoints.display import Block, Heading, Printable, number, percent
 from cutpoints.errors import ModelError
@@ -147,14 +147,17 @@ def adjusted_shares(cases: Scenarios, level: float) -> AdjustedShares:
     se[:, -1] *= abs(span)
     for part in (estimate, low, high):
         part[:, -1] = values[0] + span * part[:, -1]
-    observed, people = observed_shares(cases.estimate.problem, cases.question, cases.members)
+    each = [
+        observed_shares(x.estimate.problem, x.question, x.members) for x in (cases, *cases.others)
+    ]
+    observed, people = (np.mean(part, axis=0) for part in zip(*each, strict=True))
     index = pd.MultiIndex.from_product(
         [["own", "common"], labels, _answers(cases)], names=["thresholds", "group", "answer"]
     )
     return AdjustedShares(
         summary.frame(index),
         pd.DataFrame(observed, labels, list(_levels(cases))),
-        pd.Series(people, labels, name="n"),
+        pd.Series(people.round().astype(int), labels, name="n"),
         cases.question,
         cases.whose,
         level,
@@ -198,9 +201,12 @@ def _summarise(
     check_level(level)
     kept = cases.estimate.layout.cut_layout(cases.question).kept
     scores = np.column_stack([np.eye(len(kept)), values])[kept]
-    averages, needed = [*cases.own, *cases.common], np.flatnonzero(contrasts.any(axis=0))
-    parameters, used = averages[0].predictive.parameters, [averages[k] for k in needed]
-    return summarise_averages(parameters, used, contrasts[:, needed], level, within, scores)
+    needed, parts = np.flatnonzero(contrasts.any(axis=0)), []
+    for each in (cases, *cases.others):
+        averages = [*each.own, *each.common]
+        parameters, used = averages[0].predictive.parameters, [averages[k] for k in needed]
+        parts.append(Combination.of(parameters, used, contrasts[:, needed], scores))
+    return Combination.pooled(parts).summary(level, within)
 
 
 def _levels(cases: Scenarios) -> tuple:
