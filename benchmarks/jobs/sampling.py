@@ -1,7 +1,7 @@
 """Posterior sampling, scored by the smallest bulk effective sample size per second."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -24,7 +24,7 @@ def small(quick: bool) -> Iterator[Comparison]:
         job,
         "NumPyro, already compiled",
         ours,
-        lambda: _numpyro().ordered_logit(survey.data, survey.predictors, compiling=False),
+        lambda: _numpyro().ordered(survey.data, survey.predictors),
         same_posterior,
         faster=3,
     )
@@ -44,7 +44,7 @@ def large(quick: bool) -> Iterator[Comparison]:
         f"Sampling, {rows:,} × 20",
         "NumPyro, already compiled",
         lambda: _sample(lambda: cp.Ordinal(survey.formula, survey.data)),
-        lambda: _numpyro().ordered_logit(survey.data, survey.predictors, compiling=False),
+        lambda: _numpyro().ordered(survey.data, survey.predictors),
         same_posterior,
         faster=10,
     )
@@ -56,24 +56,50 @@ def chopit(quick: bool) -> Iterator[Comparison]:
     vignettes = [f"xsay{number}" for number in range(1, 6)]
     formula = "xsayself ~ " + " + ".join(predictors)
     answered = data[data[["xsayself", *vignettes]].any(axis=1)]
-    yield Comparison(
-        "Sampling CHOPIT, WHO political efficacy survey",
-        "NumPyro, compiling included",
-        lambda: _sample(lambda: cp.Chopit(formula, data, vignettes=vignettes, missing=[0])),
-        lambda: _numpyro().chopit(answered, "xsayself", vignettes, predictors),
-        same_posterior,
-        faster=10,
-    )
+    for shift in (False, True):
+        options = {"vignettes": vignettes, "missing": [0]} | (
+            {"person_shift": True} if shift else {}
+        )
+        yield Comparison(
+            f"Sampling CHOPIT{' with a person shift' * shift}, WHO political efficacy survey",
+            "NumPyro, already compiled",
+            partial(_sample, partial(cp.Chopit, formula, data, **options)),
+            lambda shift=shift: _numpyro().chopit(
+                answered, "xsayself", vignettes, predictors, shift=shift
+            ),
+            same_posterior,
+            faster=2,
+        )
+
+
+def slider(quick: bool) -> Iterator[Comparison]:
+    yield _hard("a 0 to 100 slider, 600 × 4", surveys.slider(600, 4))
 
 
 def random_intercept(quick: bool) -> Iterator[Comparison]:
     rows, groups = (1000, 50) if quick else (2000, 100)
-    survey = surveys.grouped(rows, groups)
-    yield Comparison(
-        f"Sampling a random intercept, {rows:,} rows in {groups} groups",
-        "NumPyro, compiling included",
-        lambda: _sample(lambda: cp.Ordinal(survey.formula + " + (1 | g)", survey.data)),
-        lambda: _numpyro().ordered_logit(survey.data, survey.predictors, compiling=True),
+    job = f"a random intercept, {rows:,} rows in {groups} groups"
+    yield _hard(job, surveys.grouped(rows, groups), "g")
+
+
+def panel(quick: bool) -> Iterator[Comparison]:
+    people = 100 if quick else 300
+    yield _hard(f"a panel, {people} people × 4 waves", surveys.panel(people, 4), "g", slope=True)
+
+
+def crossed_slopes(quick: bool) -> Iterator[Comparison]:
+    people, items = (30, 20) if quick else (60, 40)
+    job = f"crossed slopes, {people} people × {items} items"
+    yield _hard(job, surveys.crossed_slopes(people, items), "g", "h", slope=True)
+
+
+def _hard(job: str, survey: surveys.Survey, *groups: str, slope: bool = False) -> Comparison:
+    formula = survey.formula + "".join(f" + (1{' + x1' * slope} | {name})" for name in groups)
+    return Comparison(
+        f"Sampling {job}",
+        "NumPyro, already compiled",
+        lambda: _sample(lambda: cp.Ordinal(formula, survey.data)),
+        lambda: _numpyro().ordered(survey.data, survey.predictors, groups=groups, slope=slope),
         same_posterior,
         faster=2,
     )

@@ -1,8 +1,9 @@
 """NumPyro's NUTS on the default priors of cutpoints, set up to be as fast as we could make it.
 
-Predictors are centred and scaled, the mass matrix is dense, numbers are single precision, and
-each core runs one chain. Respondents lie along the last axis, which JAX vectorises; that beats
-the built-in OrderedLogistic. The models record their draws in the user's units as `reported`.
+Predictors are centred and scaled, the mass matrix is dense where that helps, numbers are single
+precision, and each core runs one chain. Respondents lie along the last axis, which JAX vectorises;
+that beats the built-in OrderedLogistic. Compiling is not timed. The models record their draws in
+the user's units as `reported`.
 """
 
 from collections.abc import Callable
@@ -26,40 +27,58 @@ WARMUP = 500
 TOTAL_DRAWS = 4000
 # Stands for the infinite ends of the scale, whose gradients would not be numbers.
 FAR = 30.0
+FEW_CUTS = 10
+LARGE_GROUP = 15
 
 
-def ordered_logit(data: pd.DataFrame, predictors: list[str], *, compiling: bool) -> Run:
-    """Sample an ordered logit of `y`, with a random intercept if the data have groups `g`."""
+def ordered(
+    data: pd.DataFrame,
+    predictors: list[str],
+    *,
+    probit: bool = False,
+    groups: tuple[str, ...] = (),
+    slope: bool = False,
+) -> Run:
+    """Sample a model of `y`. Each grouping has an intercept, and with `slope` one on x1 too."""
     x, centre, spread = _standardised(data[predictors])
     answers = data["y"].to_numpy()
-    count = answers.max() - 1
+    count = int(answers.max()) - 1
     upper, lower = _ends(answers, count)
-    groups = data["g"].to_numpy() if "g" in data else None
+    error = dist.Normal(0, 1) if probit else dist.Logistic(0, 1)
 
     def model() -> None:
         slopes = numpyro.sample("slopes", dist.Normal(0, 2.5).expand([len(x)]))
-        cuts = _cut_points(dist.Logistic(0, 1), count)
+        cuts = _cut_points(error, count)
         mean = slopes @ x
         reported = [slopes / spread, cuts + centre @ slopes]
-        if groups is not None:
-            sd = numpyro.sample("sd", dist.HalfNormal(1))
-            effects = numpyro.sample("effects", dist.Normal(0, sd).expand([groups.max() + 1]))
-            mean += effects[groups]
-            reported.append(sd[None])
+        for name in groups:
+            member = data[name].to_numpy()
+            root, effects = _group_effects(name, member, 1 + slope)
+            mean += effects[0][member] + (effects[1][member] * x[0] if slope else 0)
+            own = jnp.array([[1, -centre[0]], [0, 1 / spread[0]]]) @ root if slope else root
+            sd = jnp.linalg.norm(own, axis=1)
+            reported += [sd, (own[0] @ own[1] / sd.prod())[None]] if slope else [sd]
         edges = jnp.concatenate([jnp.array([-FAR]), cuts, jnp.array([FAR])])
-        chance = jax.nn.sigmoid(edges @ upper - mean) - jax.nn.sigmoid(edges @ lower - mean)
+        if count > FEW_CUTS:
+            high, low = edges[answers] - mean, edges[answers - 1] - mean
+        else:
+            high, low = edges @ upper - mean, edges @ lower - mean
+        chance = _normal_between(low, high) if probit else _logistic_between(low, high)
         numpyro.factor("answers", jnp.log(chance).sum())
         numpyro.deterministic("reported", jnp.concatenate(reported))
 
     labels = [*predictors, *_cut_labels(count)]
-    if groups is None:
-        return _sample(model, labels, dense=True, compiling=compiling)
-    dense = [("slopes", "cuts", "sd")]
-    return _sample(model, [*labels, "sd(g)"], dense=dense, compiling=compiling)
+    for name in groups:
+        labels += [f"sd({name})", f"sd({name}):x1", f"cor({name}):Intercept,x1"][: 1 + 2 * slope]
+    # The gaps of a long scale are nearly independent, and too many to learn a dense matrix for.
+    shared = ("slopes", *["cuts"] * (count <= FEW_CUTS), *(f"sd {name}" for name in groups))
+    return _sample(model, labels, dense=[shared])
 
 
-def chopit(data: pd.DataFrame, own: str, vignettes: list[str], predictors: list[str]) -> Run:
-    """Sample an exponential CHOPIT with one vignette scale, compiling included. 0 is missing."""
+def chopit(
+    data: pd.DataFrame, own: str, vignettes: list[str], predictors: list[str], *, shift: bool
+) -> Run:
+    """Sample an exponential CHOPIT with one vignette scale, and perhaps a `shift`. 0 is missing."""
     x, centre, spread = _standardised(data[predictors])
     answers = data[[own, *vignettes]].to_numpy(dtype=int).T
     count = answers.max() - 1
@@ -81,15 +100,16 @@ def chopit(data: pd.DataFrame, own: str, vignettes: list[str], predictors: list[
 
         edges = [-FAR, *thresholds(x), FAR]
         means = jnp.vstack([slopes @ x, jnp.tile(levels[:, None], len(data))])
+        spreads = []
+        if shift:
+            root, effects = _group_effects("person", np.arange(len(data)), 1)
+            means, spreads = means - effects, [root[0]]
         scales = jnp.append(1.0, jnp.full(len(vignettes), scale))[:, None]
         high, low = (
             (sum(edge * at for edge, at in zip(edges, ends, strict=True)) - means) / scales
             for ends in (upper, lower)
         )
-        # Far to the left both upper tails round to one, so reflect those answers.
-        side = jnp.where(high < 0, -1.0, 1.0)
-        chance = side * (erfc(side * low / np.sqrt(2)) - erfc(side * high / np.sqrt(2))) / 2
-        numpyro.factor("answers", jnp.log(chance).sum())
+        numpyro.factor("answers", jnp.log(_normal_between(low, high)).sum())
 
         origin = centre @ slopes
         at_zero = jnp.array(thresholds(-centre)) + origin
@@ -99,6 +119,7 @@ def chopit(data: pd.DataFrame, own: str, vignettes: list[str], predictors: list[
             (shifts / spread).ravel(),
             levels + origin,
             scale[None],
+            *spreads,
         ]
         numpyro.deterministic("reported", jnp.concatenate(reported))
 
@@ -108,11 +129,13 @@ def chopit(data: pd.DataFrame, own: str, vignettes: list[str], predictors: list[
         *(f"threshold[{cut}]:{term}" for cut in _cut_labels(count) for term in predictors),
         *(f"vignette[{name}]" for name in vignettes),
         "vignette_scale",
+        *["threshold_sd(person)"] * shift,
     ]
-    return _sample(model, labels, dense=True, compiling=True)
+    shared = ("slopes", "cuts", "shifts", "levels", "scale", *["sd person"] * shift)
+    return _sample(model, labels, dense=[shared])
 
 
-def _sample(model: Callable[[], None], labels: list[str], *, dense: Any, compiling: bool) -> Run:
+def _sample(model: Callable[[], None], labels: list[str], *, dense: Any) -> Run:
     def chain(key: Any) -> Any:
         kernel = NUTS(model, dense_mass=dense, init_strategy=init_to_median)
         draws = TOTAL_DRAWS // CHAINS
@@ -123,23 +146,49 @@ def _sample(model: Callable[[], None], labels: list[str], *, dense: Any, compili
     keys = jax.random.split(jax.random.PRNGKey(1), CHAINS)
 
     # MCMC.run compiles on every call. Compiling the whole run ahead of time separates the costs.
-    def compiled() -> Any:
-        return jax.pmap(chain).lower(keys).compile()
-
-    if compiling:
-        run = timed(lambda _: np.asarray(compiled()(keys)), prepare=jax.clear_caches)
-    else:
-        ready = compiled()
-        run = timed(lambda: np.asarray(ready(keys)))
+    ready = jax.pmap(chain).lower(keys).compile()
+    run = timed(lambda: np.asarray(ready(keys)))
     return sampled(run.spent, run.answer, labels)
 
 
+def _group_effects(name: str, member: np.ndarray, width: int) -> tuple[Any, Any]:
+    """Return the root of the covariance, and the effects: centred only if the groups are large."""
+    count = member.max() + 1
+    sd = numpyro.sample(f"sd {name}", dist.HalfNormal(1).expand([width]))
+    root = jnp.diag(sd)
+    if width > 1:  # For two effects, LKJ(2) is a stretched Beta(2, 2).
+        r = 2 * numpyro.sample(f"cor {name}", dist.Beta(2, 2)) - 1
+        root = root @ jnp.array([[1, 0], [r, jnp.sqrt(1 - r * r)]])
+    if len(member) < LARGE_GROUP * count:
+        return root, root @ numpyro.sample(name, dist.Normal(0, 1).expand([width, count]))
+    first = numpyro.sample(name, dist.Normal(0, sd[0]).expand([count]))
+    if width == 1:
+        return root, first[None]
+    second = numpyro.sample(f"slope {name}", dist.Normal(root[1, 0] * first / sd[0], root[1, 1]))
+    return root, jnp.stack([first, second])
+
+
+def _logistic_between(low: Any, high: Any) -> Any:
+    return jax.nn.sigmoid(high) - jax.nn.sigmoid(low)
+
+
+def _normal_between(low: Any, high: Any) -> Any:
+    # Far to the left both upper tails round to one, so reflect those answers.
+    side = jnp.where(high < 0, -1.0, 1.0)
+    return side * (erfc(side * low / np.sqrt(2)) - erfc(side * high / np.sqrt(2))) / 2
+
+
 def _cut_points(error: Any, count: int) -> Any:
-    """Return cut points that give the answer shares a flat Dirichlet prior."""
-    shape = dist.transforms.OrderedTransform()
+    """Return cut points that give the answer shares a Dirichlet prior, of at most 11 people."""
     free = numpyro.sample("cuts", dist.Normal(0, 0.5).expand([count]).mask(False))
-    cuts = shape(free)
-    numpyro.factor("shares", error.log_prob(cuts).sum() + shape.log_abs_det_jacobian(free, cuts))
+    # The gaps are laid out from the middle cut point, which is the best known.
+    log_gaps = free[1:] + np.log(min(1, 4 / count))
+    steps = jnp.append(0, jnp.cumsum(jnp.exp(log_gaps)))
+    cuts = free[0] + steps - steps[count // 2]
+    numpyro.factor("shares", error.log_prob(cuts).sum() + log_gaps.sum())
+    if count > FEW_CUTS:
+        shares = jnp.diff(error.cdf(cuts), prepend=0.0, append=1.0)
+        numpyro.factor("few people", (11 / (count + 1) - 1) * jnp.log(shares).sum())
     return cuts
 
 

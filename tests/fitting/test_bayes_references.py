@@ -33,11 +33,13 @@ def test_posterior_agrees(name, suffix, method):
     for key, expected in case["nuts"]["parameters"].items():
         label = posterior.cutpoints.index[int(key[3:]) - 1] if key.startswith("cut") else key
         draws = posterior.draws[..., labels.index(label)]
-        for statistic, ours, how in [
-            ("mean", draws.mean(), {"method": "mean"}),
-            ("sd", draws.std(), {"method": "sd"}),
-            ("q2.5", np.quantile(draws, 0.025), {"method": "quantile", "prob": 0.025}),
-            ("q97.5", np.quantile(draws, 0.975), {"method": "quantile", "prob": 0.975}),
+        # ArviZ's own error of an sd takes the mean's effective size, which can be far larger.
+        squares = (draws - draws.mean()) ** 2 / (2 * draws.std())
+        for statistic, ours, series, how in [
+            ("mean", draws.mean(), draws, {"method": "mean"}),
+            ("sd", draws.std(), squares, {"method": "mean"}),
+            ("q2.5", np.quantile(draws, 0.025), draws, {"method": "quantile", "prob": 0.025}),
+            ("q97.5", np.quantile(draws, 0.975), draws, {"method": "quantile", "prob": 0.975}),
         ]:
-            error = np.hypot(array_stats.mcse(draws, **how), expected[f"mcse_{statistic}"])
+            error = np.hypot(array_stats.mcse(series, **how), expected[f"mcse_{statistic}"])
             assert abs(ours - expected[statistic]) < MOST_ERRORS * error, (key, statistic)

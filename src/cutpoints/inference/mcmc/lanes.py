@@ -26,6 +26,7 @@ _WIDEST_ANGLE = 0.9
 _MOST_STEPS = 100
 _MOST_DENSE = 400
 _RESTARTS, _SHRINKING = 3, 0.6  # after a divergence
+_NARROW_ANGLE = 0.1  # Below it, what diverges has met a wall, and smaller steps are no help.
 _WANTED_SHARE = 0.22  # of as many independent draws
 _MOST_THINNING = 6
 _MOST_EFFECT_DRAWS = 50_000_000
@@ -70,7 +71,9 @@ def run_lanes(
     lanes.warm_up()
     restarts, thinning = 0, 1
     while True:
-        run = lanes.run(draws, thinning, cautious=restarts < _RESTARTS)
+        run = lanes.run(
+            draws, thinning, cautious=restarts < _RESTARTS and lanes.angle > _NARROW_ANGLE
+        )
         if run is None:
             lanes.angle *= _SHRINKING
             restarts += 1
@@ -173,7 +176,8 @@ class _Lanes:
         states = [self._state]
         for done in range(count):
             step = self._step()
-            miss = step.acceptance.mean() - _ACCEPTANCE - step.diverging.any()
+            miss = step.acceptance.mean() - _ACCEPTANCE
+            miss -= step.diverging.any() and self.angle > 2 * _NARROW_ANGLE
             self.angle = min(self.angle * np.exp(miss * 2 / (2 + done) ** 0.75), _WIDEST_ANGLE)
             states.append(step.state)
             advance(1)
