@@ -172,8 +172,9 @@ class Combination:
             within=within,
         )
         if self.sides:
-            size, *sides = self.sides
-            skew = skew_of_differences(self.parameters, *sides, level).reshape(2, len(size), -1)
+            size, shares, slopes = self.sides
+            skew = skew_of_differences(self.parameters, shares, slopes, level)
+            skew = skew.reshape(2, len(size), -1)
             low, high = summary[2:] + np.where(np.isnan(summary.se), 0, size * skew)
             summary = summary._replace(low=low, high=high)
         return Summary(*np.where(np.isnan(summary.estimate), np.nan, summary))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cutpoints.analysis.effects.averages import Combination
 from cutpoints.analysis.effects.evidence import evidence_name
-from cutpoints.analysis.findings import Row, table_of, wald_name, wald_row
+from cutpoints.analysis.findings import table_of, wald_name, wald_row
 from cutpoints.analysis.hypotheses.restrictions import Restriction, restrictions_of
 from cutpoints.analysis.hypotheses.wald import ChiSquare, zero_test
 from cutpoints.data.formula import contains, variables
@@ -110,7 +110,7 @@ def linear_test(estimate: Estimate, hypothesis: str | Sequence[str], level: floa
     test = ChiSquare(np.nan, len(kept), np.nan)
     if np.isfinite(estimate.point.estimate[used]).all():
         test = zero_test(estimate.variance, values[kept], slopes[kept])
-    row: Row = wald_row(test, estimate)
+    row = wald_row(test, estimate)
     about = wald_name(estimate).replace("tests", "test") + " that all these differences are zero."
     return LinearTest(text, *test, estimates, level, about, table_of({text: row}, "hypothesis"))
 
