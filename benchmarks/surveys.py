@@ -102,7 +102,7 @@ def crossed_slopes(people: int, items: int) -> Survey:
     return _survey(data, slopes)
 
 
-def with_vignettes(rows: int, columns: int, vignettes: int) -> Survey:
+def with_vignettes(rows: int, columns: int, vignettes: int, shift_sd: float = 0.0) -> Survey:
     """Return a probit self-assessment and answers v1, v2, ... to vignettes, lowest first.
 
     Every predictor shifts all cut points, and only the dummy x1 changes their gaps, so the linear
@@ -114,8 +114,11 @@ def with_vignettes(rows: int, columns: int, vignettes: int) -> Survey:
     shifts[0] += [0, 0.1, 0.2, 0.1]
     design = data.to_numpy()
     cuts = CUTS.to_numpy() + design @ shifts
-    data["y"] = _answers(design @ slopes.to_numpy() + rng.normal(size=rows), cuts)
     shared = {"vignette_scale": 0.8}
+    if shift_sd:
+        cuts += rng.normal(0, shift_sd, (rows, 1))
+        shared["threshold_sd(person)"] = shift_sd
+    data["y"] = _answers(design @ slopes.to_numpy() + rng.normal(size=rows), cuts)
     for number, level in enumerate(np.linspace(-0.9, 0.9, vignettes), start=1):
         data[f"v{number}"] = _answers(rng.normal(level, 0.8, rows), cuts)
         shared[f"vignette[v{number}]"] = level

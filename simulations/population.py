@@ -67,6 +67,7 @@ class Population:
     thresholds: Mapping[str, Sequence[float]] = field(default_factory=dict)
     form: str = "exponential"
     groups: Mapping[str, Groups] = field(default_factory=dict)
+    threshold_sd: Mapping[str, float] = field(default_factory=dict)  # By "person" or a grouping.
     minority: int = 0  # How many people are in a rare category.
     richest: float = 0.0  # One respondent's income, if it is extreme.
     clusters: int = 0
@@ -143,9 +144,10 @@ class Population:
         room = self.cuts(cuts_of or people) - self.linear(self.coef, people)
         scale = np.exp(self.linear(self.scale, people))
         below = ERRORS[self.link].cdf
-        if self.groups:
+        if self.groups or self.threshold_sd:
             groups = self.groups.values()
             variance = sum(each.sd**2 + self.linear(each.slopes, people) ** 2 for each in groups)
+            variance += sum(sd**2 for sd in self.threshold_sd.values())
             effects = NODES[:, None, None] * np.sqrt(variance)
             cumulative = np.tensordot(WEIGHTS, below((room - effects) / scale), axes=1)
         else:
@@ -171,6 +173,7 @@ class Population:
             found[f"sd({name})"] = np.hypot(groups.sd, moved) / unit
             if groups.slope:
                 found[f"sd({name}):{groups.slope}"] = groups.slope_sd / unit
+        found |= {f"threshold_sd({name})": sd / unit for name, sd in self.threshold_sd.items()}
         found |= {
             f"vignette[{name}]": (mean - origin) / unit for name, mean in self.vignettes.items()
         }
@@ -210,6 +213,8 @@ class Population:
             if groups.slope:
                 latent += groups.slope_sd * slope * self.centred(groups.slope, people)
         cuts, female = self.cuts(people), people["female"]
+        for name, sd in self.threshold_sd.items():
+            cuts = cuts + sd * rng.standard_normal((n, 1))[people.get(name, np.arange(n))]
         people["answer"] = answers(latent, cuts)
 
         asked = rng.random(n) < self.asked

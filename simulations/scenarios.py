@@ -39,6 +39,8 @@ CHOPIT = replace(
 THREE = replace(CHOPIT, vignettes={"v1": -0.6, "v2": 0.0, "v3": 0.5})
 EXTREME = replace(CHOPIT, vignettes={"v1": -2, "v2": 0, "v3": 2})
 AMENDED = replace(CHOPIT, form="amended", vignette_scale=1.0)
+SHIFTED = replace(CHOPIT, threshold_sd={"person": 0.5})
+COUNTRIES = replace(CHOPIT, groups={"country": Groups(12, 0.4)}, threshold_sd={"country": 0.5})
 VIGNETTE_TERMS = "age + female + region"
 DESIGN = {"weights": "weight", "cluster": "cluster", "strata": "stratum"}
 PAIRS = Population(600, COEF, groups={"id": Groups(300, 2.0)})
@@ -217,6 +219,15 @@ SECTIONS = {
                          thresholds={"female": (0.3, 0.15, 0.15)}),
                  "female", ("parameters", "assumptions"), 200,
                  {"spacing": "equidistant", "offset": "x1"}),
+        Scenario("CHOPIT, a person shift", SHIFTED, VIGNETTE_TERMS,
+                 ("parameters", "gaps", "reporting"), 200, {"person_shift": True}),
+        Scenario("CHOPIT, a person shift left out", SHIFTED, VIGNETTE_TERMS,
+                 ("terms", "reporting"), 300),
+        Scenario("CHOPIT, 12 countries' levels and shifts", COUNTRIES,
+                 f"{VIGNETTE_TERMS} + (1 | country)", ("parameters", "reporting"), 100),
+        Scenario("CHOPIT, 12 countries, a person shift left out",
+                 replace(COUNTRIES, threshold_sd={"country": 0.5, "person": 0.5}),
+                 f"{VIGNETTE_TERMS} + (1 | country)", ("reporting",), 100),
         Scenario("CHOPIT posterior, n = 300", replace(CHOPIT, n=300), "age + female",
                  ("parameters", "gaps"), 120, sample={}),
     ],

@@ -21,6 +21,7 @@ JOBS: dict[str, Callable[[bool], Iterator[Comparison]]] = {
     "sample-chopit": sampling.chopit,
     "sample-groups": sampling.random_intercept,
     "chopit": vignettes.chopit,
+    "shift": vignettes.person_shift,
     "hopit": vignettes.hopit,
     "intercept": multilevel.intercept,
     "slopes": multilevel.slopes,

@@ -28,8 +28,8 @@ def chopit(quick: bool) -> Iterator[Comparison]:
     def model(form: str) -> Any:
         return cp.Chopit(survey.formula, survey.data, vignettes=VIGNETTES, form=form)
 
-    linear = cache(lambda: timed_fit(lambda: model("linear")))
-    exponential = cache(lambda: timed_fit(lambda: model("exponential")))
+    linear = cache(lambda: timed_fit(lambda: model("linear"), robust=False))  # as clm's errors
+    exponential = cache(lambda: timed_fit(lambda: model("exponential"), robust=False))
     yield Comparison(
         f"Linear CHOPIT, {size}",
         "ordinal::clm on stacked answers",
@@ -53,6 +53,25 @@ def chopit(quick: bool) -> Iterator[Comparison]:
         exponential,
         lambda tests, _: _true_null_stands(tests["own_model"]),
         at_most=3,
+    )
+
+
+def person_shift(quick: bool) -> Iterator[Comparison]:
+    rows = 2000 if quick else 25_000
+    survey = surveys.with_vignettes(rows, COVARIATES, len(VIGNETTES), shift_sd=0.5)
+
+    def run(shift: bool) -> Run:
+        return timed_fit(
+            lambda: cp.Chopit(survey.formula, survey.data, vignettes=VIGNETTES, person_shift=shift)
+        )
+
+    yield Comparison(
+        f"CHOPIT with a person shift, {rows:,} × {len(VIGNETTES)} vignettes",
+        "cutpoints, without the shift",
+        lambda: run(True),
+        lambda: run(False),
+        lambda ours, _: recovers(ours, survey.truth),
+        at_most=10,
     )
 
 

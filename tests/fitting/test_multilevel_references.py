@@ -39,7 +39,7 @@ def test_two_self_assessments_share_a_respondent_effect():
     case = reference("vignettes/chopitsim_random_effect")
     data = pd.read_csv(shared_path("data/chopitsim.csv"))
     vignettes = ["qvign1", "qvign2", "qvign3"]
-    fit = cp.Chopit("qself1 + qself2 ~ age + country", data, vignettes=vignettes).fit()
+    fit = cp.Chopit("qself1 + qself2 ~ age + country", data, vignettes=vignettes).fit(robust=False)
 
     assert fit.loglik == pytest.approx(case["loglik"], abs=1e-6)
     assert_matches(fit, case["parameters"])

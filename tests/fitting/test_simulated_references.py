@@ -21,7 +21,7 @@ MODELS = {
 
 @pytest.mark.parametrize("name", MODELS)
 def test_threshold_models_agree_with_their_likelihood_written_in_r(name):
-    case, fit = reference(f"simulated/{name}"), MODELS[name]().fit(small_sample=False)
+    case, fit = reference(f"simulated/{name}"), MODELS[name]().fit(robust=False, small_sample=False)
     assert fit.loglik == pytest.approx(case["loglik"], abs=1e-7)
     assert fit.params.to_dict() == pytest.approx(case["params"], abs=1e-6)
     assert fit.se.to_dict() == pytest.approx(case["se"], rel=1e-5)

@@ -24,7 +24,7 @@ def our_label(name):
 def test_linear_chopit_equals_clm(scale):
     survey = pd.read_csv(FOLDER / "simulated_survey.csv")
     options = {"vignettes": ["v1", "v2", "v3"], "form": "linear", "vignette_scale": scale}
-    fit = cp.Chopit("own ~ d1 + d2 + w", survey, **options).fit()
+    fit = cp.Chopit("own ~ d1 + d2 + w", survey, **options).fit(robust=False)
     clm = pd.read_csv(FOLDER / "estimates.csv", index_col=[0, 1]).xs(scale)
 
     assert fit.loglik == pytest.approx(clm.loc["loglik", "estimate"], abs=1e-8)

@@ -16,7 +16,7 @@ def test_chopit_on_mexchn(form, scale):
     case = reference(f"vignettes/mexchn_chopit_{form}_{scale.replace('each', 'pervignette')}")
     options = {"missing": [0], "form": form, "vignette_scale": scale}
     model = cp.Chopit(FORMULA, mexchn(), vignettes=MEXCHN_VIGNETTES, **options)
-    fit = model.fit()
+    fit = model.fit(robust=False)
 
     assert fit.nobs == 922
     assert fit.loglik == pytest.approx(case["loglik"], abs=1e-6)
@@ -46,7 +46,7 @@ def amended(dummy):
 
 def test_amended_form():
     case = reference("vignettes/mexchn_mexico_dummy_amended_score_tests")
-    fit, parameters = amended("mexico").fit(), case["parameters"]
+    fit, parameters = amended("mexico").fit(robust=False), case["parameters"]
 
     assert fit.loglik == pytest.approx(case["loglik"], abs=1e-6)
     # The reference has an intercept in the mean where we have a constant in the first cut.
@@ -60,7 +60,7 @@ def test_amended_form():
 def test_amended_form_goes_to_its_boundary():
     case = reference("vignettes/mexchn_amended_score_tests")
     with pytest.warns(cp.CutpointsWarning, match="no finite maximum.*china.*Recode"):
-        fit = amended("china").fit()
+        fit = amended("china").fit(robust=False)
 
     assert fit.loglik == pytest.approx(case["loglik"], abs=1e-6)
     assert fit.params[~np.isfinite(fit.params)].to_dict() == {"threshold[1|2]:china": -np.inf}

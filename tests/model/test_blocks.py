@@ -125,44 +125,6 @@ def test_a_new_block_is_fitted_printed_and_sampled(monkeypatch):
     assert drawn == pytest.approx(p["leniency"], abs=0.3 * fit.se["leniency"])
 
 
-def test_effects_in_the_cut_points_of_one_question_mirror_those_in_its_mean(monkeypatch):
-    rng, data = people()
-    data["own"] = answers(rng, 0.5 * data.x + rng.normal(0, 0.7, 25)[data.town])
-    in_mean = cp.Ordinal("own ~ x + (1 | town)", data).fit()
-    change_groupings(monkeypatch, lambda group: replace(group, in_cuts=True))
-    in_cuts = cp.Ordinal("own ~ x + (1 | town)", data).fit()
-    assert in_cuts.params["threshold_sd(town)"] == pytest.approx(in_mean.params["sd(town)"])
-    effects = in_cuts.group_effects()["estimate"], in_mean.group_effects()["estimate"]
-    np.testing.assert_allclose(effects[0], -effects[1], atol=1e-6)
-    for groups in ("known", "population"):
-        one, other = (fit.predict_intervals(data[:9], groups=groups) for fit in (in_cuts, in_mean))
-        pd.testing.assert_frame_equal(one, other, atol=1e-6)
-    known = Predictive.of(in_cuts._estimate, groups="known")
-    assert np.ptp(known.equation.cuts(known.parameters.theta)[0]) > 1
-
-
-def test_effects_in_the_cut_points_move_the_vignettes_too(monkeypatch):
-    rng, data = people()
-    shift = rng.normal(0, 0.6, 25)[data.town]
-    levels = {"own": 0.5 * data.x, "mild": 0, "severe": 1}
-    data = data.assign(**{name: answers(rng, level - shift) for name, level in levels.items()})
-    change_groupings(monkeypatch, lambda g: replace(g, questions=tuple(levels), in_cuts=True))
-    fit = cp.Chopit("own ~ x + (1 | town)", data, vignettes=VIGNETTES, thresholds="~ 1").fit()
-    p, scale = fit.params, fit.params["vignette_scale"]
-    shifts = p["threshold_sd(town)"] * NODES
-    grid = np.linspace(-6, 6, 601)
-    fine = p["threshold_sd(town)"] * grid
-    each = chance(fit.cutpoints, p["x"] * data.x.to_numpy()[:, None] - fine, 1, data.own)
-    for name in VIGNETTES:
-        each *= chance(fit.cutpoints, p[f"vignette[{name}]"] - fine, scale, data[name])
-    by_town = pd.DataFrame(each).groupby(data.town).prod()
-    normal = np.exp(-grid * grid / 2)
-    assert fit.loglik == pytest.approx(np.log(by_town @ normal / normal.sum()).sum(), abs=1e-3)
-    due = chance(fit.cutpoints, p["vignette[mild]"] - shifts, scale, np.arange(1, 5)) @ WEIGHTS
-    predicted = fit.predict(data[:1], question="mild", groups="population")
-    np.testing.assert_allclose(predicted.iloc[0], due, atol=1e-8)
-
-
 def test_each_question_can_have_its_own_loading(monkeypatch):
     rng, data = people(200)
     trait, truth = rng.normal(size=len(data)), {"a": 0.6, "b": 1.0, "c": 1.3}
@@ -170,7 +132,7 @@ def test_each_question_can_have_its_own_loading(monkeypatch):
     data["mild"] = answers(rng, 0 * trait)
     change_groupings(monkeypatch, lambda g: Loadings(g.term, g.design, g.groups, g.questions))
     model = cp.Chopit("a + b + c ~ 1", data, vignettes=["mild"], vignette_scale="fixed")
-    fit = model.fit()
+    fit = model.fit(robust=False)
     p, estimate, cuts = fit.params, fit._estimate, fit.cutpoints.to_numpy().reshape(3, 3)
     given = [
         chance(own, p[f"loading[{name}]"] * NODES, 1, data[name])
