@@ -23,6 +23,7 @@ from cutpoints.analysis.vignettes.adjusted.shares import AdjustedShares as Adjus
 from cutpoints.analysis.vignettes.adjusted.shares import GapSplit as GapSplit
 from cutpoints.analysis.vignettes.assumptions.assumptions import AssumptionTests as AssumptionTests
 from cutpoints.analysis.vignettes.assumptions.reporting import ReportingTests as ReportingTests
+from cutpoints.analysis.vignettes.assumptions.sensitivity import Sensitivity as Sensitivity
 from cutpoints.analysis.vignettes.assumptions.subsets import VignetteChoice as VignetteChoice
 from cutpoints.analysis.vignettes.health import HealthIndex as HealthIndex
 from cutpoints.analysis.vignettes.ranks.distribution import RankDistribution as RankDistribution

@@ -16,6 +16,7 @@ from cutpoints.cli.advice import InFlags
     ("python", "shell"),
     [
         ("Use form='exponential', or robust=True.", "Use --form exponential, or --robust."),
+        ("With vignette_means={'a': '~ x + z'}, test.", "With --vignette-means 'a ~ x + z', test."),
         ("Try vignette_scale='fixed' or cluster=.", "Try --vignette-scale fixed or --cluster."),
         ("The model's test_terms() or center().", "The model's --show terms or center()."),
         ("Name them (levels=) or (missing=[6]).", "Name them (--levels) or (--missing 6)."),

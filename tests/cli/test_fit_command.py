@@ -55,6 +55,15 @@ def test_json_agrees_with_statsmodels(run, survey):
         (
             "--vignettes low --vignettes high --vignette-scale each --form amended",
             {"vignettes": ["low", "high"], "vignette_scale": "each", "form": "amended"},
+        ),
+        (
+            "--vignettes low,high --vignette-means low~sex --first-cut age --scale sex",
+            {
+                "vignettes": ["low", "high"],
+                "vignette_means": {"low": "~ sex"},
+                "first_cut": "age",
+                "scale": "sex",
+            },
             {},
         ),
     ],
@@ -192,13 +201,14 @@ SHOWN = {
         },
     ),
     f"{CHOPIT} --by sex --reference m --information opg --p-values chi2 --kind B --best 1 "
-    "--bootstrap 0": (
+    "--bootstrap 0 --sensitivity sex": (
         lambda data: cp.Chopit(FORMULA, data, vignettes=["low", "high"]).fit(),
         {
             "assumptions": lambda fit: fit.test_assumptions("opg", p_values="chi2"),
             "choose-vignettes": lambda fit: fit.choose_vignettes(
                 information="opg", p_values="chi2"
             ),
+            "sensitivity": lambda fit: fit.sensitivity("sex"),
             "reporting": lambda fit: fit.test_reporting(),
             "naive": lambda fit: fit.naive(),
             "adjusted": lambda fit: fit.adjusted_shares("sex", "m"),
@@ -254,6 +264,7 @@ def test_every_analysis_is_tested_and_documented():
         ("--bayes --prior-cutpoints 5", "goes with one --prior-sd"),
         ("--seed 0", "--seed applies only"),
         ("--bayes --robust", "--robust does not apply with --bayes"),
+        ("--vignettes low --vignette-means sex", "one formula for each vignette"),
         ("--vignette-scale each", "only with --vignettes"),
         ("--first-cut age", "--first-cut applies only with --vignettes"),
         ("--form linear", "only with --thresholds"),
