@@ -17,10 +17,14 @@ from cutpoints.api.catalogue import CATALOGUE
 from cutpoints.api.plots import ResultPlots
 from cutpoints.display import Printable
 
+SHOWN = {
+    "subset": "school != 3",
+    "labels": {"sex": ("Sex", {"male": "Men"}), "answer": ("Health", {1: "Poor"}), "x": "Score"},
+}
 MODELS = {
     "plain": lambda data: cp.Ordinal("answer ~ x + sex", data),
-    "hopit": lambda data: cp.Ordinal("answer ~ x", data, thresholds="~ sex"),
-    "chopit": lambda data: cp.Chopit("answer ~ x + sex", data, vignettes=VIGNETTES),
+    "hopit": lambda data: cp.Ordinal("answer ~ x", data, thresholds="~ sex", **SHOWN),
+    "chopit": lambda data: cp.Chopit("answer ~ x + sex", data, vignettes=VIGNETTES, **SHOWN),
     "multilevel": lambda data: cp.Ordinal("answer ~ x + sex + (1 | school)", data),
 }
 RESULTS = {"fit": cp.Fit, "sample": cp.Posterior}
