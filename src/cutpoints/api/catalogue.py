@@ -66,7 +66,7 @@ _BY_LOO = "cp.compare() on posteriors with and without"
 
 # All other analyses need a model of one question, unless they need a trait.
 OF_ANY_MODEL = {
-    *("tidy", "conf_int", "summary", "test", "plot.coefficients"),
+    *("tidy", "conf_int", "summary", "test", "pairwise", "convergence", "plot.coefficients"),
     *("plot.trace", "plot.density", "plot.autocorrelation"),
 }
 

@@ -71,6 +71,19 @@ def test_a_posterior_with_vignettes_compares_the_draws():
     assert (last["estimate"], last["p_positive"]) == pytest.approx((gap.mean(), (gap > 0).mean()))
 
 
+def test_a_graded_model_is_compared_on_the_trait():
+    rng = np.random.default_rng(0)
+    trait = DATA["x"] + 0.5 * (DATA["country"] == "B")
+    items = {f"q{k}": np.digitize(trait + rng.normal(size=400), [-1, 0, 1]) for k in range(4)}
+    fit = cp.Graded("q* ~ country + age", DATA.assign(**items)).fit()
+    columns = ["estimate", "se", "p_value"]
+    found = fit.pairwise("country", control="A").tidy()[columns].to_numpy()
+    assert found == pytest.approx(fit.tidy()[columns].to_numpy()[:2])
+    assert fit.convergence().converged
+    with pytest.raises(cp.ModelError, match="on the trait"):
+        fit.pairwise("country", at_least=2)
+
+
 def test_an_empty_cell_is_blank_and_not_taken_to_be_additive():
     data = DATA[(DATA["country"] != "C") | (DATA["sex"] != "male")]
     with pytest.warns(cp.CutpointsWarning, match="Dropped"):

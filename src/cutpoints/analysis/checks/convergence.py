@@ -11,7 +11,9 @@ from cutpoints.errors import listing
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.inference.mcmc.diagnostics import HIGHEST_R_HAT, LOWEST_ESS
+from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.likelihood.links import Array
+from cutpoints.model.graded import GradedProblem
 from cutpoints.model.integration import integrated, integration_name
 
 _CLOSE = 0.01  # standard errors from the maximum
@@ -78,9 +80,7 @@ def of_fit(maximum: MLEstimate) -> Convergence:
             "maximise the likelihood, so its gradient is no guide."
         )
         return Convergence(True, verdict, about, table, condition_number=condition)
-    function = optimum.likelihood or (
-        integrated(problem, rule=optimum.rule) if problem.spec.multilevel else problem.likelihood
-    )
+    function = optimum.likelihood or _likelihood(maximum)
     theta = optimum.theta if optimum.far is None else optimum.theta - optimum.far
     gradient = function.value_and_gradient(theta)[1]
     if (basis := optimum.basis) is not None:
@@ -103,10 +103,20 @@ def of_fit(maximum: MLEstimate) -> Convergence:
         "`error` is the change that one more Newton step would make. In standardised predictors, "
         f"the largest gradient is {steepest:.1e}. {about}"
     )
-    if problem.spec.multilevel:
+    if optimum.rule is not None:
         name = integration_name(integrated(problem, rule=optimum.rule))
         about += f" The likelihood is that of {name}, whose own error is not counted."
     return Convergence(converged, verdict, about.strip(), table, steepest, condition)
+
+
+def _likelihood(maximum: MLEstimate) -> SmoothLikelihood:
+    """Build again what was maximised, which a pickle leaves out."""
+    problem = maximum.problem
+    if isinstance(problem, GradedProblem):
+        return problem.trait
+    if problem.spec.multilevel:
+        return integrated(problem, rule=maximum.optimum.rule)
+    return problem.likelihood
 
 
 def _condition(maximum: MLEstimate) -> float:

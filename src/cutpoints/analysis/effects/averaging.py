@@ -272,10 +272,14 @@ class Averager:
     def _members(self, by: By | None) -> dict[str | None, Array]:
         """Return the respondents that have a prediction, by group."""
         estimate, problem = self.estimate, self.estimate.problem
-        predictive = Predictive.of(estimate, None, self.question)
-        if crossed := int(predictive.equation.crossed(estimate.theta).sum()):
-            self.warnings.append(f"The averages leave out {crossed:,} rows whose thresholds cross.")
-        rows = np.flatnonzero(predictive.defined)
+        rows = np.arange(len(problem.data))
+        if not problem.spec.items:  # Everyone has a trait.
+            predictive = Predictive.of(estimate, None, self.question)
+            if crossed := int(predictive.equation.crossed(estimate.theta).sum()):
+                self.warnings.append(
+                    f"The averages leave out {crossed:,} rows whose thresholds cross."
+                )
+            rows = np.flatnonzero(predictive.defined)
         if by is None:
             return {None: rows}
         grouping = ByGroups.of(problem, by, rows, MAX_EFFECTS)

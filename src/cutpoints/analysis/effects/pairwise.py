@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints import choices
-from cutpoints.analysis.effects.averages import Average, Combination
+from cutpoints.analysis.effects.averages import Combination
 from cutpoints.analysis.effects.averaging import MAX_EFFECTS, At, Averager, Rows
 from cutpoints.analysis.effects.changes import Scenario, Setting, applied, written
 from cutpoints.analysis.effects.evidence import evidence_name
@@ -116,7 +116,10 @@ def pairwise(
         meaning += " " + _ADJUSTED[adjust].format(family)
     elif "p_value" in table and len(table) > 1:
         meaning += " Each comparison stands alone, with no adjustment for their number."
-    return averager.result(f"Pairwise comparisons of {factor} on", table, meaning)
+    result = averager.result(f"Pairwise comparisons of {factor} on", table, meaning)
+    if estimate.problem.spec.items:
+        return replace(result, title=f"Pairwise comparisons of {factor} on the trait")
+    return result
 
 
 @dataclass(frozen=True)
@@ -190,8 +193,16 @@ class _Compared:
         )
 
 
-def _mean_line(average: Average) -> Array:
+def _mean_line(averager: Averager, frame: pd.DataFrame, scenario: Scenario) -> Array:
     """Return the average latent mean at the centre, and then its constant derivatives."""
+    layout, centre = averager.estimate.layout, averager.estimate.theta
+    if layout.spec.items:  # A trait's mean belongs to no one question's equation.
+        design, slopes = layout.designs.mean, np.zeros(layout.size)
+        raw = design.coding.columns(applied(frame, scenario.setting))
+        weights = scenario.weights / scenario.weights.sum()
+        slopes[layout.where["coef"]] = design.columns(raw, len(frame)).total(weights)
+        return np.append(slopes @ centre, slopes)
+    average = averager.average(frame, scenario)
     equation, theta = average.predictive.equation, average.predictive.parameters.theta
     slopes = np.zeros(len(theta))
     add_totals(slopes, [(x, at, average.weights) for x, at, _ in mean_rates(equation, theta)])
@@ -204,7 +215,7 @@ def _latent_differences(
     """Return contrasts of the mean, as (contrast, 1), stretched into the user's units."""
     layout, parameters = averager.estimate.layout, averager.treatment.parameters
     scenarios, matrix = pairs.scenarios(frame, weights)
-    lines = [_mean_line(averager.average(frame, scenario)) for scenario in scenarios]
+    lines = [_mean_line(averager, frame, scenario) for scenario in scenarios]
     centre, line = parameters.theta, matrix @ np.array(lines)
     line[np.abs(line) < 1e-12] = 0
 
@@ -253,6 +264,11 @@ def _checked_scale(averager: Averager, factor: str, scale: str | None) -> str:
     if scale is None:
         scale = "latent" if averager.scores is None else "probability"
     check_choice("scale", scale, choices.PairScale)
+    if spec.items and scale != "latent":
+        raise ModelError(
+            "A graded model's groups are compared on the trait, which is the latent scale. For "
+            "the answers to one item, fit it alone with Ordinal."
+        )
     if scale == "probability":
         return scale
     instead = "Compare the probability of some answers, with at_least=."

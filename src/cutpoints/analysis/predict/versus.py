@@ -360,16 +360,19 @@ def _with_respondents(
     estimate: Estimate, question: str, people: list[dict[str, Any]], columns: list[str]
 ) -> tuple[pd.DataFrame, Array]:
     """Return each respondent twice, as A and then as B, and the respondents' weights."""
-    problem = estimate.problem
     if estimate.layout.cut_layout(question).count >= _MOST_ANSWERS:
         raise ModelError(
             f"Averaging over the respondents allows {_MOST_ANSWERS} different answers, and "
             f"'{question}' has more. Give both people every predictor, or round the answers."
         )
-    rows = np.flatnonzero(Predictive.of(estimate, None, question).defined)
-    own = problem.filled_frame[list(dict.fromkeys(columns))].take(rows).reset_index(drop=True)
+    tables = [
+        (each.problem, np.flatnonzero(Predictive.of(each, None, question).defined))
+        for each in estimate.imputations
+    ]
+    names = list(dict.fromkeys(columns))
+    own = pd.concat([one.filled_frame[names].take(rows) for one, rows in tables], ignore_index=True)
     both = pd.concat([own.assign(**person) for person in people]).sort_index(kind="stable")
-    weights = problem.data.weighting[rows].each
+    weights = np.concatenate([one.data.weighting[rows].each for one, rows in tables])
     return both.reset_index(drop=True), weights / weights.sum()
 
 
