@@ -139,7 +139,7 @@ class Problem:
             labels = Labels.of(self.data.source, [*self.data.columns, *more])
         question = options.get("question") or self.spec.answer
         levels = self.data.levels.get(question, ())
-        return replace(labels, by=by, question=question, levels=levels)
+        return replace(labels, by=by, question=self.spec.scale_of(question), levels=levels)
 
     @cached_property
     def schema(self) -> Schema:

@@ -56,7 +56,8 @@ def answer_scores(
 
 def _place(option: str, answer: Any, levels: Sequence) -> int:
     wanted = labels.key(answer)
-    for known in (list(map(labels.key, levels)), list(map(_number, levels))):
+    for read in (labels.key, _number):
+        known: list = list(map(read, levels))
         if known.count(wanted) == 1:
             return known.index(wanted)
     raise ModelError(f"'{answer}' is not an answer ({option}=). {suggestion(answer, levels)}")

@@ -1,7 +1,7 @@
 """What a reader is shown for a column, a level, a term or a parameter."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -22,7 +22,7 @@ T = TypeVar("T")
 _EXAMPLE = "labels={'Q1': 'Department', 'china': {0: 'Mexico', 1: 'China'}}"
 _LONGEST_BRIEF = 40
 _CUT = re.compile(r"(?<![^\[])([^|:\[\]]+)\|([^|\[\]]+)(?![^\]])")
-_ADVICE = re.compile(r"\w=|\(\)| ~ ")
+_ADVICE = re.compile(r"\w=|\(\)|~")
 
 
 def with_labels(frame: pd.DataFrame, given: Any) -> pd.DataFrame:
@@ -198,7 +198,8 @@ class Labels:
     def _axis(self, index: pd.Index) -> pd.Index:
         shown = []
         for values in map(index.get_level_values, range(index.nlevels)):
-            name, label = values.name, self.term
+            name = values.name
+            label: Callable[[Any], Any] = self.term
             if name in ("answer", "observed") or (name is None and tuple(values) == self.levels):
                 label = self.answer
             elif name == "group" or (self.by and name == ", ".join(map(str, self.by))):

@@ -100,7 +100,7 @@ def rulers(
         names,
         heading,
         cuts,
-        tuple(map(labels.answer, levels)),
+        list(map(labels.answer, levels)),
         find_centre(levels),
         {
             labels.brief(name): mean

@@ -27,10 +27,12 @@ class Respondents(Cases):
     codes: dict[str, np.ndarray]
     missing: Any
     outside: int = 0  # rows that are not in a model's subset
+    answer: str | None = None  # a model's self-assessment, whose scale the vignettes share
 
     def labels(self, by: Sequence[str] = ()) -> Labels:
         """Return the labels of the questions, and of the grouping columns."""
-        return Labels.of(self.source, [*self.columns, *by], question=self.columns[0], by=tuple(by))
+        answer = self.answer or self.columns[0]
+        return Labels.of(self.source, [answer, *self.columns, *by], question=answer, by=tuple(by))
 
     def only(self, kept: np.ndarray) -> "Respondents":
         """Keep the respondents who are marked."""
