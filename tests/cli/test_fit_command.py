@@ -55,6 +55,7 @@ def test_json_agrees_with_statsmodels(run, survey):
         (
             "--vignettes low --vignettes high --vignette-scale each --form amended",
             {"vignettes": ["low", "high"], "vignette_scale": "each", "form": "amended"},
+            {},
         ),
         (
             "--vignettes low,high --vignette-means low~sex --first-cut age --scale sex",

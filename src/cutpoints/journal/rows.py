@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple, TypeVar
 
@@ -45,6 +45,7 @@ def entries_of(problem: Problem) -> list[Entry]:
         "coef": list(_slopes(problem, "coef", COEFFICIENTS, "", layout.designs.mean)),
         "scale": list(_slopes(problem, "scale", "Scale (log)", "scale:", layout.designs.scale)),
         "threshold": list(_thresholds(problem)),
+        "vignette_slope": list(_vignette_levels(problem)),
     }
     placed = {entry.term for entries in slopes.values() for entry in entries}
     headings = {kind.name: kind.heading for block in layout.blocks for kind in block.kinds}
@@ -60,11 +61,20 @@ def entries_of(problem: Problem) -> list[Entry]:
 
 
 def _slopes(
-    problem: Problem, kind: str, panel: str, prefix: str, design: Design
+    problem: Problem,
+    kind: str,
+    panel: str,
+    prefix: str,
+    design: Design,
+    elsewhere: Collection[str] = (),
 ) -> Iterator[Entry]:
     """List a design's columns, with each factor's levels, the reference too, beneath its name."""
     columns = Columns(problem, design)
-    terms = {pieces: prefix + name for name, pieces in columns.pieces.items()}
+    terms = {
+        columns.pieces[name]: prefix + name
+        for name, term in zip(design.coding.names, design.coding.term_of, strict=True)
+        if term not in elsewhere
+    }
     listed = set()
     for pieces, term in terms.items():
         variable, level, _ = pieces[0]
@@ -86,14 +96,24 @@ def _slopes(
 def _thresholds(problem: Problem) -> Iterator[Entry]:
     """Give each cut point a panel, whose title keeps shifts and log gaps out of one row."""
     for block in problem.layout.blocks:
-        if not isinstance(block, CutLayout) or not block.design.width:
+        if not isinstance(block, CutLayout) or not block.covariates.width:
             continue
+        design, prefix = block.covariates, f"threshold[{block.prefix}all]:"
+        others = set(design.coding.term_of) - set(block.first_cut)
+        panel = f"Thresholds {block.prefix}all (shift)"
+        yield from _slopes(problem, "threshold", panel, prefix, design, others)
         for place, cut in enumerate(block.labels):
             what = "log gap" if place else "log"
             what = "shift" if place < block.latent_rows else what
             panel = f"Threshold {_label(problem, block.prefix + cut, 'cutpoint')} ({what})"
             prefix = f"threshold[{block.prefix}{cut}]:"
-            yield from _slopes(problem, "threshold", panel, prefix, block.design)
+            yield from _slopes(problem, "threshold", panel, prefix, design, block.first_cut)
+
+
+def _vignette_levels(problem: Problem) -> Iterator[Entry]:
+    for name, design in problem.layout.vignette_designs.items():
+        panel = f"Level seen in {problem.labels.column(name)}"
+        yield from _slopes(problem, "vignette_slope", panel, f"vignette[{name}]:", design)
 
 
 def _label(problem: Problem, label: str, kind: str) -> str:

@@ -175,8 +175,8 @@ class VignetteMean(ParameterBlock):
     design: Design
     key, stretched = "vignette", True
     kinds = (
-        Kind("vignette", "Vignettes"),
         Kind("vignette_slope", "Vignette covariates (positive means seen as higher)", tested=True),
+        Kind("vignette", "Vignettes"),
     )
 
     @property

@@ -151,9 +151,11 @@ def _row(maximum: MLEstimate, label: str, level: float) -> tuple:
 
 def _refitted(maximum: MLEstimate, vignettes: list[str], label: str, level: float) -> tuple:
     problem, spec = maximum.problem, maximum.problem.spec
-    # A vignette that is no anchor for some covariate cannot stand alone.
     try:
         smaller = problem.vary(questions=spec.only(*spec.answers, *vignettes))
         return _row(refit(maximum, smaller), label, level)
     except CutpointsError as error:
-        return *[np.nan] * 4, f"It could not be fitted. {error}"
+        note = f"It could not be fitted. {error}"
+        if isinstance(error, ModelError) and all(spec.vignette_terms[name] for name in vignettes):
+            note = "That leaves no vignette whose level is the same for everyone, as an anchor."
+        return *[np.nan] * 4, note
