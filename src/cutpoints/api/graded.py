@@ -46,6 +46,9 @@ class GradedFit(GradedResult, Fit):
     600
     """
 
+    item_fit = method(items.item_fit)
+    test_dif = method(items.test_dif)
+
 
 class GradedPosterior(GradedResult, Posterior):
     """A graded model's posterior draws.

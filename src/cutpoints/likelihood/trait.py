@@ -5,7 +5,7 @@ is the same for everyone who gave it. So the link is evaluated once for each ans
 the rest is matrix products.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -100,12 +100,12 @@ class Items:
         return np.add.reduceat(values, self.first[:-1], axis=-2)
 
     def step(self, theta: Array, sd: float = 1.0) -> float:
-        """Return the least sd that anyone's trait can have, given their answers.
+        """Return a little less than the least sd that anyone's trait can have, given their answers.
 
-        With nodes that far apart the trapezoid rule errs by about 2 exp(-2 pi^2), or 5e-9.
+        With nodes one sd apart the trapezoid rule errs by about 2 exp(-2 pi^2), or 5e-9.
         """
         curvature = -float(self.link.slope_derivative(np.zeros(())))  # the most that an answer has
-        return float(sd**-2 + curvature * theta[self.loadings] @ theta[self.loadings]) ** -0.5
+        return 0.9 * float(sd**-2 + curvature * theta[self.loadings] @ theta[self.loadings]) ** -0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,8 +160,10 @@ class TraitLikelihood:
         low, high = mean.min() - _REACH * sd, mean.max() + _REACH * sd
         return np.arange(low, high, step / finer) if high - low < _MOST_NODES * step else None
 
-    def posteriors(self, theta: Array, nodes: Array) -> Iterator[Posteriors]:
-        """Yield the respondents' posteriors, a block at a time."""
+    def posteriors(
+        self, theta: Array, nodes: Array, least: float = _NO_MASS
+    ) -> Iterator[Posteriors]:
+        """Yield the posteriors a block at a time, less the nodes where all are below `least`."""
         mean, sd = self.prior(theta)
         log_p = self.items.link.log_interval(*self.items.bounds(theta, nodes))
         log_p = np.vstack([log_p, np.zeros(len(nodes))])
@@ -172,20 +174,29 @@ class TraitLikelihood:
             joint -= ((nodes - own) / sd) ** 2 / 2
             top = joint.max(axis=1)
             joint -= top[:, None]
-            held = np.flatnonzero(~(joint.max(axis=0) < np.log(_NO_MASS)))
+            held = np.flatnonzero(~(joint.max(axis=0) < np.log(least)))
             window = slice(held[0], held[-1] + 1)
             chances = np.exp(joint[:, window])
             total = chances.sum(axis=1)
             chances /= total[:, None]
             yield Posteriors(rows, window, chances, top + np.log(total) + constant)
 
-    def pointwise(self, theta: Array) -> Array:
-        """Return each respondent's log-likelihood, not weighted."""
-        values = np.full(len(self.weights), -np.inf)
-        if (nodes := self.grid(theta)) is not None:
-            for part in self.posteriors(theta, nodes):
-                values[part.rows] = part.log_likelihood
+    def values(self, thetas: Array, advance: Callable[[int], None] | None = None) -> Array:
+        """Return the log-likelihood of each row of parameters."""
+        values = np.full(len(thetas), -np.inf)
+        for place, theta in enumerate(thetas):
+            if (nodes := self.grid(theta)) is not None:
+                parts = self.posteriors(theta, nodes)
+                values[place] = sum(self.weights[x.rows] @ x.log_likelihood for x in parts)
+            if advance:
+                advance(1)
         return values
+
+    def merged(self) -> "TraitLikelihood":
+        """Return the same function with a row for each distinct respondent."""
+        keys = np.hstack([self.answers, self.columns])
+        _, first, kind = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        return replace(self.take(first), weights=np.bincount(kind.ravel(), self.weights))
 
     def moments(self, theta: Array) -> tuple[Array, Array]:
         """Return the mean and variance of each respondent's trait, given their answers."""

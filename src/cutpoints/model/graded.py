@@ -206,12 +206,12 @@ def first_guess(trait: TraitLikelihood) -> Array:
 
 
 def upright(items: Items, theta: Array, like: Array | None = None) -> Array:
-    """Return the signs that turn the trait the way most items point, or the way it has in `like`.
+    """Return the signs that turn the trait the way most items point, or to match loadings `like`.
 
     Changing the sign of every loading and coefficient changes no probability.
     """
     loadings = theta[..., items.loadings]
-    votes = np.sign(loadings) + 1e-6 * loadings if like is None else loadings * like[items.loadings]
+    votes = np.sign(loadings) + 1e-6 * loadings if like is None else loadings * like
     signs = np.ones(theta.shape)
     signs[..., items.coef.start : items.loadings.stop] = np.where(
         votes.sum(axis=-1, keepdims=True) < 0, -1, 1

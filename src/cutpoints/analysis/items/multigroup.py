@@ -20,6 +20,8 @@ from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.trait import Items, TraitLikelihood
 
+_MANY_ITEMS = 10  # Posteriors are then narrow, and one term gives nearly the exact information.
+
 
 class GroupFit(NamedTuple):
     """A maximum with the `free` items untied, and the derivatives there."""
@@ -33,11 +35,12 @@ class GroupFit(NamedTuple):
 class MultiGroup:
     """The groups' likelihoods. The first is the reference, whose trait is N(0, 1).
 
-    With `units`, covariances are sandwiches, and `rows` says which respondents each group has.
+    With `units`, covariances are sandwiches. `rows` says which of the `respondents` each group has.
     """
 
     groups: list[TraitLikelihood]
     rows: list[Array]
+    respondents: int
     units: SamplingUnits | None
 
     @property
@@ -79,9 +82,10 @@ class MultiGroup:
     ) -> tuple[Array, float]:
         """Return the maximum and its value, given any derivatives `known` at the start."""
         basis, terms = self.basis(free), sum(each.total_weight for each in self.groups)
+        options = {"terms": 1} if len(self.items.cuts) >= _MANY_ITEMS else {}
 
         def rough(theta: Array) -> Derivatives:
-            return known if known and theta is start else self.derivatives(theta, terms=1)
+            return known if known and theta is start else self.derivatives(theta, **options)
 
         # The last step is not evaluated, and its gain is right to a small share of `enough`.
         found = maximise(rough, start, terms, basis=basis, enough=1e-3, iterations=4)
@@ -116,9 +120,8 @@ class MultiGroup:
             format="coo",
         )
         respondents = np.concatenate(self.rows)[scores.row]
-        count = len(self.units.stratum if self.units.unit is None else self.units.unit)
         placed = sparse.csr_array(
-            (scores.data, (respondents, scores.col)), (count, self.table.size)
+            (scores.data, (respondents, scores.col)), (self.respondents, self.table.size)
         )
         return self.units.variance_of_total(placed)
 

@@ -1,14 +1,20 @@
 """What a graded model says about its respondents and its items."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from cutpoints.analysis.findings import Findings
 from cutpoints.analysis.items import curves as _curves
+from cutpoints.analysis.items import item_fit as _item_fit
 from cutpoints.analysis.items import reliability as _reliability
 from cutpoints.analysis.items import scores as _scores
+from cutpoints.analysis.items.dif import DifTests, dif_tests
+from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
+from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.bayes import chosen_seed
 
 
@@ -135,3 +141,73 @@ def information(estimate: Estimate, trait: Any = None) -> pd.DataFrame:
     >>> table = trait.information([-2, 0, 2])
     """
     return _curves.information(estimate, trait)
+
+
+def item_fit(maximum: MLEstimate) -> Findings:
+    """Check each item's curve against its answers, and look for items that overlap.
+
+    Returns
+    -------
+    Findings
+        For each item: a test of its mean answer in bands of the trait, the `misfit` in the item's
+        points, and the `closest` other item with the `correlation` of their residuals.
+
+    References
+    ----------
+    Yen (1984). Effects of local item dependence on the fit and equating performance of the
+    three-parameter logistic model. Applied Psychological Measurement 8, 125-145.
+
+    Examples
+    --------
+    >>> trait.item_fit().verdict
+    "No evidence against the items' curves."
+    """
+    return _item_fit.item_fit(maximum)
+
+
+def test_dif(
+    maximum: MLEstimate,
+    by: By,
+    *,
+    anchors: Literal["purified", "others"] | Sequence[str] = "purified",
+    reference: Any = None,
+    level: float = 0.95,
+) -> DifTests:
+    """Test whether groups answer each item differently at the same level of the trait.
+
+    Each group's trait has its own mean and variance, and the formula's predictors are left out.
+    The tests are likelihood ratios; with a survey design or robust errors, score and Wald tests.
+
+    Parameters
+    ----------
+    by
+        The column, or columns, that make 2 to 12 groups.
+    anchors
+        The items taken to be fair. "purified" drops the worst from them by turns, and keeps over
+        half. "others" uses all but the item tested, so one unfair item makes fair ones fail too.
+        Or list them.
+    reference
+        The group to compare the others with. By default the first.
+    level
+        The coverage of the gaps' intervals.
+
+    Returns
+    -------
+    DifTests
+        `tidy()` has each item's `statistic`, `df`, `p_value` and Holm's `p_adjusted`, and its
+        `effect` and `unsigned` effect in the item's points.
+
+    References
+    ----------
+    Thissen, Steinberg and Wainer (1993). Detection of differential item functioning using the
+    parameters of item response models. In Holland and Wainer, Differential Item Functioning.
+
+    Meade (2010). A taxonomy of effect size measures for the differential functioning of items and
+    scales. Journal of Applied Psychology 95, 728-743.
+
+    Examples
+    --------
+    >>> trait.test_dif("sex").flagged
+    []
+    """
+    return dif_tests(maximum, by, anchors, reference, level)

@@ -1,0 +1,128 @@
+"""Whether each item's answers are what the other items would lead one to expect."""
+
+import numpy as np
+
+from cutpoints.analysis.findings import Findings, Row, assumption_verdict, holm, table_of
+from cutpoints.analysis.hypotheses.wald import quadratic_test
+from cutpoints.errors import listing
+from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.fitting.variances import units_of
+from cutpoints.inference.variances.sandwich import SamplingUnits
+from cutpoints.inference.variances.variance import Reference
+from cutpoints.likelihood.links import Array
+from cutpoints.model.graded import GradedProblem, graded
+from cutpoints.parallel import one_blas_thread
+
+_BANDS, _FEWEST_IN_BAND = 5, 40
+_ABSORBED = 0.02  # If fitting leaves less of a contrast's variance, it has no freedom.
+_DEPENDENT = 0.2  # Christensen, Makransky and Horton (2017)
+
+
+@one_blas_thread()
+def item_fit(maximum: MLEstimate) -> Findings:
+    """Test each item's curve, and find the item with which it shares most beyond the trait."""
+    problem, theta = graded(maximum.problem), maximum.theta
+    trait, items, names = problem.trait, problem.layout.items, list(problem.spec.items)
+    rest, residuals, leftover = _residuals(problem, theta)
+    scores, units = trait.scores(theta, len(problem.data)), units_of(problem)
+    rows, gaps = {}, []
+    for item, name in enumerate(names):
+        given = trait.answers[:, item] != items.first[-1]
+        count = min(_BANDS, problem.data.weighting[given].nobs // _FEWEST_IN_BAND)
+        bands = _bands(rest[:, item], trait.weights * given, count) * given[:, None]
+        moments = bands * residuals[:, [item]]
+        own = np.setdiff1d(items.places[items.item == item], -1)
+        rows[name] = _test(moments, scores[:, own], trait.weights, units)
+        gaps.append(np.sqrt(((trait.weights @ moments) ** 2 / (trait.weights @ bands)).sum()))
+        gaps[-1] /= np.sqrt(trait.weights @ given)
+    table = table_of(rows, "item").drop(columns="method")
+    table.insert(3, "p_adjusted", holm(table["p_value"].dropna()).clip(upper=1))
+    table.insert(4, "misfit", gaps)
+    excess = _excess_correlations(leftover, trait.answers != items.first[-1], trait.weights)
+    table.insert(5, "closest", np.array(names)[excess.argmax(axis=1)])
+    table.insert(6, "correlation", excess.max(axis=1))
+
+    verdict = assumption_verdict(
+        table,
+        "the items' curves",
+        "The answers to {} depart from the model's curve; the misfit says whether that matters.",
+    )
+    answered = (trait.answers != items.first[-1]).astype(np.float32)
+    both = answered.T @ (answered * problem.data.weighting.people[:, None].astype(np.float32))
+    # Among many pairs with few people, chance alone passes the usual limit.
+    chance = (1.5 + np.sqrt(2 * np.log(excess.size / 2))) / np.sqrt(np.maximum(both, 1))
+    if len(pairs := np.argwhere(np.triu(excess > np.maximum(_DEPENDENT, chance)))):
+        verdict += (
+            f" Some items share more than the trait, which makes scores look more reliable than "
+            f"they are: {listing(f'{names[a]} with {names[b]}' for a, b in pairs)}."
+        )
+    about = (
+        "Respondents are put in up to five bands by what the other items say of their trait, and "
+        "each band's mean answer is tested against the model's. The misfit is the root mean square "
+        "of those gaps, in the item's points. The correlation is of residuals with the closest "
+        "item, less the average of all pairs (Yen's Q3); above 0.2 it suggests an overlap."
+    )
+    return Findings("Item fit", about, table, verdict)
+
+
+def _residuals(problem: GradedProblem, theta: Array) -> Array:
+    """Return three (respondent, item) arrays, of which the residuals are zero without an answer.
+
+    They are the mean trait given the other items, and the answer less its expectation given the
+    other items, and given all of them.
+    """
+    trait, items = problem.trait, problem.layout.items
+    nodes = trait.grid(theta)
+    assert nodes is not None
+    chances = items.probabilities(theta, nodes)
+    expected = items.by_item(problem.points[:, None] * chances)
+    inverse = np.vstack([1 / np.maximum(chances, 1e-200), np.ones(len(nodes))])
+    found, points = np.empty((3, *trait.answers.shape)), np.append(problem.points, np.nan)
+    # Taking an item out widens a posterior, so nodes with next to no mass still count.
+    for part in trait.posteriors(theta, nodes, least=1e-40):
+        answers, at = trait.answers[part.rows], part.window
+        total, first, second = (
+            np.take_along_axis(part.chances @ (inverse * factor)[:, at].T, answers, axis=1)
+            for factor in (1, nodes, expected[np.append(items.item, 0)])
+        )
+        given = points[answers]
+        leftover = given - part.chances @ expected[:, at].T
+        found[:, part.rows] = first / total, given - second / total, leftover
+    return np.nan_to_num(found, copy=False)
+
+
+def _bands(values: Array, weights: Array, count: int) -> Array:
+    """Mark each row's band of about equal weight, as (row, band). Ties stay together."""
+    distinct, kind = np.unique(values.round(8), return_inverse=True)
+    mass = np.bincount(kind, weights, len(distinct))
+    band = (count * (np.cumsum(mass) - mass / 2) / mass.sum()).astype(int)[kind]
+    return band[:, None] == np.unique(band[weights > 0])
+
+
+def _test(moments: Array, scores: Array, weights: Array, units: SamplingUnits) -> Row:
+    """Test that the moments total zero, less what fitting the item's own parameters takes up.
+
+    That is their regression on its scores (Newey, 1985). Leaving out the other items' parameters
+    errs on the safe side.
+    """
+    if moments.shape[1] < 3:
+        return Row(note="There are too few people or answers to form three bands.")
+    root = np.sqrt(weights)[:, None]
+    left = moments - scores @ np.linalg.lstsq(scores * root, moments * root)[0]
+    size = np.linalg.norm(moments * root, axis=0)
+    shares, axes = np.linalg.eigh((left * root / size).T @ (left * root / size))
+    # The item's level takes up one contrast, and its loading another.
+    left = left / size @ axes[:, 2:][:, shares[2:] > _ABSORBED]
+    reference = Reference.hotelling(left.shape[1], units.degrees_of_freedom)
+    test = quadratic_test(weights @ left, units.variance_of_total(left), reference)
+    return Row(*test) if np.isfinite(test.p_value) else Row(note="Nothing is left to test.")
+
+
+@np.errstate(all="ignore")
+def _excess_correlations(residuals: Array, given: Array, weights: Array) -> Array:
+    """Return each pair's correlation less the average, with -inf where there is none."""
+    weighted = residuals * weights[:, None]
+    squares = (weighted * residuals).T @ given
+    correlations = weighted.T @ residuals / np.sqrt(squares * squares.T)
+    np.fill_diagonal(correlations, np.nan)
+    return np.nan_to_num(correlations - np.nanmean(correlations), nan=-np.inf)
