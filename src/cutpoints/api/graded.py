@@ -10,6 +10,7 @@ from cutpoints.api.needs import method
 from cutpoints.api.ordinal import Model
 from cutpoints.api.results import Fit, Posterior, Result
 from cutpoints.choices import Link, Sampler
+from cutpoints.data.replicates import Replicates
 from cutpoints.inference.priors import PriorChoice
 from cutpoints.model.graded import GradedProblem
 from cutpoints.model.problem import Problem
@@ -77,8 +78,8 @@ class Graded(Model):
         "logit" or "probit".
     levels
         The answers from lowest to highest, before any reversal: one list, or one for each item.
-    data, missing, subset, labels, counts, weights, cluster, strata, fpc
-        As in `Ordinal`.
+    data, missing, subset, labels, counts, weights, cluster, strata, fpc, replicates
+        As in `Ordinal`, but the data are one table in memory.
 
     References
     ----------
@@ -106,6 +107,7 @@ class Graded(Model):
         cluster: str | None = None,
         strata: str | None = None,
         fpc: str | None = None,
+        replicates: Replicates | None = None,
     ) -> None:
         self._specify(Graded, locals())
 

@@ -1,7 +1,7 @@
 """The pictures of a result, reached as `result.plot`."""
 
 from cutpoints.api.needs import method, offered
-from cutpoints.api.pictures import checks, parameters, predictions, reporting_style
+from cutpoints.api.pictures import checks, items, parameters, predictions, reporting_style
 from cutpoints.estimates.estimate import Estimate
 
 
@@ -41,3 +41,6 @@ class ResultPlots:
     vignettes = method(reporting_style.vignettes)
     sensitivity = method(reporting_style.sensitivity)
     adjusted = method(reporting_style.adjusted)
+    item_curves = method(items.item_curves)
+    information = method(items.information)
+    dif = method(items.dif)

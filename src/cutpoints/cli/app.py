@@ -10,6 +10,7 @@ from cutpoints.cli.commands.compare import compare
 from cutpoints.cli.commands.demo import demo
 from cutpoints.cli.commands.describe import describe
 from cutpoints.cli.commands.fit import fit
+from cutpoints.cli.commands.graded import graded
 from cutpoints.cli.commands.plot import plot
 from cutpoints.cli.commands.power import power
 from cutpoints.cli.commands.predict import predict
@@ -35,6 +36,10 @@ EXAMPLES: dict[Callable[..., None], list[str]] = {
         f"fit {_ATTITUDES} --versus age=30,gender=male age=28,gender=female",
         f"fit {_PAIN} --missing -9,98 --missing age=999",
         f"fit {_PAIN} --show assumptions,adjusted --by country",
+    ],
+    graded: [
+        'graded simulated-attitudes.csv "modest_* ~ gender" --reverse modest_4 --dif gender',
+        'graded simulated-attitudes.csv "modest_*" --reverse modest_4 --scores scores.csv',
     ],
     compare: [f'compare {_ATTITUDES} "honest ~ age * gender"'],
     table: [f'table {_ATTITUDES} "honest ~ age * gender" --odds-ratios --save honest.tex'],

@@ -20,6 +20,8 @@ from cutpoints.inference.target import Laplace, Target, find_modes
 from cutpoints.likelihood.batch import BatchLikelihood
 from cutpoints.likelihood.random.batch import BatchIntegral
 from cutpoints.likelihood.random.importance import ImportanceIntegral
+from cutpoints.fitting.graded import wrong_way_notes
+from cutpoints.model.graded import graded, upright
 from cutpoints.model.integration import choose_nodes, first_nodes, integrated
 from cutpoints.model.priors.density import with_sampling_prior
 from cutpoints.model.problem import Problem
@@ -48,7 +50,7 @@ def sample(
         layout = problem.layout
         if not is_plain(layout):
             check_identified_with_groups(problem)
-        sampler = _with_groups if layout.groups else _single_level
+        sampler = _with_groups if layout.groups else _trait if layout.spec.items else _single_level
         run, mode, effects, notes = sampler(problem, built.density, request)
         notes += built.conflict_notes(run.draws, mode)
         run = replace(run, draws=layout.coordinates.theta(run.draws))
@@ -68,6 +70,24 @@ def _single_level(
         joint = Joint(likelihood, prior, coordinates, modes[0].centre)
         run, _ = by_gradients(joint, modes, request)
     return run, modes[0], None, []
+
+
+def _trait(
+    problem: Problem, prior: Density, request: Request
+) -> tuple[Chains, Laplace, None, list[str]]:
+    """Integrate the trait out, and keep every draw facing the way that the mode does."""
+    trait, layout = graded(problem).trait.merged(), graded(problem).layout
+    coordinates, items = layout.coordinates, layout.items
+    modes = find_modes(trait, prior, coordinates, [problem.start()], enough=1e-3)
+    target = Target(trait, trait.values, prior, coordinates)
+    run = by_independence(target, modes, request)
+    if run is None:
+        run, _ = by_gradients(Marginal(target, layout.size), modes, request)
+    centre = modes[0].centre * upright(items, modes[0].centre)
+    run = replace(run, draws=run.draws * upright(items, run.draws, centre[items.loadings]))
+    loadings = run.draws[..., items.loadings]
+    notes = wrong_way_notes(layout, loadings.mean(axis=(0, 1)), loadings.std(axis=(0, 1)))
+    return run, modes[0], None, notes
 
 
 def _with_groups(

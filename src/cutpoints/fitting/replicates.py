@@ -16,6 +16,8 @@ from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.observed import Observed
+from cutpoints.fitting.graded import climb
+from cutpoints.model.graded import GradedProblem
 from cutpoints.model.integration import integrated
 
 # One more Newton step follows, which leaves an error far below a replicate's deviation.
@@ -97,7 +99,10 @@ def replicate_variance(
 
 def _refitter(maximum: MLEstimate) -> Callable[[Array, Array], NewtonResult]:
     """Return what maximises the likelihood for each respondent's weight, from a start."""
-    problem, likelihood, optimum = maximum.problem, maximum.problem.likelihood, maximum.optimum
+    problem, optimum = maximum.problem, maximum.optimum
+    if isinstance(problem, GradedProblem):
+        return lambda weights, start: climb(replace(problem.trait, weights=weights), start)
+    likelihood = problem.likelihood
     terms, basis = likelihood.total_weight, optimum.basis
     if not problem.spec.multilevel:
         merged = MergedRows.of(likelihood)

@@ -11,6 +11,7 @@ import pandas as pd
 from cutpoints.data.answers import code_answers
 from cutpoints.data.formula.items import with_items
 from cutpoints.data.frames import as_frame, column_name
+from cutpoints.data.imputations import completed_tables
 from cutpoints.data.partitions import is_partitioned
 from cutpoints.data.view.selecting import select_columns
 from cutpoints.errors import DataError, ModelError, listing
@@ -96,6 +97,11 @@ class GradedProblem(Problem):
             raise ModelError(
                 "A graded model cannot run on partitions. Load its columns into pandas with "
                 ".compute()."
+            )
+        if completed_tables(data, None):
+            raise ModelError(
+                "A graded model does not pool imputations. Give one table, with its gaps: a missing "
+                "answer drops only its own term."
             )
         frame = as_frame(data)
         expanded, items = with_items(formula, partial(select_columns, frame))

@@ -88,7 +88,7 @@ class FittedModel:
         with np.errstate(all="ignore"):
             ratios = np.nan_to_num(np.abs(point.estimate / point.se))
         for parameter, names, ratio in zip(
-            self.estimate.layout.parameters, self._columns, ratios, strict=True
+            self.estimate.layout.parameters, self.columns, ratios, strict=True
         ):
             for name in names if parameter.kind in kinds else ():
                 sizes[name] = max(sizes.get(name, 0), ratio)
@@ -164,7 +164,7 @@ class FittedModel:
         return maximum_likelihood.fit(replace(self.problem, all_levels=False))
 
     @cached_property
-    def _columns(self) -> list[list[str]]:
+    def columns(self) -> list[list[str]]:
         """The data's columns behind each parameter."""
         known = self.problem.data.frame.columns
         of_term = {

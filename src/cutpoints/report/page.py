@@ -20,6 +20,8 @@ from cutpoints.report.sections.data import data_cautions, data_section
 from cutpoints.report.sections.effects import chosen_pair, effects_section
 from cutpoints.report.sections.estimates import estimates_section, groups_section
 from cutpoints.report.sections.repeating import repeating_section
+from cutpoints.api.needs import require
+from cutpoints.report.sections.trait import trait_sections
 from cutpoints.report.sections.vignettes import reporting_section, vignettes_section
 
 _MANY_COMPARISONS = 6
@@ -35,18 +37,24 @@ def page(
     versus: Any,
 ) -> str:
     """Run every analysis that applies, and return the HTML."""
-    pair = chosen_pair(fitted, versus)
-    options = {"title": title, "about": about, "versus": None if versus is None else pair}
-    makers: list[Callable[[FittedModel], Section]] = [
-        data_section,
-        estimates_section,
-        lambda fitted: effects_section(fitted, pair),
-        checks_section,
-        vignettes_section,
-        reporting_section,
-        groups_section,
-        lambda fitted: repeating_section(fitted, command, options),
-    ]
+    options: dict[str, Any] = {"title": title, "about": about}
+    if fitted.offers("reliability"):
+        if versus is not None:
+            require(fitted.estimate, "versus")
+        makers, subject = trait_sections(), f"a scale of {len(fitted.problem.spec.items)} items"
+    else:
+        pair, subject = chosen_pair(fitted, versus), f"“{fitted.question}”"
+        options["versus"] = None if versus is None else pair
+        makers = [
+            data_section,
+            estimates_section,
+            lambda fitted: effects_section(fitted, pair),
+            checks_section,
+            vignettes_section,
+            reporting_section,
+            groups_section,
+        ]
+    makers.append(lambda fitted: repeating_section(fitted, command, options))
     sections = []
     with (
         showing(fitted.problem.labels),
@@ -56,7 +64,9 @@ def page(
         for make in makers:
             sections.append(make(fitted).labelled())
             advance(1)
-    data, _, effects, checks, _, reporting, groups, _ = sections
+    data, *others = sections
+    # What reporting style does to a comparison is said before the comparison itself.
+    others.sort(key=lambda section: section.title != "Reporting style")
     verdicts = [(section, each) for section in sections for each in section.verdicts]
     cautions = [
         *notes,
@@ -65,14 +75,14 @@ def page(
         *(each.worry for _, each in reversed(verdicts) if each.outcome == "failed"),
     ]
     return _template().render(
-        title=title or f"Analysis of “{fitted.question}”",
+        title=title or f"Analysis of {subject}",
         about=about,
         model=summary.model_name(fitted.problem),
         formula=fitted.problem.spec.formula,
         cautions=list(dict.fromkeys(filter(None, cautions))),
         overview=data.findings,
-        findings=[*reporting.findings, *effects.findings, *checks.findings, *groups.findings],
-        guide=_guide(fitted, len(effects.findings)),
+        findings=[finding for section in others for finding in section.findings],
+        guide=_guide(fitted, sum(len(x.findings) for x in others if x.title == "Effects")),
         verdicts=verdicts,
         sections=[section for section in sections if section.parts],
     )
@@ -84,7 +94,8 @@ def _guide(fitted: FittedModel, comparisons: int) -> list[str]:
         return []
     first = "These are associations: they do not show that one thing causes another."
     if len(fitted.predictors) > 1:
-        first += " Each difference in percentage points holds the other predictors equal."
+        first += " Each difference" + " in percentage points" * fitted.offers("contrast")
+        first += " holds the other predictors equal."
     if fitted.offers("adjusted_shares"):
         first += " Percentage points describe answers as given, reporting style included."
     second = (

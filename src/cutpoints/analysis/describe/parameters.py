@@ -31,10 +31,10 @@ def intervals(estimate: Estimate, parameters: Names, level: float) -> pd.DataFra
     if parameters is not None:
         chosen = layout.places(column_names(parameters))
     else:
-        kinds = (("coef", "scale"), ("threshold", "vignette"), ("cutpoint",))
+        kinds = (("coef", "scale"), ("threshold", "vignette", "loading"), ("cutpoint",))
         chosen = next(rows for each in kinds if len(rows := np.flatnonzero(layout.of_kind(*each))))
     table = estimate.reported(level).frame(layout.labels).assign(is_coef=layout.of_kind("coef"))
-    return table.iloc[chosen].rename_axis(layout.spec.answer)
+    return table.iloc[chosen].rename_axis("the trait" if layout.spec.items else layout.spec.answer)
 
 
 def chain_draws(draws: Draws, parameters: Names) -> ChainDraws:
