@@ -13,6 +13,7 @@ from cutpoints.analysis.findings import Findings as Findings
 from cutpoints.analysis.hypotheses.brant import Brant as Brant
 from cutpoints.analysis.hypotheses.linear import LinearTest as LinearTest
 from cutpoints.analysis.hypotheses.terms import TermTests as TermTests
+from cutpoints.analysis.items.dif import DifTests as DifTests
 from cutpoints.analysis.power import Power as Power
 from cutpoints.analysis.power import power as power
 from cutpoints.analysis.predict.simulation import simulate as simulate

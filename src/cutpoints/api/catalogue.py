@@ -68,6 +68,7 @@ _BY_LOO = "cp.compare() on posteriors with and without"
 OF_ANY_MODEL = {
     *("tidy", "conf_int", "summary", "test", "pairwise", "convergence", "plot.coefficients"),
     *("plot.trace", "plot.density", "plot.autocorrelation"),
+    *("test_terms", "report"),
 }
 
 # By method of a result. One that has no row needs nothing else.
@@ -119,6 +120,8 @@ CATALOGUE = {
     "reliability": Analysis((TRAIT,)),
     "item_curves": Analysis((TRAIT,)),
     "information": Analysis((TRAIT,)),
+    "item_fit": Analysis((TRAIT, FIT)),
+    "test_dif": Analysis((TRAIT, FIT)),
     "to_arviz": Analysis((DRAWS,)),
     "to_marginaleffects": Analysis((ROWS,)),
     "report": Analysis((ROWS,)),
@@ -132,6 +135,9 @@ CATALOGUE = {
     "plot.trace": Analysis((DRAWS,)),
     "plot.density": Analysis((DRAWS,), instead={DRAWS: "plot.coefficients()"}),
     "plot.autocorrelation": Analysis((DRAWS,), instead={DRAWS: "plot.residual_autocorrelation()"}),
+    "plot.item_curves": Analysis((TRAIT,)),
+    "plot.information": Analysis((TRAIT,)),
+    "plot.dif": Analysis((TRAIT, FIT)),
     "plot.groups": Analysis((GROUPS,)),
     "plot.thresholds": Analysis((THRESHOLDS,)),
     "plot.vignettes": Analysis((VIGNETTES, ROWS), descriptive=True),

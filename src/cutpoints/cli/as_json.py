@@ -21,6 +21,7 @@ FIELDS = {
     "TermTests": "title about verdict caution joint",
     "LinearTest": "hypothesis statistic df p_value level about estimates",
     "Convergence": "converged verdict max_gradient condition_number",
+    "DifTests": "title about verdict flagged anchors reference level gap",
     "Findings": "title about verdict caution",
     "ModelComparison": "title about verdict caution models",
     "AverageTable": "title question level notes",

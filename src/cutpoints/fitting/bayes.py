@@ -8,6 +8,7 @@ import numpy as np
 from cutpoints import choices
 from cutpoints.errors import ModelError, check_choice
 from cutpoints.estimates.draws import Draws, EffectSource
+from cutpoints.fitting.graded import wrong_way_notes
 from cutpoints.fitting.identification import is_plain
 from cutpoints.fitting.maximum_likelihood import crossing_notes
 from cutpoints.fitting.multilevel import with_spreads
@@ -20,7 +21,6 @@ from cutpoints.inference.target import Laplace, Target, find_modes
 from cutpoints.likelihood.batch import BatchLikelihood
 from cutpoints.likelihood.random.batch import BatchIntegral
 from cutpoints.likelihood.random.importance import ImportanceIntegral
-from cutpoints.fitting.graded import wrong_way_notes
 from cutpoints.model.graded import graded, upright
 from cutpoints.model.integration import choose_nodes, first_nodes, integrated
 from cutpoints.model.priors.density import with_sampling_prior

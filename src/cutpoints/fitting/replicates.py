@@ -8,6 +8,7 @@ import numpy as np
 
 from cutpoints.errors import ConvergenceError, listing
 from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.fitting.graded import climb
 from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import NewtonResult, SecantUpdates, maximise
 from cutpoints.inference.variances.replicates import Replicated, ReplicateUnits
@@ -16,7 +17,6 @@ from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.observed import Observed
-from cutpoints.fitting.graded import climb
 from cutpoints.model.graded import GradedProblem
 from cutpoints.model.integration import integrated
 

@@ -1,7 +1,7 @@
 """The report: one HTML page that needs no other file, no network and no script."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,18 +9,18 @@ import jinja2
 from markupsafe import Markup
 
 from cutpoints.api import summary
+from cutpoints.api.needs import require
 from cutpoints.data.view.labelling import showing
 from cutpoints.errors import CutpointsWarning, respelling
 from cutpoints.estimates.draws import Draws
 from cutpoints.progress import progress
 from cutpoints.report.fitted import FittedModel
-from cutpoints.report.parts import Section, block_html
+from cutpoints.report.parts import block_html
 from cutpoints.report.sections.checks import checks_section
 from cutpoints.report.sections.data import data_cautions, data_section
 from cutpoints.report.sections.effects import chosen_pair, effects_section
 from cutpoints.report.sections.estimates import estimates_section, groups_section
 from cutpoints.report.sections.repeating import repeating_section
-from cutpoints.api.needs import require
 from cutpoints.report.sections.trait import trait_sections
 from cutpoints.report.sections.vignettes import reporting_section, vignettes_section
 

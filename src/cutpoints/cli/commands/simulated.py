@@ -12,7 +12,10 @@ VIGNETTES = {"ana": 0.1, "ben": 0.9, "cleo": 1.7}
 
 
 def attitudes(seed: int = 1) -> pd.DataFrame:
-    """Return 1,000 people, of whom the older agree more and the men less."""
+    """Return 1,000 people, of whom the older agree more and the men less.
+
+    Four more items measure modesty, and the last of them is worded the other way round.
+    """
     rng = np.random.default_rng(seed)
     people = pd.DataFrame(
         {"age": rng.integers(18, 80, 1000), "gender": rng.choice(["female", "male"], 1000)}
@@ -25,6 +28,11 @@ def attitudes(seed: int = 1) -> pd.DataFrame:
         cutpoints=[-2.0, -0.8, 0.3, 1.9],
         seed=seed,
     )
+    rng = np.random.default_rng([seed, 1])
+    modesty = rng.normal(size=1000) - 0.4 * (people["gender"] == "male")
+    for item, loading in enumerate([1.4, 1.8, 1.2, -1.5], 1):
+        latent = loading * modesty + rng.logistic(size=1000)
+        survey[f"modest_{item}"] = 1 + np.digitize(latent, [-2.5, -0.9, 0.6, 2.3])
     survey.attrs["labels"] = {"honest": f"{STATEMENT} (simulated answers)"}
     return survey
 

@@ -43,7 +43,8 @@ def data_section(fitted: FittedModel) -> Section:
 def data_cautions(fitted: FittedModel) -> list[str]:
     """Warn if the people analysed may differ much from those surveyed."""
     data = fitted.problem.data
-    used = int((data.answers[fitted.answer] >= 0).sum())
+    asked = fitted.problem.spec.items or [fitted.answer]
+    used = int(np.any([data.answers[name] >= 0 for name in asked], axis=0).sum())
     total = len(data.source) - data.outside - data.unweighted
     if total - used < _MANY_DROPPED * total:
         return []
