@@ -137,9 +137,9 @@ class Problem:
             more := [x for x in by if isinstance(x, str) and x not in labels.names]
         ):
             labels = Labels.of(self.data.source, [*self.data.columns, *more])
-        question = options.get("question") or self.spec.answer
-        levels = self.data.levels.get(question, ())
-        return replace(labels, by=by, question=self.spec.scale_of(question), levels=levels)
+        asked = self.spec.questions.get(str(options.get("question")))
+        question = self.spec.answer if asked is None else asked.cuts_of
+        return replace(labels, by=by, question=question, levels=self.data.levels[question])
 
     @cached_property
     def schema(self) -> Schema:
