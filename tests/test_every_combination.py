@@ -25,6 +25,9 @@ MODELS = {
     "plain": lambda data: cp.Ordinal("answer ~ x + sex", data),
     "hopit": lambda data: cp.Ordinal("answer ~ x", data, thresholds="~ sex", **SHOWN),
     "chopit": lambda data: cp.Chopit("answer ~ x + sex", data, vignettes=VIGNETTES, **SHOWN),
+    "shift": lambda data: cp.Chopit(
+        "answer ~ x + sex + (1 | school)", data, vignettes=VIGNETTES, person_shift=True
+    ),
     "multilevel": lambda data: cp.Ordinal("answer ~ x + sex + (1 | school)", data),
 }
 RESULTS = {"fit": cp.Fit, "sample": cp.Posterior}
@@ -92,6 +95,10 @@ WORKS_FOR = {
     "plot.trace": (POSTERIORS, ANY_MODEL),
     "plot.vignettes": (ANY_ESTIMATOR, {"chopit"}),
 }
+# Shifts give a CHOPIT groups too. The score tests stay on offer, to say how to get them.
+for _, models in WORKS_FOR.values():
+    models |= {"shift"} if models & {"chopit"} or models == {"multilevel"} else set()
+EXPLAINED = {("shift", name) for name in ("choose_vignettes", "test_assumptions")}
 
 
 def public(kind):
@@ -161,7 +168,7 @@ def test_works_or_says_why_not(model, estimator, method, tmp_path, monkeypatch):
     works = estimator in estimators and model in models
     assert (method in completed(fitted)) == works
     try:
-        if works:
+        if works and (model, method) not in EXPLAINED:
             check(call(fitted, method))
         else:
             with pytest.raises(cp.ModelError, match=r"(\S+ ){6}"):  # A sentence, not a code.

@@ -170,9 +170,9 @@ def test_a_group_term_adjusts_for_the_groups_by_default():
     fit = chopit("own ~ age + (1 | country)", data).fit()
     styles = fit.group_effects("threshold:country")["estimate"].droplevel("effect")
     lenient, strict = styles.idxmin(), styles.idxmax()
-    gap = fit.split_gap("country", strict, lenient).mean
-    assert gap.loc["raw gap", "high"] < -1
-    assert gap.loc["real difference", "low"] < 0 < gap.loc["real difference", "high"]
+    gap = fit.split_gap("country", strict, lenient).mean.droplevel(0)
+    assert gap.loc["raw", "high"] < -1
+    assert gap.loc["real", "low"] < 0 < gap.loc["real", "high"]
     cuts = fit.thresholds(pd.DataFrame({"age": 40, "country": [lenient, strict]}))
     np.testing.assert_allclose(cuts.diff().iloc[1], np.ptp(styles))
 

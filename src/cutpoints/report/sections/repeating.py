@@ -52,7 +52,7 @@ def python_call(estimate: Estimate, report_options: dict[str, Any]) -> str:
     else:
         assert isinstance(estimate, MLEstimate)
         options = {
-            "robust": estimate.robust or None,
+            "robust": estimate.robust,
             "small_sample": None if estimate.small_sample else False,
             "bias_reduction": estimate.bias_reduced or None,
             "quadrature": estimate.quadrature,
