@@ -19,6 +19,10 @@ class Need(Enum):
         "cut points that differ between people, and this model gives everyone the same cut "
         "points. Name covariates in thresholds=, best with vignettes"
     )
+    OWN_CUTS = (
+        "cut points that differ between people, and this model gives everyone the same cut "
+        "points. Name covariates in thresholds=, or give a Chopit a person shift"
+    )
     GROUPS = "group effects. Add them to the formula, like (1 | country)"
     ODDS = "the logit link, a predictor, and no scale formula. Change the model"
     PLAIN = (
@@ -106,8 +110,8 @@ CATALOGUE = {
     "naive": Analysis((THRESHOLDS, ROWS), "naive confidence"),
     "adjusted_shares": Analysis((THRESHOLDS, ROWS), "adjusted by! reference confidence question"),
     "split_gap": Analysis((THRESHOLDS, ROWS), "gap by! reference confidence question"),
-    "thresholds": Analysis((THRESHOLDS,)),
-    "threshold_intervals": Analysis((THRESHOLDS,)),
+    "thresholds": Analysis((Need.OWN_CUTS,)),
+    "threshold_intervals": Analysis((Need.OWN_CUTS,)),
     "latent_level": Analysis((ROWS,)),
     "vignette_order": Analysis((VIGNETTES, ROWS), "order", descriptive=True),
     "ranks": Analysis((VIGNETTES, ROWS), "ranks by kind", descriptive=True),

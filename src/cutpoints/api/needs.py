@@ -33,6 +33,9 @@ _MET: dict[Need, Callable[[Estimate], object]] = {
     Need.THRESHOLDS: lambda estimate: (
         estimate.layout.designs.thresholds.width or estimate.problem.spec.cut_groups
     ),
+    Need.OWN_CUTS: lambda estimate: (
+        _MET[Need.THRESHOLDS](estimate) or estimate.problem.spec.person_shift
+    ),
     Need.GROUPS: lambda estimate: estimate.layout.groups,
     Need.ODDS: lambda estimate: has_odds(estimate.problem),
     Need.PLAIN: _is_plain,
