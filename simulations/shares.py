@@ -1,4 +1,4 @@
-"""Coverage and size of `cp.shares`, which fits no model: `python -m simulations.shares [SURVEYS]`."""
+"""Coverage and size of `cp.shares`, with no model: `python -m simulations.shares [SURVEYS]`."""
 
 import sys
 

@@ -31,7 +31,7 @@ class Respondents(Cases):
 
     def labels(self, by: Sequence[str] = ()) -> Labels:
         """Return the labels of the questions, and of the grouping columns."""
-        answer = self.answer or self.columns[0]
+        answer = self.answer or next(iter(self.columns), "")
         return Labels.of(self.source, [answer, *self.columns, *by], question=answer, by=tuple(by))
 
     def only(self, kept: np.ndarray) -> "Respondents":
@@ -104,6 +104,7 @@ def model_respondents(problem: Problem, questions: Sequence[str]) -> Respondents
         codes,
         spec.missing,
         data.outside,
+        spec.answer,
     )
     return _complete(everyone, np.ones(len(data), bool), weighted=False)
 
