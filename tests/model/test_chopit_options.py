@@ -131,12 +131,13 @@ def test_the_posterior_is_near_the_fit(data):
         ({"vignette_means": {"v4": "~ d"}}, "'v4', which is not among"),
         ({"vignette_means": "~ d"}, "a formula for each"),
         ({"vignette_means": {"v1": "~ nothing"}}, "nothing"),
+        ({"vignette_means": {"v1": "~ blank"}}, "an answer to 'v1' and 'blank'"),
         ({"thresholds": "~ d + w", "first_cut": "~ w"}, "'w' is in both"),
     ],
 )
 def test_refusals_name_the_terms(data, options, message):
     with pytest.raises(cp.CutpointsError, match=message):
-        chopit(data, **options).fit()
+        chopit(data.assign(blank=np.nan), **options).fit()
 
 
 def test_a_covariate_outside_the_thresholds_needs_no_anchor(data):

@@ -16,6 +16,11 @@ def check_answers(spec: ModelSpec, data: ModelData) -> None:
     """Refuse a question without two different answers, or a long scale in a rich model."""
     for name in spec.questions:
         levels, counts = data.levels[name], data.answer_counts(name)
+        if not counts.any() and (terms := spec.vignette_terms.get(name)):
+            raise DataError(
+                f"No usable row has both an answer to '{name}' and {listing(terms)}. Fill those "
+                "in for everyone who was asked it, or take them out of vignette_means=."
+            )
         if not counts.any():
             raise DataError(
                 f"Column '{name}' has no answer in the rows that can be used. Leave it out."

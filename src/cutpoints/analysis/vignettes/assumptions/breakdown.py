@@ -68,11 +68,12 @@ def where_it_fails(table: pd.DataFrame, spec: ModelSpec) -> str:
             "their wording which to free with vignette_means=."
         )
     terms = " + ".join([*map(str, spec.vignette_terms[part.vignette]), part.term])
+    how = "adding" if any(spec.vignette_terms.values()) else "with"
     relaxed = {part.vignette: f"~ {terms}"}
     return (
         f"The clearest failure is that the level seen in '{part.vignette}' depends on "
         f"'{part.term}' ({evidence}). One faulty vignette makes the others look faulty too, so "
-        f"free that first, with vignette_means={relaxed}, and test again."
+        f"free that first, {how} vignette_means={relaxed}, and test again."
     )
 
 
