@@ -12,13 +12,21 @@ from cutpoints.cli import lists, options
 from cutpoints.cli.analyses import ANALYSES, Showing
 from cutpoints.errors import respelling
 
-_GROUPS = (options.Reading, options.Coding, options.Modelling, options.Estimation, Showing)
+_GROUPS = (
+    options.Reading,
+    options.Coding,
+    options.Modelling,
+    options.Surveying,
+    options.Estimation,
+    Showing,
+)
 _OPTIONS = [*(each.name for group in _GROUPS for each in fields(group)), "covariates", "neutral"]
 _OPTIONS += ["at_least", "at_most", "scores"]
 # Whatever is not simply `name=` for `--name`.
 _PHRASES = {
     **{f"{a.method}()": f"--show {n}" for n, a in ANALYSES.items()},
     "subset=": "--where",
+    "combined=False": "--multipliers",
     "tidy()": "--json",
     "contrast()": "--contrast",
     "sensitivity()": "--sensitivity",

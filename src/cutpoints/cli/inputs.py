@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import cutpoints as cp
 from cutpoints.cli import advice, columns, lists
-from cutpoints.cli.options import Coding, Estimation, Modelling, Reading, given, refuse
+from cutpoints.cli.options import Coding, Estimation, Modelling, Reading, Surveying, given, refuse
 from cutpoints.cli.priors import prior_of
 from cutpoints.cli.terminal import UsageError, tell
 from cutpoints.errors import respelling, suggestion
@@ -98,6 +98,34 @@ def coding_for(data: Any, questions: Sequence[str], coding: Coding) -> dict[str,
     return options
 
 
+def design_for(data: Any, surveying: Surveying) -> dict[str, Any]:
+    """Return the library's options for those of `surveying` that were given."""
+    named = given(surveying, "cluster", "strata", "fpc", "imputation")
+    options: dict[str, Any] = {role: columns.one(name, data) for role, name in named.items()}
+    if surveying.replicates is None:
+        refuse(
+            {name: value for name, value in given(surveying).items() if name not in named},
+            "applies only with --replicates",
+        )
+        return options
+    if surveying.replicate_method is None:
+        raise UsageError("--replicates needs --replicate-method, from the survey's guide.")
+    try:
+        rscales = [float(text) for text in lists.items("--rscales", surveying.rscales) or ()]
+    except ValueError:
+        raise UsageError("--rscales takes one number, or one for each replicate.") from None
+    options["replicates"] = cp.Replicates(
+        columns.chosen("--replicates", surveying.replicates, data) or [],
+        surveying.replicate_method,
+        rho=surveying.rho,
+        scale=surveying.replicate_scale,
+        rscales=rscales[0] if len(rscales) == 1 else rscales or None,
+        df=surveying.replicate_df,
+        combined=not surveying.multipliers,
+    )
+    return options
+
+
 def _labels(texts: list[str], data: Any) -> dict[str, Any]:
     found = lists.by_name("--labels", lists.with_names_whole(texts, data.columns))
     if None in found:
@@ -153,10 +181,11 @@ def _missing(texts: list[str], data: Any, questions: Sequence[str]) -> Any:
 def model_of(formula: str, data: Any, coding: Coding, modelling: Modelling) -> "Model":
     """Return the model that the options describe."""
     options = given(modelling)
+    options |= design_for(data, options.pop("surveying"))
     formula = columns.spelt_out(formula, data)
     for name in options.keys() & {"thresholds", "scale"}:
         options[name] = columns.spelt_out(options[name], data)
-    for name in options.keys() & {"offset", "cluster", "strata", "fpc"}:
+    for name in options.keys() & {"offset"}:
         options[name] = columns.one(options[name], data)
     vignettes = columns.chosen("--vignettes", options.pop("vignettes", None), data) or []
     options |= coding_for(data, questions_of(formula, vignettes), coding)

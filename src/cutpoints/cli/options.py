@@ -91,6 +91,50 @@ class Coding:
     weights: Column = None
 
 
+@Parameter(name="*", group=Group("Survey design and imputations", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Surveying:
+    """How the rows were drawn and completed.
+
+    Parameters
+    ----------
+    cluster
+        A column of sampling units.
+    strata
+        A column of strata.
+    fpc
+        A column of population sizes or sampling fractions.
+    replicates
+        Columns of replicate weights, or a pattern in quotes, such as "repwt*".
+    replicate_method
+        How they were made.
+    rho
+        Fay's coefficient.
+    replicate_scale
+        Replaces the method's own factor for the sum of squares.
+    rscales
+        A further factor for each replicate, or one for all.
+    replicate_df
+        The design's degrees of freedom. By default the rank of the replicates less one.
+    multipliers
+        The replicate columns are factors that multiply the weights.
+    imputation
+        The column that numbers imputed tables, whose results are pooled. 0 is left out.
+    """
+
+    cluster: Column = None
+    strata: Column = None
+    fpc: Column = None
+    replicates: Columns = None
+    replicate_method: choices.Replication | None = None
+    rho: float | None = None
+    replicate_scale: float | None = None
+    rscales: Columns = None
+    replicate_df: float | None = None
+    multipliers: bool = False
+    imputation: Column = None
+
+
 @Parameter(name="*", group=Group("Model", sort_key=3))
 @dataclass(frozen=True, kw_only=True)
 class Modelling:
@@ -121,12 +165,6 @@ class Modelling:
         Of the cut points. By default flexible.
     offset
         A column added to the mean with a coefficient of one.
-    cluster
-        A column of sampling units.
-    strata
-        A column of strata.
-    fpc
-        A column of population sizes or sampling fractions.
     """
 
     link: choices.Link | None = None
@@ -140,9 +178,7 @@ class Modelling:
     scale: Terms = None
     spacing: choices.Spacing | None = None
     offset: Column = None
-    cluster: Column = None
-    strata: Column = None
-    fpc: Column = None
+    surveying: Surveying = Surveying()
 
     def check(self) -> None:
         """Refuse the options that this kind of model has no use for."""

@@ -11,6 +11,9 @@ from cutpoints.data.missing import blanked
 from cutpoints.errors import DataError, ModelError, listing
 from cutpoints.likelihood.links import Array
 
+# Groups that are more or smaller than this were themselves sampled, with chances that matter.
+_MOST_COUNTRIES, _SMALLEST_COUNTRY = 200, 10
+
 
 @dataclass(frozen=True, eq=False)
 class Weights:
@@ -66,6 +69,26 @@ class Weights:
     def rescaled(self) -> "Weights":
         """Return these weights with `scaled` as their values."""
         return self if self.sampling is None else Weights(self.length, self.counts, self.scaled)
+
+    def within(self, groups: Array, rows: Array, name: str) -> "Weights":
+        """Scale the sampling weights of `rows` so that each group's sum to its size.
+
+        Inside a group's integral a weight is a number of people, so its level would otherwise
+        set how much the group is trusted (Pfeffermann and others, 1998, JRSS B 60, 23-40).
+        """
+        values, sizes = self.each.copy(), np.bincount(groups)
+        levels = (np.bincount(groups, values[rows]) / sizes)[groups]
+        values[rows] /= levels
+        sampled = len(sizes) > _MOST_COUNTRIES or sizes.mean() < _SMALLEST_COUNTRY
+        if sampled and np.log(levels).var() > np.log(values[rows]).var() + 1e-6:
+            raise DataError(
+                f"The weights '{name}' differ more between the {len(sizes):,} groups than within "
+                "them, as when the groups are sampled people or schools, and group effects would "
+                "lose that part. Drop the group effects and name the groups as clusters "
+                "(cluster=); or, if every group should count alike, divide each weight by its "
+                "group's mean."
+            )
+        return Weights(self.length, None, values)
 
     def per_person(self, rows: Array) -> Array:
         """Repeat each of these rows once for each person that it stands for."""

@@ -162,7 +162,7 @@ def _no_error_notes(maximum: MLEstimate) -> list[str]:
     cause = (
         "the predictors tell all the groups apart, so nothing shows how groups differ by chance. "
         "Leave out the group effect, or the predictors that stand for the groups."
-        if maximum.problem.spec.groups and not maximum.robust
+        if maximum.problem.spec.groups and not (maximum.robust or maximum.problem.spec.design)
         else "each rests on a single respondent or cluster, which cannot show how much it would "
         "vary. Merge a category of one with another. For differences between the clusters "
         "themselves, leave the clustering out."

@@ -126,8 +126,8 @@ def core_directions(layout: ParameterLayout) -> Array:
 
 
 def units_of(problem: Problem) -> SamplingUnits:
-    """Return the survey's sampling units, or else the widest groups, or else the respondents."""
-    if problem.data.units is not None:
+    """Return the widest groups, or else the survey's sampling units, or else the respondents."""
+    if problem.data.units is not None and not problem.spec.groups:
         return problem.data.units
     everyone = np.ones(len(problem.data), bool)
     cluster = _outermost_groups(problem) if problem.spec.groups else None
@@ -147,8 +147,8 @@ def _outermost_groups(problem: Problem) -> pd.Series:
         placed = members >= 0
         if len(np.unique(members[placed] * (codes.max() + 1) + codes[placed])) > members.max() + 1:
             raise ModelError(
-                "Robust errors need independent groups, and these groupings are crossed. "
-                "Leave robust= out, or keep groupings that are nested."
+                "Robust or weighted errors need independent groups, and these groupings are "
+                "crossed. Leave robust= and weights= out, or keep groupings that are nested."
             )
     return pd.Series(pd.Categorical(codes), name=term.name)
 

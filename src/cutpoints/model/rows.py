@@ -235,6 +235,10 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
         levels[name] = reversed_levels(levels[name])
         answers[name] = np.where(answers[name] < 0, -1, len(levels[name]) - 1 - answers[name])
     highest = None if highest is None else highest[keep]
+    if spec.groups and spec.weights:
+        factors = list(dict.fromkeys(name for term in spec.groups for name in term.factors))
+        groups = frame.groupby(factors, observed=True, dropna=False).ngroup().to_numpy()
+        sampling = replace(sampling, weights=sampling.weights.within(groups, rows, spec.weights))
     columns = tuple(columns_used(spec, data.columns))
     prepared = ModelData(
         source,

@@ -87,11 +87,15 @@ class ModelSpec:
             raise ModelError("Answers given as between(low, high) cannot be used with vignettes.")
         if self.items:
             self._check_items()
-        if self.groups and self.design:
+        if self.groups and (more := [role for role in self.design if role != "weights"]):
             raise ModelError(
-                "Group effects cannot be combined with a survey design, because each level would "
-                "need its own weights. Drop the group effects and name the groups as clusters "
-                "(cluster=), or drop the design."
+                "Of a survey design, group effects can take only the weights, and errors are then "
+                f"clustered on the groups. Leave out {more[0]}=, or the group effects."
+            )
+        if self.groups and self.weights and len(self.groups) < len(self.random):
+            raise ModelError(
+                "Sampling weights cannot serve both group effects and a respondent's own effect. "
+                "Drop one of the two, and name any groups as clusters (cluster=)."
             )
 
     def _check_items(self) -> None:
@@ -256,8 +260,10 @@ class ModelSpec:
             parts.append(f"{self.spacing} cut points")
         if self.subset is not None:
             parts.append(subset_name(self.subset))
-        roles = (*_COLUMNS, "replicates")
-        return parts + [f"{role} {name}" for role in roles if (name := getattr(self, role))]
+        named = {role: name for role in (*_COLUMNS, "replicates") if (name := getattr(self, role))}
+        if self.groups and self.weights:
+            named["weights"] += ", scaled within groups, on which errors are clustered"
+        return parts + [f"{role} {name}" for role, name in named.items()]
 
     def only(self, *names: str) -> dict[str, Question]:
         """Return some of the questions, for a smaller model."""

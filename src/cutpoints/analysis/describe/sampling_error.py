@@ -1,6 +1,6 @@
 """One item's shares in each group, with their covariance under the way the rows were drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,8 @@ from scipy import sparse
 
 from cutpoints.analysis.grouping import cross_tabulate
 from cutpoints.data.cases import Cases
+from cutpoints.inference.variances.replicates import ReplicateUnits
+from cutpoints.inference.variances.rubin import barnard_rubin, typical_df
 from cutpoints.inference.variances.sandwich import SamplingUnits
 from cutpoints.likelihood.links import Array
 
@@ -80,16 +82,66 @@ def estimate_shares(
     # Each row's part in its group's total: a share's influence is part x (indicator - share).
     part = np.divide(1, whole[groups], out=np.zeros(len(given)), where=given)
     cells = _one_per_row(part, np.where(given, groups * shape[1] + answers, 0), totals.size)
+    size, inflation, df = _precision(units, groups, part, weighting.counts, shape[0])
+    if isinstance(units, ReplicateUnits):
+        covariance, vanishes = _by_replicates(units, cells, totals / whole[:, None])
+        inflation[vanishes], most = np.nan, units.degrees_of_freedom
+        df = np.minimum(df, most)
+        return EstimatedShares(totals, people, covariance, size, inflation, df, most, True)
     raw = units.variance_of_total(cells).reshape(*shape, *shape)
     shares = totals / whole[:, None]
     raw = raw - shares[:, :, None, None] * raw.sum(axis=1, keepdims=True)
     covariance = raw - shares * raw.sum(axis=3, keepdims=True)
     design_df = float(units.sampled.sum() - len(units.sampled))
-    size, inflation, df = _precision(units, groups, part, weighting.counts, shape[0])
     clustered = units.unit is not None
     return EstimatedShares(
         totals, people, covariance, size, inflation, np.minimum(df, design_df), design_df, clustered
     )
+
+
+def _by_replicates(
+    units: ReplicateUnits, cells: sparse.csr_array, shares: Array
+) -> tuple[Array, Array]:
+    """Return the shares' covariance, and which groups some replicate leaves empty."""
+    totals = (units.replicates @ cells).reshape(-1, *shares.shape)
+    whole = totals.sum(axis=2, keepdims=True)
+    deviations = np.where(whole > 0, totals / np.where(whole > 0, whole, 1) - shares, 0)
+    covariance = units.spread(deviations.reshape(len(totals), -1))
+    return covariance.reshape(2 * shares.shape), (whole <= 0).any(axis=(0, 2))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def pooled_shares(parts: list[EstimatedShares]) -> EstimatedShares:
+    """Pool imputations by Rubin's rules. A group's answers share their degrees of freedom."""
+    if (count := len(parts)) == 1:
+        return parts[0]
+    first, shares = parts[0], np.nan_to_num([part.shares for part in parts])
+    within = np.mean([_covariance(part) for part in parts], axis=0)
+    between = (1 + 1 / count) * np.cov(shares.reshape(count, -1).T).reshape(within.shape)
+    own, added = (np.einsum("gjgj->g", each) for each in (within, between))
+    share = np.nan_to_num(added / (own + added))
+    whole, people, size, inflation = np.mean(
+        [(x.totals.sum(axis=1), x.people, x.size, x.inflation) for x in parts], axis=0
+    )
+    most = min(first.design_df, people.sum() - 1)
+    return replace(
+        first,
+        totals=shares.mean(axis=0) * whole[:, None],
+        people=people.round(),
+        covariance=within + between,
+        size=size,
+        inflation=inflation,
+        df=barnard_rubin(share, count, typical_df([part.df for part in parts], most)),
+        design_df=float(barnard_rubin(np.nanmax(share), count, most)),
+    )
+
+
+def _covariance(sample: EstimatedShares) -> Array:
+    if sample.covariance is not None:
+        return sample.covariance
+    shares = np.nan_to_num(sample.shares)
+    each = shares[:, :, None] * (np.eye(shares.shape[1]) - shares[:, None])
+    return np.einsum("gjk,gh->gjhk", each, np.diag(1 / np.maximum(sample.people, 1)))
 
 
 def _one_per_row(values: Array, columns: Array, width: int) -> sparse.csr_array:

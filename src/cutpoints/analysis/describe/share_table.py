@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -10,11 +11,17 @@ import pandas as pd
 
 from cutpoints.analysis.describe.homogeneity import GroupTest, compare_groups
 from cutpoints.analysis.describe.intervals import average_scores
-from cutpoints.analysis.describe.sampling_error import EstimatedShares, estimate_shares
+from cutpoints.analysis.describe.sampling_error import (
+    EstimatedShares,
+    estimate_shares,
+    pooled_shares,
+)
 from cutpoints.analysis.describe.scores import Scores, answer_scores
-from cutpoints.analysis.describe.shares import AnswerShares, read_responses
+from cutpoints.analysis.describe.shares import AnswerShares, pooled_table, read_responses
 from cutpoints.analysis.findings import Findings, assumption_verdict
 from cutpoints.data.groups import By, group_labels
+from cutpoints.data.imputations import completed_tables, in_imputation
+from cutpoints.data.replicates import Replicates
 from cutpoints.data.view.labelling import labelled
 from cutpoints.display import Block, Heading, Printable, number
 from cutpoints.errors import ModelError
@@ -40,6 +47,8 @@ class Shares(Printable):
     _samples: dict[str, EstimatedShares]
     _scores: Scores | None
     _small_sample: bool
+    _designed: bool = False
+    _imputations: int = 1
 
     def tidy(self) -> pd.DataFrame:
         """Return a row for each item, group and answer. `n` counts the group's respondents."""
@@ -84,7 +93,8 @@ class Shares(Printable):
         lonely = design and any(np.isnan(x.inflation[x.people > 0]).any() for x in samples)
         sentences = [
             self.answers.labelled().notes,
-            "Intervals allow for the survey design." * design,
+            "Intervals allow for the survey design." * self._designed,
+            f"Results pool {self._imputations} imputations." * (self._imputations > 1),
             "A group within a single sampling unit has no error." * lonely,
         ]
         return " ".join(filter(None, sentences))
@@ -157,6 +167,8 @@ def shares(
     cluster: str | None = None,
     strata: str | None = None,
     fpc: str | None = None,
+    replicates: Replicates | None = None,
+    imputation: str | None = None,
 ) -> Shares:
     """Estimate the share of each answer, or one average of them, for items and groups.
 
@@ -165,7 +177,7 @@ def shares(
     Parameters
     ----------
     data
-        The survey.
+        The survey, or a list of its imputations.
     items
         A column of answers, several that share a scale, or a pattern such as `"Q3_*"`.
     by
@@ -180,7 +192,7 @@ def shares(
     small_sample
         Give intervals and tests that hold for tiny groups, rare answers and few clusters. False
         gives R's: logit intervals for shares, and t on the whole design's degrees of freedom.
-    levels, missing, subset, labels, counts, weights, cluster, strata, fpc
+    levels, missing, subset, labels, counts, weights, cluster, strata, fpc, replicates, imputation
         As in `Ordinal`.
 
     Returns
@@ -203,26 +215,27 @@ def shares(
     """
     if not 0 < level < 1:
         raise ModelError(f"The level must be between 0 and 1, such as 0.9, not {level}.")
-    design = {
-        "counts": counts,
-        "weights": weights,
-        "cluster": cluster,
-        "strata": strata,
-        "fpc": fpc,
-    }
-    read = read_responses(
-        data, items, by=by, levels=levels, missing=missing, subset=subset, labels=labels, **design
-    )
-    rows, width = read.table.totals.shape
-    scored = answer_scores(list(read.table.totals.columns), at_least, at_most, scores)
-    shape = rows // len(read.answers), width
-    if read.cases.units is not None and rows * shape[0] * width**2 > _MOST_COVARIANCES:
+    coding = {"by": by, "levels": levels, "missing": missing, "subset": subset, "labels": labels}
+    design = {"cluster": cluster, "strata": strata, "fpc": fpc, "replicates": replicates}
+    read = partial(read_responses, items=items, counts=counts, weights=weights, **coding, **design)
+    each = []
+    for name, table in (completed_tables(data, imputation) or {}).items():
+        with in_imputation(name):
+            each.append(read(table))
+    first, *others = each = each or [read(data)]
+    answers = pooled_table([one.table for one in each])
+    rows, width = answers.totals.shape
+    scored = answer_scores(list(answers.totals.columns), at_least, at_most, scores)
+    shape, designed = (rows // len(first.answers), width), first.cases.units is not None
+    if (designed or others) and rows * shape[0] * width**2 > _MOST_COVARIANCES:
         raise ModelError(
-            f"Under a survey design, {len(read.answers):,} items by {shape[0]:,} groups are too "
-            "many at once. Take fewer items, or some of the groups at a time (subset=)."
+            f"With a survey design or imputations, {len(first.answers):,} items by {shape[0]:,} "
+            "groups are too many at once. Take fewer items, or some groups at a time (subset=)."
         )
     samples = {
-        item: estimate_shares(read.cases, read.groups, answers, shape)
-        for item, answers in read.answers.items()
+        item: pooled_shares(
+            [estimate_shares(x.cases, x.groups, x.answers[item], shape) for x in each]
+        )
+        for item in first.answers
     }
-    return Shares(read.table, level, samples, scored, small_sample)
+    return Shares(answers, level, samples, scored, small_sample, designed, len(each))

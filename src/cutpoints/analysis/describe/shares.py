@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.analysis.describe.centre import find_centre, whole_scale
-from cutpoints.analysis.grouping import tabulate_items
+from cutpoints.analysis.grouping import check_same_groups, tabulate_items
 from cutpoints.data.answers import code_answers, is_non_answer
 from cutpoints.data.cases import Cases, Sampling
 from cutpoints.data.frames import as_frame, column, is_ordered, question_text, tally
@@ -168,6 +168,30 @@ def read_responses(
         labels=Labels.of(frame, cases.columns),
     )
     return Responses(cases, group[keep], answers, table)
+
+
+def pooled_table(tables: list[AnswerShares]) -> AnswerShares:
+    """Average the shares of several imputations, which must have the same groups and scale."""
+    first, *others = tables
+    if not others:
+        return first
+    check_same_groups(
+        [[x[1:] for x in t.totals.index[t.respondents > 0]] for t in tables]
+        if first.totals.index.nlevels > 1
+        else []
+    )
+    for other in (t.totals for t in others if not t.totals.columns.equals(first.totals.columns)):
+        raise DataError(
+            f"The answers differ between imputations ({listing(first.totals.columns, 12)} against "
+            f"{listing(other.columns, 12)}). Code every table alike, or list them all (levels=)."
+        )
+    whole, people = np.mean([(t.totals.sum(axis=1), t.respondents) for t in tables], axis=0)
+    totals = whole[:, None] * np.mean([t.shares.fillna(0) for t in tables], axis=0)
+    return replace(
+        first,
+        totals=pd.DataFrame(totals, *first.totals.axes),
+        respondents=pd.Series(people.round().astype(int), first.totals.index, name="n"),
+    )
 
 
 def answer_shares(data: Any, items: str | Sequence[str], **options: Any) -> AnswerShares:

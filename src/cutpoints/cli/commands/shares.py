@@ -6,7 +6,15 @@ from cyclopts import Parameter
 
 import cutpoints as cp
 from cutpoints.cli import columns, inputs, lists, outputs
-from cutpoints.cli.options import Codes, Coding, Column, Columns, Reading, Saving, check_confidence
+from cutpoints.cli.options import (
+    Codes,
+    Coding,
+    Columns,
+    Reading,
+    Saving,
+    Surveying,
+    check_confidence,
+)
 from cutpoints.cli.terminal import UsageError
 
 Answer = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="ANSWER")]
@@ -22,12 +30,10 @@ def shares(
     scores: Codes = None,
     confidence: float | None = None,
     no_small_sample: bool = False,
-    cluster: Column = None,
-    strata: Column = None,
-    fpc: Column = None,
     json: bool = False,
     save: Saving = None,
     coding: Coding = Coding(),
+    surveying: Surveying = Surveying(),
     reading: Reading = Reading(),
 ) -> None:
     """Give the share of each answer, with intervals, and test whether groups differ.
@@ -50,12 +56,6 @@ def shares(
         The coverage of the intervals. By default 0.95.
     no_small_sample
         Give R's intervals and tests, with no correction for tiny groups or few clusters.
-    cluster
-        A column of sampling units.
-    strata
-        A column of strata.
-    fpc
-        A column of population sizes or sampling fractions.
     json
         Print one JSON object.
     """
@@ -65,7 +65,6 @@ def shares(
     document, scored = outputs.document(save, file), lists.items("--scores", scores)
     data = inputs.read(file, reading)
     names = columns.chosen("ITEMS", items, data) or []
-    design = {"cluster": cluster, "strata": strata, "fpc": fpc}
     table = cp.shares(
         data,
         names,
@@ -75,7 +74,7 @@ def shares(
         scores=scored[0].lower() if scored and len(scored) == 1 else scored,
         level=confidence or 0.95,
         small_sample=not no_small_sample,
-        **{role: columns.one(name, data) for role, name in design.items() if name is not None},
+        **inputs.design_for(data, surveying),
         **inputs.coding_for(data, names, coding),
     )
     found: dict[str, Any] = {"shares": table} | ({"test": table.test()} if by else {})
