@@ -213,7 +213,7 @@ class Averager:
         self, change: Change, rows: list[Rows], *, differences: bool = True
     ) -> Combination:
         """Return a change's terms in these rows, as (term, answer or score)."""
-        parts = [each._combination(change, *own, differences) for each, *own in rows]
+        parts = [each._combination(change, x, w, differences) for each, x, w in rows]
         return Combination.pooled(parts)
 
     def _combination(

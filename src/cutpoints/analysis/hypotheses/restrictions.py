@@ -120,7 +120,9 @@ def _linear(node: ast.expr, line: Callable[[str], Array], size: int) -> Array:
 
 def _written(line: Array, labels: Sequence[str]) -> str:
     parts = []
-    for place in sorted(np.flatnonzero(line).tolist(), key=lambda k: (k == len(labels), line[k] < 0)):
+    for place in sorted(
+        np.flatnonzero(line).tolist(), key=lambda k: (k == len(labels), line[k] < 0)
+    ):
         size = f"{abs(line[place]):.6g}"
         if place < len(labels):
             size = labels[place] if size == "1" else f"{size} * {labels[place]}"
