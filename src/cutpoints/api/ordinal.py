@@ -14,7 +14,7 @@ from cutpoints.data.replicates import Replicates
 from cutpoints.display import Block, Printable
 from cutpoints.errors import warn
 from cutpoints.fitting import bayes, maximum_likelihood
-from cutpoints.fitting.imputations import pooled_draws
+from cutpoints.fitting.refits.imputations import pooled_draws
 from cutpoints.fitting.partitions.partitioned import PartitionedProblem
 from cutpoints.inference.priors import PriorChoice
 from cutpoints.model.imputed import ImputedProblem

@@ -8,7 +8,7 @@ import pytest
 from support import reference, shared_path
 
 import cutpoints as cp
-from cutpoints.fitting.bootstrap import resampled_weights
+from cutpoints.fitting.refits.bootstrap import resampled_weights
 from cutpoints.fitting.variances import units_of
 
 

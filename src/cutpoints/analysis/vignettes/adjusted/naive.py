@@ -15,7 +15,7 @@ from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate, check_level
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting import bayes, maximum_likelihood
-from cutpoints.fitting.imputations import pooled_draws
+from cutpoints.fitting.refits.imputations import pooled_draws
 from cutpoints.model.imputed import ImputedProblem
 from cutpoints.model.priors.chosen import shared_with_naive
 from cutpoints.model.problem import Problem

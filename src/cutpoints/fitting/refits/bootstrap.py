@@ -9,7 +9,7 @@ import numpy as np
 
 from cutpoints.errors import ModelError
 from cutpoints.estimates.maximum import MLEstimate
-from cutpoints.fitting.replicates import CLOSE_ENOUGH, MergedRows
+from cutpoints.fitting.refits.replicates import CLOSE_ENOUGH, MergedRows
 from cutpoints.fitting.variances import units_of
 from cutpoints.inference.newton import maximise
 from cutpoints.inference.variances.sandwich import SamplingUnits

@@ -1,0 +1,1 @@
+"""One model fitted many times: to resamples, replicate weights or imputations."""
