@@ -14,8 +14,8 @@ from cutpoints.data.replicates import Replicates
 from cutpoints.display import Block, Printable
 from cutpoints.errors import warn
 from cutpoints.fitting import bayes, maximum_likelihood
-from cutpoints.fitting.refits.imputations import pooled_draws
 from cutpoints.fitting.partitions.partitioned import PartitionedProblem
+from cutpoints.fitting.refits.imputations import pooled_draws
 from cutpoints.inference.priors import PriorChoice
 from cutpoints.model.imputed import ImputedProblem
 from cutpoints.model.problem import Problem

@@ -10,11 +10,11 @@ from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.answer_products import answer_products
 from cutpoints.fitting.firth import bias_reduced_optimum
 from cutpoints.fitting.graded import graded_optimum
-from cutpoints.fitting.refits.imputations import pooled_fit
 from cutpoints.fitting.multilevel import multilevel_optimum
 from cutpoints.fitting.optimise import find_optimum
 from cutpoints.fitting.partitions.partitioned import IN_MEMORY, PartitionedProblem
 from cutpoints.fitting.partitions.passes import partitioned_optimum, partitioned_sandwich
+from cutpoints.fitting.refits.imputations import pooled_fit
 from cutpoints.fitting.refits.replicates import replicate_variance
 from cutpoints.fitting.separation import limit_note
 from cutpoints.fitting.variances import model_variance, sandwich_variance

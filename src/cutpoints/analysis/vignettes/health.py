@@ -18,8 +18,8 @@ from cutpoints.errors import ConvergenceError, ModelError, listing, warn
 from cutpoints.estimates.estimate import Summary, check_level
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.estimates.predictive import Predictive
-from cutpoints.fitting.refits import bootstrap
 from cutpoints.fitting.bayes import chosen_seed
+from cutpoints.fitting.refits import bootstrap
 from cutpoints.likelihood.links import Array
 from cutpoints.model.checks import MAX_STRUCTURED_LEVELS
 
