@@ -11,9 +11,12 @@ import numpy as np
 from cutpoints.errors import ModelError
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.likelihood.columns import Matrix
+from cutpoints.likelihood.equation import between
 from cutpoints.likelihood.links import FAR, Array, Link
+from cutpoints.likelihood.selection import as_slice
 
 _COMPLEX_CELLS = 100_000
+_PRECISE = 1e-9  # Above it, a difference of two CDFs keeps seven digits.
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ class Normals:
         return -self.scores(u) @ self.root
 
 
-@dataclass(frozen=True)
+@dataclass
 class DirichletCuts:
     """The cut points at which the answer shares of an average respondent are Dirichlet.
 
@@ -95,47 +98,60 @@ class DirichletCuts:
     concentration: Array
     pivot: int = 0
 
+    def __post_init__(self) -> None:
+        distinct = np.unique(self.gaps)
+        self._gaps, self._distinct = as_slice(self.gaps), as_slice(distinct)
+        shared = len(distinct) < len(self.gaps)
+        self._sharing = np.equal.outer(self.gaps, distinct) * 1.0 if shared else None
+        self._extra, self._above_pivot = (
+            self.concentration - 1,
+            np.arange(len(self.gaps)) >= self.pivot,
+        )
+
     def value(self, u: Array) -> Array:
-        edges = self._edges(u)
-        value = self.link.log_pdf(edges[..., 1:-1]).sum(axis=-1)
-        if len(self._uneven):
-            shares = self.link.log_interval(edges[..., :-1], edges[..., 1:])
-            value += shares[..., self._uneven] @ (self.concentration[self._uneven] - 1)
-        return value + u[..., self._distinct].sum(axis=-1)
+        cuts = self._cuts(np.exp(u[..., self._gaps]), u)
+        value = self.link.log_pdf(cuts).sum(axis=-1) + u[..., self._distinct].sum(axis=-1)
+        if not self._extra.any():
+            return value
+        shares = self._shares(self.link.cdf(cuts))
+        logs = np.log(shares) if shares.min() > _PRECISE else self.link.log_interval(*_ends(cuts))
+        return value + np.where(self._extra, logs, 0) @ self._extra
 
     def gradient(self, u: Array) -> Array:
-        edges = self._edges(u)
-        by_cut = self.link.slope(edges[..., 1:-1])
-        if len(self._uneven):
-            _, lower, upper = self.link.interval_slopes(edges[..., :-1], edges[..., 1:])
-            extra = self.concentration - 1
-            by_cut = by_cut + extra[:-1] * upper[..., :-1] + extra[1:] * lower[..., 1:]
-        from_here_up = np.cumsum(by_cut[..., ::-1], axis=-1)[..., ::-1]
-        gradient = np.zeros_like(u)
-        gradient[..., self.first] = from_here_up[..., 0]
-        by_gap = from_here_up[..., 1:].copy()
-        by_gap[..., : self.pivot] -= from_here_up[..., :1]
-        by_gap *= np.exp(u[..., self.gaps])
-        if len(self._distinct) < len(self.gaps):
-            gradient[..., self._distinct] = 1 + by_gap @ np.equal.outer(self.gaps, self._distinct)
-        else:
-            gradient[..., self.gaps] = 1 + by_gap
+        gaps, extra = np.exp(u[..., self._gaps]), self._extra
+        cuts = self._cuts(gaps, u)
+        by_cut = self.link.slope(cuts)
+        if extra.any():
+            below, density = self.link.curve(cuts)
+            if (shares := self._shares(below)).min() > _PRECISE:
+                pulls = extra / shares
+                by_cut += density * (pulls[..., :-1] - pulls[..., 1:])
+            else:
+                _, lower, upper = self.link.interval_slopes(*_ends(cuts))
+                by_cut += extra[:-1] * upper[..., :-1] + extra[1:] * lower[..., 1:]
+        # A gap below the pivot lowers the cut points under it, and one above raises those over it.
+        up_to = np.cumsum(by_cut, axis=-1)
+        by_gap = (up_to[..., -1:] * self._above_pivot - up_to[..., :-1]) * gaps
+        gradient = np.zeros(u.shape)
+        gradient[..., self.first] = up_to[..., -1]
+        if self._sharing is not None:
+            by_gap = by_gap @ self._sharing
+        gradient[..., self._distinct] = 1 + by_gap
         return gradient
 
-    @cached_property
-    def _uneven(self) -> Array:
-        return np.flatnonzero(self.concentration != 1)
+    def _cuts(self, gaps: Array, u: Array) -> Array:
+        cuts = np.zeros((*u.shape[:-1], len(self.gaps) + 1))
+        np.cumsum(gaps, axis=-1, out=cuts[..., 1:])
+        cuts += (u[..., self.first] - cuts[..., self.pivot])[..., None]
+        return cuts
 
-    @cached_property
-    def _distinct(self) -> Array:
-        return np.unique(self.gaps)
+    def _shares(self, below: Array) -> Array:
+        return between(below[..., None])[..., 0]
 
-    def _edges(self, u: Array) -> Array:
-        edges = np.empty((*u.shape[:-1], len(self.gaps) + 3))
-        edges[..., 0], edges[..., 1], edges[..., -1] = -FAR, 0, FAR
-        edges[..., 2:-1] = np.cumsum(np.exp(u[..., self.gaps]), axis=-1)
-        edges[..., 1:-1] += (u[..., self.first] - edges[..., 1 + self.pivot])[..., None]
-        return edges
+
+def _ends(cuts: Array) -> tuple[Array, Array]:
+    edges = np.pad(cuts, [(0, 0)] * (cuts.ndim - 1) + [(1, 1)], constant_values=(-FAR, FAR))
+    return edges[..., :-1], edges[..., 1:]
 
 
 @dataclass(frozen=True)
@@ -179,7 +195,7 @@ class GroupSpread:
         by_root = -self.effects.T @ (mapped * (1 + (k + 2) / (mapped**2).sum(axis=-1))[..., None])
         by_entry = by_root[..., row, column] * root[..., row, row]
         by_entry[..., row == column] = k + 3 + (by_root * root).sum(axis=-1)
-        gradient = np.zeros_like(u)
+        gradient = np.zeros(u.shape)
         gradient[..., self.places] = by_entry
         return gradient
 

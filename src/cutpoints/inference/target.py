@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from cutpoints.inference.priors import Density
 from cutpoints.likelihood.information import DenseInformation
 from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.selection import as_slice
 
 _NEGLIGIBLE = 10  # in log mass, by the Laplace approximation
 _SHOULDER = 4  # in log density
@@ -46,16 +47,20 @@ class Coordinates:
     def chain_rule(self, u: Array, gradient: Array) -> Array:
         """Turn gradients in theta into gradients in u. Either argument may be a batch."""
         phi = self._phi(u)
-        by_u = gradient @ self.basis + np.zeros_like(u)
-        by_u[..., self.positive] *= phi[..., self.positive]
+        by_u = gradient @ self.basis + np.zeros(u.shape)
+        by_u[..., self._positive] *= phi[..., self._positive]
         if len(self.relative):
             np.add.at(by_u.T, self.anchor, (by_u[..., self.relative] * phi[..., self.relative]).T)
             by_u[..., self.relative] *= phi[..., self.anchor]
         return by_u
 
+    @cached_property
+    def _positive(self) -> Array | slice:
+        return as_slice(self.positive)
+
     def _phi(self, u: Array) -> Array:
         phi = u.copy()
-        phi[..., self.positive] = np.exp(u[..., self.positive])
+        phi[..., self._positive] = np.exp(u[..., self._positive])
         if len(self.relative):
             phi[..., self.relative] *= phi[..., self.anchor]
         return phi
@@ -77,7 +82,7 @@ class Unskewing(NamedTuple):
     root is not (Wilson and Hilferty, 1931); the softplus keeps that root above zero.
     """
 
-    places: Array
+    places: Array | slice
     centre: Array
 
     def apply(self, points: Array) -> tuple[Array, Array]:

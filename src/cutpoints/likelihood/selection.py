@@ -26,6 +26,13 @@ def spread_evenly(weights: Array, points: Array, keys: Array | None = None) -> A
     return order[np.searchsorted(np.cumsum(weights[order])[:-1], points * weights.sum())]
 
 
+def as_slice(places: Array) -> Array | slice:
+    """Return neighbouring places as a slice, which indexes without a copy."""
+    if len(places) and (np.diff(places) == 1).all():
+        return slice(int(places[0]), int(places[-1]) + 1)
+    return places
+
+
 def some_rows(length: int, most: int) -> Array:
     """Return at most that many different rows, at random but the same every time."""
     return np.random.default_rng(0).choice(length, min(length, most), replace=False)

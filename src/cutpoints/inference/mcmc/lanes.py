@@ -13,6 +13,7 @@ import numpy as np
 from cutpoints.inference.mcmc.hamiltonian import State, Transition, metropolis, no_u_turn
 from cutpoints.inference.target import Laplace, Unskewing
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.selection import as_slice
 from cutpoints.parallel import in_order, slices
 from cutpoints.progress import progress
 
@@ -21,13 +22,15 @@ _THREADED_CELLS = 150_000
 _FEWEST_LANES, _MOST_LANES = 16, 32
 _WINDOWS = (10, 10, 15, 20)  # of the warm-up. The metric is refitted after all but the first.
 _SETTLING = 10
+_NORMAL_LENGTH = 2.2  # With paths this short and the widest angle, nothing is left to tune.
 _ACCEPTANCE = 0.85
 _WIDEST_ANGLE = 0.9
+_SHORTEST = 1.8  # A quarter turn forgets the start, and a little more makes up for rejections.
 _MOST_STEPS = 100
 _MOST_DENSE = 400
 _RESTARTS, _SHRINKING = 3, 0.6  # after a divergence
 _NARROW_ANGLE = 0.1  # Below it, what diverges has met a wall, and smaller steps are no help.
-_WANTED_SHARE = 0.22  # of as many independent draws
+_WANTED_SHARE = 0.18  # of as many independent draws
 _MOST_THINNING = 6
 _MOST_EFFECT_DRAWS = 50_000_000
 
@@ -65,6 +68,8 @@ def run_lanes(
     rng: np.random.Generator,
 ) -> LanesRun:
     """Sample, with smaller steps if any diverge, and for longer if the draws mix slowly."""
+    # Once it has freed a block this large, glibc keeps smaller ones and stops faulting in pages.
+    np.empty(30_000_000, np.uint8)
     wanted = np.clip(_CELLS // posterior.cells, _FEWEST_LANES, _MOST_LANES)
     each = int(max(1, min(wanted // chains, draws // 10)))
     lanes = _Lanes(posterior, mode, nuts, chains, each, rng)
@@ -103,11 +108,11 @@ class _Lanes:
     ) -> None:
         self._posterior, self._nuts, self._chains, self._rng = posterior, nuts, chains, rng
         self._centre, self._root = mode
-        self._warp = Unskewing(posterior.logs, mode.centre[posterior.logs])
+        self._warp = Unskewing(as_slice(posterior.logs), mode.centre[posterior.logs])
         self._dense, self._count = slice(posterior.parameters), chains * each
         threaded = self._count * posterior.cells > _THREADED_CELLS
         self._teams = slices(self._count, max(4, self._count // 2) if threaded else self._count)
-        self.angle, self._length = 0.4, np.pi / 2
+        self.angle, self._length = 0.4, _SHORTEST
         start = np.repeat(rng.uniform(-1.5, 1.5, (chains, posterior.size)), each, axis=0)
         for _ in range(60):
             self._state = State(start, *self._density(start, False))
@@ -124,6 +129,8 @@ class _Lanes:
                 states = self._tuned(longer * length, advance)
                 if window:
                     self._refit(states)
+                    if self.angle > 0.95 * _WIDEST_ANGLE and self._length < _NORMAL_LENGTH:
+                        break
             self._tuned(longer * _SETTLING, advance)
 
     def run(self, draws: int, thinning: int, *, cautious: bool) -> LanesRun | None:
@@ -165,9 +172,9 @@ class _Lanes:
         if self._nuts:
             step = no_u_turn(self._density, self._state, angle, self._rng)
         else:
-            # A length that varies cannot keep time with any one direction's period.
-            steps = min(self._length / self.angle, _MOST_STEPS) * self._rng.uniform(0.75, 1.45)
-            steps = max(1, int(steps + self._rng.random()))
+            # Lengths from one radian upwards cannot keep time with any direction's period.
+            length = self._rng.uniform(1, 2.2 * self._length - 1)
+            steps = int(min(length / self.angle, _MOST_STEPS) + self._rng.random())
             step = metropolis(self._density, self._state, angle, steps, self._rng)
         self._state = step.state
         return step
@@ -192,7 +199,7 @@ class _Lanes:
             # A normal coordinate keeps cos(length / its sd) of its past: bring the most to zero.
             memory = 1 - (jumps.mean(axis=0) / u.var(axis=(0, 1))).min() / 2
             self._length *= np.clip(np.pi / 2 / np.arccos(np.clip(memory, -1, 0.9)), 0.7, 1.7)
-            self._length = min(self._length, _MOST_STEPS * self.angle)
+            self._length = max(_SHORTEST, min(self._length, _MOST_STEPS * self.angle / 2))
         if len(self._root) > _MOST_DENSE:
             return
         gradients = np.array([state.gradient[:, dense] for state in states])
@@ -241,7 +248,9 @@ def _effective_share(draws: Array) -> float:
     """Return the least effective share of draws, in a mean or a spread, by batch means."""
     flat = draws.reshape(-1, draws.shape[-1])
     length = min(50, len(flat) // 20)
-    centred = flat[: len(flat) // length * length] - flat.mean(axis=0)
+    # R-hat and ESS are taken on ranks, so no far excursion should count for more.
+    centred = np.tanh((flat - flat.mean(axis=0)) / (2 * flat.std(axis=0) + 1e-300))
+    centred = centred[: len(flat) // length * length]
     both = np.hstack([centred, abs(centred)])
     between = both.reshape(-1, length, both.shape[1]).mean(axis=1).var(axis=0)
     return float(((both.var(axis=0) + 1e-300) / (length * between + 1e-290)).min())
