@@ -11,3 +11,4 @@ dependencies:
   - r-ordinal
   - r-rjags
   - r-rms>=8.1
+  - r-survey

@@ -1,6 +1,6 @@
 """A scenario, and one trial of it: a survey and its analysis through the public API."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -24,6 +24,7 @@ class Scenario:
     model: Mapping[str, Any] = field(default_factory=dict)  # Arguments of the model.
     fit: Mapping[str, Any] = field(default_factory=dict)
     sample: Mapping[str, Any] | None = None  # If given, the posterior is checked in place of a fit.
+    publish: Callable | None = None  # One of `publishing`, to apply to the survey.
     null: str = "region"  # A term of the formula that has no effect.
     may_withhold: str = ""  # A pattern for the cells that the data often cannot support.
     may_overcover: bool = False  # A prior centred on the truth should cover too often.
@@ -53,6 +54,11 @@ class Trial:
     def result(self) -> Any:
         return self.estimate(self.scenario.predictors)
 
+    @cached_property
+    def published(self) -> Any:
+        publish = self.scenario.publish
+        return publish(self.data, np.random.default_rng(self.number)) if publish else self.data
+
     def estimate(self, predictors: str) -> Any:
         """Fit or sample the scenario's model, with these predictors."""
         scenario, truth = self.scenario, self.truth
@@ -60,7 +66,7 @@ class Trial:
         if truth.vignettes:
             options["vignettes"] = list(truth.vignettes)
         kind = cp.Chopit if truth.vignettes else cp.Ordinal
-        model = kind(f"answer ~ {predictors}", self.data, **options)
+        model = kind(f"answer ~ {predictors}", self.published, **options)
         if scenario.sample is None:
             return model.fit(**scenario.fit)
         return model.sample(seed=self.number, **scenario.sample)

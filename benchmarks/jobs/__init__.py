@@ -16,6 +16,7 @@ JOBS: dict[str, Callable[[bool], Iterator[Comparison]]] = {
     "partial-odds": fits.partial_odds,
     "many-values": fits.many_values,
     "effects": fits.effects,
+    "replicates": fits.replicates,
     "sample-small": sampling.small,
     "sample-large": sampling.large,
     "sample-chopit": sampling.chopit,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
+import numpy as np
 import pandas as pd
 
 import cutpoints as cp
@@ -117,6 +118,27 @@ def many_values(quick: bool) -> Iterator[Comparison]:
         lambda: r.fit("orm", survey.data, formula=survey.formula, intercepts="none"),
         same_fit,
         faster=2,
+    )
+
+
+def replicates(quick: bool) -> Iterator[Comparison]:
+    rows, count = (1_000, 8) if quick else (20_000, 80)
+    survey, rng = surveys.plain(rows, 5), np.random.default_rng(count)
+    weight = rng.lognormal(0, 0.5, rows)
+    factors = rng.choice([0.5, 1.5], (4 * count, count))[np.arange(rows) % (4 * count)]
+    data = survey.data.assign(weight=weight).join(
+        pd.DataFrame(factors * weight[:, None]).add_prefix("rep")
+    )
+    design = cp.Replicates("rep*", "fay", rho=0.5)
+    yield Comparison(
+        f"{count} replicate weights, {rows:,} × 5",
+        "survey::svyolr",
+        lambda: timed_fit(
+            lambda: cp.Ordinal(survey.formula, data, weights="weight", replicates=design)
+        ),
+        lambda: r.fit("svyolr", data, formula=survey.formula),
+        same_rough_fit,
+        faster=100,
     )
 
 

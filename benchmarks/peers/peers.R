@@ -84,6 +84,22 @@ peers$clmm <- function(data, formula, nodes = 1) {
   )
 }
 
+peers$svyolr <- function(data, formula) {
+  need("survey")
+  data$y <- ordered(data$y)
+  formula <- as.formula(formula)
+  list(
+    work = function() {
+      design <- svrepdesign(
+        data = data, repweights = "^rep", weights = ~weight, type = "Fay", rho = 0.5, mse = TRUE
+      )
+      fit <- svyolr(formula, design)
+      list(fit = fit, se = sqrt(diag(vcov(fit))))
+    },
+    answer = function(result) estimates(names(coef(result$fit)), coef(result$fit), result$se)
+  )
+}
+
 peers$avg_slopes <- function(data, formula) {
   need("ordinal")
   need("marginaleffects")
@@ -134,7 +150,7 @@ peers$jags <- function(data, chains, warmup, draws) {
 peers$versions <- function(data) {
   found <- Filter(
     function(package) nzchar(system.file(package = package)),
-    c("rms", "ordinal", "marginaleffects", "rjags")
+    c("rms", "ordinal", "marginaleffects", "rjags", "survey")
   )
   versions <- c(R = format(getRversion()), sapply(found, function(name) format(packageVersion(name))))
   if (requireNamespace("rjags", quietly = TRUE)) versions["JAGS"] <- format(rjags::jags.version())

@@ -179,14 +179,15 @@ def read_replicates(
 
 
 def _check_combination(design: Replicates, average: Array, full: Array) -> None:
-    """A person's replicate weights average near their own weight, unless they were mistaken."""
-    mistaken = np.ones(len(full)) if design.combined else full * full
-    mistaken *= full.sum() / mistaken.sum()
-    if abs(average - full).sum() > 2 * abs(average - mistaken).sum() + 1e-6 * full.sum():
-        raise DataError(
-            "The replicate columns look like factors that multiply the sampling weights, not like "
-            "weights. If they are, say so (combined=False)."
-            if design.combined
-            else "The replicate columns already include the sampling weights. Leave out "
-            "combined=False."
-        )
+    """A person's replicate weights average near their own, so log on log has a slope near one."""
+    logs = np.log([full[average > 0], average[average > 0]])
+    (own, shared), (_, other) = np.cov(logs)
+    # Weights that vary less than the replicates' noise can show nothing, and do little harm.
+    if own < 1e-6 or own < other - shared**2 / own or abs(shared / own - 1) < 0.7:
+        return
+    raise DataError(
+        "The replicate columns do not follow the sampling weights. Check that they belong to "
+        "those weights; if they are factors that multiply them, say so (combined=False)."
+        if design.combined
+        else "The replicate columns already include the sampling weights. Leave out combined=False."
+    )
