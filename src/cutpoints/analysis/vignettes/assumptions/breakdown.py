@@ -28,7 +28,7 @@ def parts_of(questions: list[Question]) -> list[Freed]:
     ]
 
 
-def with_multiplicity(table: pd.DataFrame, simulated: Mapping[object, Array]) -> pd.DataFrame:
+def with_multiplicity(table: pd.DataFrame, simulated: Mapping[Freed, Array]) -> pd.DataFrame:
     """Add `p_adjusted`, so that the chance of any false alarm in the table is 5% at most.
 
     Holm's method would multiply the smallest simulated p-value, 0.001, by the number of rows.
