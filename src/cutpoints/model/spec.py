@@ -252,8 +252,8 @@ class ModelSpec:
             parts.append("a shift of each person's cut points")
         if self.first_cut:
             parts.append(f"{' + '.join(map(str, self.first_cut))} moving all cut points alike")
-        for name, terms in self.vignette_terms.items():
-            parts += [f"level of {name} ~ {' + '.join(map(str, terms))}"] * bool(terms)
+        for name, own in self.vignette_terms.items():
+            parts += [f"level of {name} ~ {' + '.join(map(str, own))}"] * bool(own)
         if self.scale:
             parts.append(f"scale ~ {' + '.join(map(str, self.scale))}")
         if self.spacing != "flexible":
