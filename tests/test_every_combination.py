@@ -21,12 +21,21 @@ SHOWN = {
     "subset": "school != 3",
     "labels": {"sex": ("Sex", {"male": "Men"}), "answer": ("Health", {1: "Poor"}), "x": "Score"},
 }
+
+
+def with_styles(data):
+    truth = {"coef": {"x": 0.6}, "vignettes": dict(zip(VIGNETTES, (-0.2, 1), strict=True))}
+    return cp.simulate(
+        data, cutpoints=[-0.6, 0.3, 1.2], threshold_sd={"person": 0.7}, seed=1, **truth
+    )
+
+
 MODELS = {
     "plain": lambda data: cp.Ordinal("answer ~ x + sex", data),
     "hopit": lambda data: cp.Ordinal("answer ~ x", data, thresholds="~ sex", **SHOWN),
     "chopit": lambda data: cp.Chopit("answer ~ x + sex", data, vignettes=VIGNETTES, **SHOWN),
     "shift": lambda data: cp.Chopit(
-        "answer ~ x + sex + (1 | school)", data, vignettes=VIGNETTES, person_shift=True
+        "answer ~ x + sex", with_styles(data), vignettes=VIGNETTES, person_shift=True
     ),
     "multilevel": lambda data: cp.Ordinal("answer ~ x + sex + (1 | school)", data),
 }
@@ -95,10 +104,10 @@ WORKS_FOR = {
     "plot.trace": (POSTERIORS, ANY_MODEL),
     "plot.vignettes": (ANY_ESTIMATOR, {"chopit"}),
 }
-# Shifts give a CHOPIT groups too. The score tests stay on offer, to say how to get them.
+# A person shift gives a CHOPIT groups too. What it rules out stays on offer, to say why.
 for _, models in WORKS_FOR.values():
     models |= {"shift"} if models & {"chopit"} or models == {"multilevel"} else set()
-EXPLAINED = {("shift", name) for name in ("choose_vignettes", "test_assumptions")}
+EXPLAINED = {("shift", name) for name in ("choose_vignettes", "icc", "test_assumptions")}
 
 
 def public(kind):

@@ -120,15 +120,14 @@ def test_each_respondents_shift_moves_their_cut_points_and_level():
     posterior = given_shift(p, data, shifts) * NORMAL
     posterior /= posterior.sum(axis=1, keepdims=True)
     due = fit.cutpoints.to_numpy() + (posterior @ shifts)[:, None]
-    # A fit uses the mode of each shift, which is near its mean.
-    np.testing.assert_allclose(fit.thresholds(), due, atol=0.03)
+    np.testing.assert_allclose(fit.thresholds(), due, atol=0.005)
     np.testing.assert_allclose(
-        fit.group_effects("person")["estimate"], posterior @ shifts, atol=0.03
+        fit.group_effects("person")["estimate"], posterior @ shifts, atol=0.005
     )
     lower, upper = bounds(p, data, "own", -shifts)
     errors = np.nan_to_num(stats.truncnorm.mean(lower, upper))
     level = p["age"] * data["age"] + np.average(errors, axis=1, weights=posterior)
-    np.testing.assert_allclose(fit.latent_level()["estimate"], level, atol=0.03)
+    np.testing.assert_allclose(fit.latent_level()["estimate"], level, atol=0.01)
     # Somebody new has no shift of their own, and answers as the whole population would.
     np.testing.assert_allclose(fit.thresholds({"age": 40}).iloc[0], fit.cutpoints)
     everyone = chance(p, pd.DataFrame({"age": 40, "own": [1, 2, 3, 4]}), "own", shifts) @ NORMAL

@@ -26,6 +26,7 @@ from cutpoints.likelihood.random.rows import GroupedRows, lower_triangle
 from cutpoints.model.groupings import GroupLayout
 from cutpoints.model.integration import integrated
 from cutpoints.model.problem import Problem
+from cutpoints.model.spec import PERSON_SHIFT
 
 _NEW_GROUP_DRAWS = 4_000
 _OTHER_GROUPS = "For other groups use groups='new' or groups='population'."
@@ -272,18 +273,23 @@ def _known_of_fit(maximum: MLEstimate, chosen: tuple[Array | None, ...]) -> Grou
         by_roots.append(by_root.reshape(places.size, -1))
     to_effects = sparse.vstack(roots, "csr")
     slopes = to_effects @ mode_slopes + np.vstack(by_roots)
-    effects = to_effects @ modes.effects
+    skew = cache(lambda: _mean_less_mode(integrated(maximum.problem).rows, modes))
+    # A few answers leave a person's shift skewed, so it is centred on its mean.
+    centred = np.zeros(len(modes.effects))
+    for group, span, known in zip(maximum.layout.groups, spans, chosen, strict=True):
+        if group.term == PERSON_SHIFT and known is not None:
+            centred[span] = skew()[span]
+    effects = to_effects @ (modes.effects + centred)
     covariance = _JointCovariance(maximum.covariance, slopes, to_effects, modes.curvature)
     joint = replace(
         maximum,
         optimum=maximum.optimum.with_effects(effects),
         variance=maximum.variance.with_effects(covariance, slopes),
     )
-    skew = cache(lambda: _mean_less_mode(integrated(maximum.problem).rows, modes))
 
     def around_modes(rows: sparse.csr_array) -> tuple[Array, Array]:
         standardised = rows @ to_effects
-        return standardised @ skew(), modes.curvature.variances(standardised)
+        return standardised @ (skew() - centred), modes.curvature.variances(standardised)
 
     parameters = allowing_for_limit(joint, maximum)
     return GroupTreatment(maximum.problem, parameters, chosen, around_modes=around_modes)
