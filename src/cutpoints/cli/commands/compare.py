@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import cutpoints as cp
 from cutpoints.cli import inputs, outputs
-from cutpoints.cli.options import Coding, Estimation, Modelling, Reading, Saving
+from cutpoints.cli.options import Coding, Estimation, Modelling, Reading, Saving, given, refuse
 from cutpoints.cli.terminal import UsageError, tell
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def compare(
         raise UsageError('Give two or more formulas, such as "y ~ age" "y ~ age + gender".')
     modelling.check()
     estimation.check()
+    refuse(given(modelling.surveying, "imputation"), "leaves no one likelihood to compare")
     document = outputs.document(save, file)
     data = inputs.read(file, reading)
     models = [inputs.model_of(formula, data, coding, modelling) for formula in formulas]
