@@ -32,6 +32,11 @@ class GradedResult(Result):
     information = method(items.information)
 
     @property
+    def levels(self) -> dict[str, list]:  # type: ignore[override]
+        """Each item's answers from lowest to highest, after any reversal."""
+        return {item: list(cuts.levels) for item, cuts in self._estimate.layout.cuts.items()}
+
+    @property
     def loadings(self) -> pd.Series:
         """How far one unit of the trait moves each item's latent answer, by item."""
         layout = self._estimate.layout

@@ -1,6 +1,7 @@
 """The maximum of a graded model's likelihood, and what its loadings give cause to say."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from cutpoints.errors import ConvergenceError, ModelError, listing
 from cutpoints.estimates.optimum import Optimum
 from cutpoints.inference.covariance import Covariance, inverse
-from cutpoints.inference.newton import NewtonResult, maximise
+from cutpoints.inference.newton import NewtonResult, SecantUpdates, maximise
 from cutpoints.likelihood.information import DenseInformation
+from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.roots import Root
-from cutpoints.likelihood.trait import TraitLikelihood
+from cutpoints.likelihood.trait import Items, TraitLikelihood
 from cutpoints.model.graded import GradedLayout, GradedProblem, upright
 from cutpoints.parallel import slices
 
@@ -21,10 +23,26 @@ _STEEPEST = 12  # in sds of the error: the item and the trait then correlate at 
 _FLAT = 1e-5  # on a unit diagonal, and above the error of the information's series
 
 
+class SteepError(ConvergenceError):
+    """The loadings of the items at these places are on their way to infinity."""
+
+    def __init__(self, places: Array) -> None:
+        super().__init__("A loading runs to infinity, as when the respondents are few.")
+        self.places = places
+
+
 def graded_optimum(problem: GradedProblem) -> tuple[Optimum, list[str]]:
     """Return the maximum, and any warnings."""
     trait, layout = problem.trait, problem.layout
-    solution = climb(trait, problem.start())
+    try:
+        solution = climb(trait, problem.start())
+        check_loadings(trait.items, solution.theta)
+    except SteepError as error:
+        raise ConvergenceError(
+            f"The loading of {listing(np.array(layout.spec.items)[error.places])} runs to "
+            "infinity, as when one item repeats another or the respondents are few. Leave such an "
+            "item out, or sample the posterior with model.sample()."
+        ) from None
     _check(layout, solution)
     signs = upright(trait.items, solution.theta)
     theta = solution.theta * signs
@@ -35,47 +53,53 @@ def graded_optimum(problem: GradedProblem) -> tuple[Optimum, list[str]]:
 
 
 def climb(trait: TraitLikelihood, theta: Array) -> NewtonResult:
-    """Go most of the way on some of the rows and a rough information, and finish on the exact."""
+    """Maximise. With many rows, some give a start and a curvature that gradients then refine."""
     terms, step = trait.total_weight, len(trait.weights) // _ROWS_TO_START
+    enough = 1e-10 * terms  # The information is then right to about five digits.
     if step > 2:
         some = trait.take(slice(None, None, step))
-        found = maximise(partial(some.derivatives, terms=1), theta, terms, enough=10, iterations=6)
-        theta = found.theta if found.converged and _is_allowed(some, found.theta) else theta
-    rough = maximise(partial(trait.derivatives, terms=1), theta, terms, enough=0.1, iterations=8)
-    theta = rough.theta if _is_allowed(trait, rough.theta) else theta
-    return maximise(trait.derivatives, theta, terms, enough=1e-10 * terms, iterations=40)
+        with suppress(SteepError):
+            first = maximise(partial(watched, some, terms=2), theta, terms, enough=30, iterations=6)
+            if first.converged:
+                information = DenseInformation(step * first.information.dense())
+                secant = SecantUpdates(trait.value_and_gradient, information)
+                near = maximise(secant, first.theta, terms, enough=10 * enough, iterations=10)
+                theta = near.theta if near.converged else theta
+    return maximise(partial(watched, trait), theta, terms, enough=enough, iterations=40)
 
 
-def _is_allowed(trait: TraitLikelihood, theta: Array) -> bool:
-    """A search's last step is not evaluated, and may cross the cut points of a rare answer."""
-    lower, upper = trait.items.bounds(theta, np.zeros(1))
-    return bool((lower < upper).all())
+def watched(trait: TraitLikelihood, theta: Array, **options: int) -> Derivatives:
+    """Return the derivatives, but end a search whose grid would grow finer for ever."""
+    check_loadings(trait.items, theta / 1.5)  # A trial step may overshoot.
+    return trait.derivatives(theta, **options)
+
+
+def check_loadings(items: Items, theta: Array) -> None:
+    """Refuse a loading that leaves its item no error, and name those that go with it."""
+    sizes = np.abs(theta[items.loadings])
+    if sizes.max() > _STEEPEST * np.sqrt(items.link.variance):
+        raise SteepError(np.flatnonzero(sizes > sizes.max() / 2))
 
 
 def _check(layout: GradedLayout, solution: NewtonResult) -> None:
-    """Refuse a maximum that lies at infinity, or along a ridge."""
-    theta, matrix, items = solution.theta, solution.information.dense(), layout.items
-    steep = np.abs(theta[items.loadings]) > _STEEPEST * np.sqrt(layout.link.variance)
-    if steep.any():
-        raise ConvergenceError(
-            f"The loading of {listing(np.array(layout.spec.answers)[steep])} runs to infinity, as "
-            "when one item repeats another or the respondents are few. Leave such an item out, or "
-            "sample the posterior with model.sample()."
-        )
-    # A coefficient on its way to infinity has lost its information.
-    if (lost := matrix.diagonal()[items.coef] < 1e-3).any():
-        raise ConvergenceError(
-            f"The coefficient of {listing(np.array(layout.designs.mean.names)[lost])} runs to "
-            "infinity, as when everyone in a category gives the same extreme answers. Merge that "
-            "category with another, or sample the posterior with model.sample()."
-        )
+    """Refuse a maximum that is flat in some direction, by what moves most along it."""
+    matrix, items = solution.information.dense(), layout.items
     size = np.sqrt(np.abs(matrix.diagonal())) + 1e-100
-    if not solution.converged or np.linalg.eigvalsh(matrix / np.outer(size, size))[0] < _FLAT:
-        raise ModelError(
-            "The answers do not pin down one trait: fewer than three items go together, or a "
-            "category of a predictor gives only extreme answers. Change the items or merge that "
-            "category, or sample the posterior with model.sample()."
+    if solution.converged and np.linalg.eigvalsh(matrix / np.outer(size, size))[0] > _FLAT:
+        return
+    moves = np.abs(np.linalg.eigh(np.nan_to_num(matrix))[1][:, 0])
+    if (most := moves[items.coef].max(initial=0)) > moves[items.loadings].max():
+        names = np.array(layout.designs.mean.names)[moves[items.coef] > most / 2]
+        raise ConvergenceError(
+            f"The coefficient of {listing(names)} runs to infinity, as when everyone in a category "
+            "gives the same extreme answers. Merge that category with another, or sample the "
+            "posterior with model.sample()."
         )
+    raise ModelError(
+        "The answers do not pin down one trait: fewer than three of the items go together, or too "
+        "few people answered them together. Change the items, or sample the posterior with "
+        "model.sample()."
+    )
 
 
 def trait_roots(

@@ -20,9 +20,9 @@ from cutpoints.parallel import slices
 
 _REACH = 7.0  # prior sds on each side of a respondent's mean
 _MOST_NODES = 4_000
-_BLOCK_ROWS = 512
+_BLOCK_ROWS = 256
 _NO_MASS = 1e-12
-_MOST_TERMS, _LAST_TERM = 24, 1e-5  # of the series for the missing information
+_MOST_TERMS, _LAST_TERM = 24, 1e-6  # of the series for the missing information
 
 
 class Posteriors(NamedTuple):
@@ -216,7 +216,7 @@ class TraitLikelihood:
 
         By Louis (1982), that is the information were the trait known, less the posterior
         covariance of the scores. The covariance is a sum over the polynomials that are orthonormal
-        under each posterior, of which the first gives nearly all: `terms` can cut it short.
+        under each posterior, of which the first few give nearly all: `terms` can cut it short.
         """
         size, (mean, sd) = self.size, self.prior(theta)
         # A last row and column take what belongs to no parameter.

@@ -100,8 +100,8 @@ class GradedProblem(Problem):
             )
         if completed_tables(data, None):
             raise ModelError(
-                "A graded model does not pool imputations. Give one table, with its gaps: a missing "
-                "answer drops only its own term."
+                "A graded model does not pool imputations. Give one table, with its gaps: a "
+                "missing answer drops only its own term."
             )
         frame = as_frame(data)
         expanded, items = with_items(formula, partial(select_columns, frame))

@@ -15,7 +15,7 @@ from cutpoints.parallel import one_blas_thread
 
 _BANDS, _FEWEST_IN_BAND = 5, 40
 _ABSORBED = 0.02  # If fitting leaves less of a contrast's variance, it has no freedom.
-_DEPENDENT = 0.2  # Christensen, Makransky and Horton (2017)
+_DEPENDENT = 0.2  # the usual limit for Q3
 
 
 @one_blas_thread()
@@ -23,7 +23,7 @@ def item_fit(maximum: MLEstimate) -> Findings:
     """Test each item's curve, and find the item with which it shares most beyond the trait."""
     problem, theta = graded(maximum.problem), maximum.theta
     trait, items, names = problem.trait, problem.layout.items, list(problem.spec.items)
-    rest, residuals, leftover = _residuals(problem, theta)
+    rest, residuals, *leftover = _residuals(problem, theta)
     scores, units = trait.scores(theta, len(problem.data)), units_of(problem)
     rows, gaps = {}, []
     for item, name in enumerate(names):
@@ -38,9 +38,9 @@ def item_fit(maximum: MLEstimate) -> Findings:
     table = table_of(rows, "item").drop(columns="method")
     table.insert(3, "p_adjusted", holm(table["p_value"].dropna()).clip(upper=1))
     table.insert(4, "misfit", gaps)
-    excess = _excess_correlations(leftover, trait.answers != items.first[-1], trait.weights)
-    table.insert(5, "closest", np.array(names)[excess.argmax(axis=1)])
-    table.insert(6, "correlation", excess.max(axis=1))
+    shared = _correlations(*leftover, trait.answers != items.first[-1], trait.weights)
+    table.insert(5, "closest", np.array(names)[shared.argmax(axis=1)])
+    table.insert(6, "correlation", shared.max(axis=1))
 
     verdict = assumption_verdict(
         table,
@@ -50,8 +50,8 @@ def item_fit(maximum: MLEstimate) -> Findings:
     answered = (trait.answers != items.first[-1]).astype(np.float32)
     both = answered.T @ (answered * problem.data.weighting.people[:, None].astype(np.float32))
     # Among many pairs with few people, chance alone passes the usual limit.
-    chance = (1.5 + np.sqrt(2 * np.log(excess.size / 2))) / np.sqrt(np.maximum(both, 1))
-    if len(pairs := np.argwhere(np.triu(excess > np.maximum(_DEPENDENT, chance)))):
+    chance = (1.5 + np.sqrt(2 * np.log(shared.size / 2))) / np.sqrt(np.maximum(both, 1))
+    if len(pairs := np.argwhere(np.triu(shared > np.maximum(_DEPENDENT, chance)))):
         verdict += (
             f" Some items share more than the trait, which makes scores look more reliable than "
             f"they are: {listing(f'{names[a]} with {names[b]}' for a, b in pairs)}."
@@ -60,16 +60,16 @@ def item_fit(maximum: MLEstimate) -> Findings:
         "Respondents are put in up to five bands by what the other items say of their trait, and "
         "each band's mean answer is tested against the model's. The misfit is the root mean square "
         "of those gaps, in the item's points. The correlation is of residuals with the closest "
-        "item, less the average of all pairs (Yen's Q3); above 0.2 it suggests an overlap."
+        "item (Yen's Q3, freed of its negative bias); above 0.2 it suggests an overlap."
     )
     return Findings("Item fit", about, table, verdict)
 
 
 def _residuals(problem: GradedProblem, theta: Array) -> Array:
-    """Return three (respondent, item) arrays, of which the residuals are zero without an answer.
+    """Return four (respondent, item) arrays, of which the last three are zero without an answer.
 
-    They are the mean trait given the other items, and the answer less its expectation given the
-    other items, and given all of them.
+    They are the mean trait given the other items; the answer less its expectation given the other
+    items, and given all of them; and how far one sd of doubt about the trait moves the latter.
     """
     trait, items = problem.trait, problem.layout.items
     nodes = trait.grid(theta)
@@ -77,7 +77,7 @@ def _residuals(problem: GradedProblem, theta: Array) -> Array:
     chances = items.probabilities(theta, nodes)
     expected = items.by_item(problem.points[:, None] * chances)
     inverse = np.vstack([1 / np.maximum(chances, 1e-200), np.ones(len(nodes))])
-    found, points = np.empty((3, *trait.answers.shape)), np.append(problem.points, np.nan)
+    found, points = np.empty((4, *trait.answers.shape)), np.append(problem.points, np.nan)
     # Taking an item out widens a posterior, so nodes with next to no mass still count.
     for part in trait.posteriors(theta, nodes, least=1e-40):
         answers, at = trait.answers[part.rows], part.window
@@ -87,7 +87,9 @@ def _residuals(problem: GradedProblem, theta: Array) -> Array:
         )
         given = points[answers]
         leftover = given - part.chances @ expected[:, at].T
-        found[:, part.rows] = first / total, given - second / total, leftover
+        tilted = part.chances * (nodes[at] - part.chances @ nodes[at, None])
+        doubt = tilted @ expected[:, at].T / np.sqrt(tilted @ nodes[at, None]) + 0 * given
+        found[:, part.rows] = first / total, given - second / total, leftover, doubt
     return np.nan_to_num(found, copy=False)
 
 
@@ -119,10 +121,13 @@ def _test(moments: Array, scores: Array, weights: Array, units: SamplingUnits) -
 
 
 @np.errstate(all="ignore")
-def _excess_correlations(residuals: Array, given: Array, weights: Array) -> Array:
-    """Return each pair's correlation less the average, with -inf where there is none."""
-    weighted = residuals * weights[:, None]
-    squares = (weighted * residuals).T @ given
-    correlations = weighted.T @ residuals / np.sqrt(squares * squares.T)
+def _correlations(residuals: Array, doubt: Array, given: Array, weights: Array) -> Array:
+    """Return the correlation of each pair's errors at the true trait; -inf where there is none.
+
+    Residuals from an estimated trait correlate negatively, by as much as the doubt adds back.
+    """
+    products = sum((part.T * weights) @ part for part in (residuals, doubt))
+    squares = ((residuals**2 + doubt**2).T * weights) @ given
+    correlations = products / np.sqrt(squares * squares.T)
     np.fill_diagonal(correlations, np.nan)
-    return np.nan_to_num(correlations - np.nanmean(correlations), nan=-np.inf)
+    return np.nan_to_num(correlations, nan=-np.inf)

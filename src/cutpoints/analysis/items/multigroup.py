@@ -13,6 +13,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from cutpoints.errors import ConvergenceError
+from cutpoints.fitting.graded import watched
 from cutpoints.inference.newton import maximise
 from cutpoints.inference.variances.sandwich import SamplingUnits
 from cutpoints.likelihood.information import DenseInformation
@@ -20,7 +21,7 @@ from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.trait import Items, TraitLikelihood
 
-_MANY_ITEMS = 10  # Posteriors are then narrow, and one term gives nearly the exact information.
+_ROUGH = 3  # terms of the information, which then steer a search as well as all do
 
 
 class GroupFit(NamedTuple):
@@ -71,7 +72,7 @@ class MultiGroup:
     def derivatives(self, theta: Array, **options: int) -> Derivatives:
         """Return the derivatives in every group's own parameters."""
         values, gradients, matrices = zip(
-            *map(partial(TraitLikelihood.derivatives, **options), self.groups, theta[self.table]),
+            *map(partial(watched, **options), self.groups, theta[self.table]),
             strict=True,
         )
         matrix = linalg.block_diag(*(each.dense() for each in matrices))
@@ -82,15 +83,12 @@ class MultiGroup:
     ) -> tuple[Array, float]:
         """Return the maximum and its value, given any derivatives `known` at the start."""
         basis, terms = self.basis(free), sum(each.total_weight for each in self.groups)
-        options = {"terms": 1} if len(self.items.cuts) >= _MANY_ITEMS else {}
 
         def rough(theta: Array) -> Derivatives:
-            return known if known and theta is start else self.derivatives(theta, **options)
+            return known if known and theta is start else self.derivatives(theta, terms=_ROUGH)
 
         # The last step is not evaluated, and its gain is right to a small share of `enough`.
-        found = maximise(rough, start, terms, basis=basis, enough=1e-3, iterations=4)
-        if not found.converged:
-            found = maximise(self.derivatives, found.theta, terms, basis=basis, enough=1e-3)
+        found = maximise(rough, start, terms, basis=basis, enough=1e-3, iterations=40)
         if not found.converged:
             raise ConvergenceError("A group's loadings have no maximum, as when it is small.")
         return found.theta, found.value

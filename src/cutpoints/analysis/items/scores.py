@@ -38,18 +38,26 @@ class Respondents(NamedTuple):
         return cls(trait, rows.index, incomplete)
 
 
+def origin(estimate: Estimate) -> float:
+    """Return the trait of average predictors, which every draw of the parameters shares.
+
+    Zero may be the trait of nobody, as at year 0, and doubt about that is none about a person.
+    """
+    return float(estimate.layout.latent_units(estimate.theta)[0])
+
+
 def trait_moments(estimate: Estimate, trait: TraitLikelihood) -> tuple[Array, Array]:
     """Return each respondent's mean and variance; over the parameters too, if those have draws."""
     thetas = estimate.theta[None]
     if isinstance(estimate, Sampled):
         thetas = estimate.flat[:: -(-estimate.evaluations // _DRAWS)]
     first, second = np.zeros((2, len(trait.weights)))
-    for theta, shift in zip(thetas, estimate.layout.latent_units(thetas)[0], strict=True):
+    for theta in thetas:
         mean, variance = trait.moments(theta)
-        first += (mean + shift) / len(thetas)
-        second += ((mean + shift) ** 2 + variance) / len(thetas)
+        first += mean / len(thetas)
+        second += (mean**2 + variance) / len(thetas)
     _check(first)
-    return first, second - first**2
+    return first + origin(estimate), second - first**2
 
 
 def scores(estimate: Estimate, data: Any = None) -> pd.DataFrame:
@@ -74,9 +82,10 @@ def plausible_values(estimate: Estimate, count: int, rng: np.random.Generator) -
                 below = part.chances.cumsum(axis=1)[:, :-1] < rng.random((len(part.rows), 1))
                 drawn[part.rows] = nodes[part.window][below.sum(axis=1)]
             drawn += (rng.random(len(rows)) - 0.5) * (nodes[1] - nodes[0])
-        drawn += problem.layout.latent_units(theta)[0]
     _check(values)
-    return pd.DataFrame(values.T, problem.data.index[rows], pd.RangeIndex(1, count + 1))
+    return pd.DataFrame(
+        values.T + origin(estimate), problem.data.index[rows], pd.RangeIndex(1, count + 1)
+    )
 
 
 def _check(values: Array) -> None:

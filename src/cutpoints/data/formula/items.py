@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from cutpoints.data.formula.code import quoted
 from cutpoints.errors import ModelError
 
 _LEFT = re.compile(r"(?:`[^`]*`|[^~`])*")
@@ -18,4 +19,4 @@ def with_items(formula: str, select: Callable[[list[str]], list[str]]) -> tuple[
     if left is None or not left[0].strip():
         raise ModelError("The formula must be text that names the items, like 'a + b + c ~ age'.")
     items = select([name.strip().replace("`", "") for name in _NAME.findall(left[0])])
-    return f"{' + '.join(f'`{item}`' for item in items)} {formula[left.end() :] or '~ 1'}", items
+    return f"{' + '.join(map(quoted, items))} {formula[left.end() :] or '~ 1'}", items
