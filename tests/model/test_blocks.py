@@ -10,6 +10,7 @@ from scipy import special
 import cutpoints as cp
 from cutpoints.data.design import Design
 from cutpoints.estimates.predictive import Predictive
+from cutpoints.inference.mcmc.effects import parts_of_groups
 from cutpoints.inference.mcmc.joint import Joint
 from cutpoints.likelihood.columns import Index
 from cutpoints.likelihood.random.batch import BatchIntegral
@@ -149,7 +150,9 @@ def test_each_question_can_have_its_own_loading(monkeypatch):
     np.testing.assert_allclose(BatchIntegral(function, theta)(near), exact, atol=1e-3)
 
     prior, coordinates = build_prior(estimate.problem).density, estimate.layout.coordinates
-    density = Joint(function, prior, coordinates, coordinates.unconstrained(theta))
+    density = Joint(
+        parts_of_groups(function, theta), prior, coordinates, coordinates.unconstrained(theta)
+    )
     z, step = rng.normal(0, 0.5, density.size), rng.normal(0, 1e-6, density.size)
     values, gradients = density(np.array([z + step, z - step, z]))
     assert 2 * step @ gradients[2] == pytest.approx(values[0] - values[1], rel=1e-4)

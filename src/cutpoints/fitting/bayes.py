@@ -1,9 +1,11 @@
 """Bayesian sampling, from a specification to draws."""
 
+from copy import copy
 from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
+from scipy import linalg
 
 from cutpoints import choices
 from cutpoints.errors import ModelError, check_choice
@@ -14,13 +16,19 @@ from cutpoints.fitting.maximum_likelihood import crossing_notes
 from cutpoints.fitting.multilevel import with_spreads
 from cutpoints.fitting.starts import starts_for_modes
 from cutpoints.fitting.ungrouped import check_identified_with_groups, without_groups
+from cutpoints.inference.mcmc.effects import Part, parts_of_groups, parts_of_trait
 from cutpoints.inference.mcmc.joint import Joint, Marginal
 from cutpoints.inference.mcmc.sampling import Chains, Request, by_gradients, by_independence
-from cutpoints.inference.priors import Density, PriorChoice
-from cutpoints.inference.target import Laplace, Target, find_modes
+from cutpoints.inference.newton import SecantUpdates
+from cutpoints.inference.priors import PriorChoice
+from cutpoints.inference.target import Coordinates, Density, Laplace, Target, find_mode, find_modes
 from cutpoints.likelihood.batch import BatchLikelihood
+from cutpoints.likelihood.information import DenseInformation
+from cutpoints.likelihood.kernel import Likelihood
+from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.batch import BatchIntegral
 from cutpoints.likelihood.random.importance import ImportanceIntegral
+from cutpoints.likelihood.random.integral import Integrated
 from cutpoints.model.graded import graded, upright
 from cutpoints.model.integration import choose_nodes, first_nodes, integrated
 from cutpoints.model.priors.density import with_sampling_prior
@@ -29,6 +37,7 @@ from cutpoints.parallel import one_blas_thread
 
 MAX_SAMPLED_PARAMETERS = 2_000
 MAX_DRAWS = 2_000_000
+_MOST_TRAITS = 5_000
 _LOG_DENSITY_ERROR = 1e-3  # far below what Monte Carlo error could reveal
 
 
@@ -67,7 +76,7 @@ def _single_level(
     batch = BatchLikelihood(likelihood, coordinates.theta(modes[0].centre))
     run = by_independence(Target(likelihood, batch, prior, coordinates), modes, request)
     if run is None:
-        joint = Joint(likelihood, prior, coordinates, modes[0].centre)
+        joint = Joint([Part(likelihood.questions)], prior, coordinates, modes[0].centre)
         run, _ = by_gradients(joint, modes, request)
     return run, modes[0], None, []
 
@@ -75,14 +84,20 @@ def _single_level(
 def _trait(
     problem: Problem, prior: Density, request: Request
 ) -> tuple[Chains, Laplace, None, list[str]]:
-    """Integrate the trait out, and keep every draw facing the way that the mode does."""
+    """Sample or integrate out the trait, and keep every draw facing the way that the mode does."""
     trait, layout = graded(problem).trait.merged(), graded(problem).layout
     coordinates, items = layout.coordinates, layout.items
     modes = find_modes(trait, prior, coordinates, [problem.start()], enough=1e-3)
-    target = Target(trait, trait.values, prior, coordinates)
-    run = by_independence(target, modes, request)
-    if run is None:
-        run, _ = by_gradients(Marginal(target, layout.size), modes, request)
+    target, mode = Target(trait, trait.values, prior, coordinates), modes[0].centre
+    people = trait.weights.sum()
+    # Where many people give each set of answers, its integral is cheaper than their traits.
+    if request.method == "independence" or people > _MOST_TRAITS + 10 * len(trait.weights):
+        run = by_independence(target, modes, request)
+        run = run or by_gradients(Marginal(target, layout.size), modes, request)[0]
+    else:
+        everyone = trait.take(np.repeat(np.arange(len(trait.weights)), trait.weights.astype(int)))
+        parts = parts_of_trait(everyone, coordinates.theta(mode))
+        run, _ = by_gradients(Joint(parts, prior, coordinates, mode), modes, request)
     centre = modes[0].centre * upright(items, modes[0].centre)
     run = replace(run, draws=run.draws * upright(items, run.draws, centre[items.loadings]))
     loadings = run.draws[..., items.loadings]
@@ -103,13 +118,14 @@ def _with_groups(
     starts = [
         with_spreads(problem, theta) for theta in starts_for_modes(likelihood, start, fixed.basis)
     ]
-    modes = find_modes(function, prior, coordinates, starts, enough=0.01)
+    if len(starts) == 1:
+        starts = [_near_mode(function, likelihood, prior, coordinates, starts[0])]
+    modes = find_modes(function, prior, coordinates, starts, enough=0.01 if len(starts) > 1 else 1)
     mode, notes = modes[0], list[str]()
     crosses_modes = request.method == "auto" and len(modes) > 1
     if not (repeated or crosses_modes or request.method == "independence"):
-        run, effects = by_gradients(
-            Joint(function, prior, coordinates, mode.centre), modes, request
-        )
+        parts = parts_of_groups(function, coordinates.theta(mode.centre))
+        run, effects = by_gradients(Joint(parts, prior, coordinates, mode.centre), modes, request)
         return run, mode, effects, notes
     if function.rows.scalar:
         # Wide spreads need the most nodes, so choose them in the posterior's upper tail.
@@ -126,6 +142,19 @@ def _with_groups(
         batch,
         notes,
     )
+
+
+def _near_mode(
+    function: Integrated, ungrouped: Likelihood, prior: Density, at: Coordinates, start: Array
+) -> Array:
+    """Climb by gradients alone, as the integral's curvature costs a pass for each parameter."""
+    spreads = np.eye(len(start) - ungrouped.size) * min(term.count for term in function.rows.terms)
+    information = linalg.block_diag(
+        ungrouped.derivatives(start[: ungrouped.size]).information.dense(), spreads
+    )
+    quick = copy(function)
+    quick.derivatives = SecantUpdates(function.value_and_gradient, DenseInformation(information))  # type: ignore[method-assign]
+    return at.theta(find_mode(quick, prior, at, start, enough=0.01).centre)
 
 
 def chosen_seed(seed: int | None) -> int:

@@ -4,18 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from numbers import Real
-from typing import Protocol
 
 import numpy as np
 
 from cutpoints.errors import ModelError
 from cutpoints.inference.covariance import exact_slopes
+from cutpoints.inference.target import Coordinates, Density
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.equation import between
 from cutpoints.likelihood.links import FAR, Array, Link
 from cutpoints.likelihood.selection import as_slice
 
-_COMPLEX_CELLS = 100_000
 _PRECISE = 1e-9  # Above it, a difference of two CDFs keeps seven digits.
 
 
@@ -58,14 +57,6 @@ class NormalPrior:
 
 
 PriorChoice = NormalPrior | Mapping[str, NormalPrior] | None
-
-
-class Density(Protocol):
-    """A log density, up to a constant, of a vector or of a batch of vectors."""
-
-    def value(self, u: Array) -> Array: ...
-
-    def gradient(self, u: Array) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -155,15 +146,37 @@ def _ends(cuts: Array) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True)
-class Analytic:
-    """Any log density written in arithmetic that also holds for complex numbers."""
+class Scored:
+    """Standard normals for `scores(theta)`, which must also hold for complex numbers.
 
-    value: Callable[[Array], Array]
+    The log Jacobian is `u @ slope`.
+    """
+
+    scores: Callable[[Array], Array]
+    coordinates: Coordinates
+    slope: Array
+
+    def value(self, u: Array) -> Array:
+        return u @ self.slope - 0.5 * (self.scores(self.coordinates.theta(u)) ** 2).sum(axis=-1)
 
     def gradient(self, u: Array) -> Array:
-        if u.ndim > 1 and u.size * u.shape[1] > _COMPLEX_CELLS:
-            return np.array([self.gradient(row) for row in u])
-        return exact_slopes(self.value, u[..., None, :], np.eye(u.shape[-1]))
+        theta, (varying, slopes) = self.coordinates.theta(u), self._slopes
+        scores = self.scores(theta)
+        by_theta = scores @ slopes.T
+        if len(varying):
+            own = exact_slopes(self.scores, theta[..., None, :], np.eye(theta.shape[-1])[varying])
+            by_theta[..., varying] = np.vecdot(own, scores[..., None, :])
+        return self.slope - self.coordinates.chain_rule(u, by_theta)
+
+    @cached_property
+    def _slopes(self) -> tuple[Array, Array]:
+        """The parameters whose slopes vary, and the slopes at one point: most are constant."""
+        size = len(self.coordinates.basis)
+        one, other = (
+            exact_slopes(self.scores, theta, np.eye(size))
+            for theta in np.random.default_rng(0).uniform(-0.1, 0.1, (2, size))
+        )
+        return np.flatnonzero(~np.isclose(one, other, rtol=1e-12, atol=0).all(axis=1)), one
 
 
 @dataclass(frozen=True)
@@ -215,7 +228,7 @@ class GroupSpread:
 class Product:
     """Independent priors together."""
 
-    factors: tuple[Density | Analytic, ...]
+    factors: tuple[Density, ...]
 
     @np.errstate(all="ignore")
     def value(self, u: Array) -> Array:

@@ -10,7 +10,6 @@ import numpy as np
 from cutpoints.errors import ConvergenceError
 from cutpoints.inference.covariance import difference_jacobian
 from cutpoints.inference.newton import maximise
-from cutpoints.inference.priors import Density
 from cutpoints.likelihood.information import DenseInformation
 from cutpoints.likelihood.kernel import Derivatives
 from cutpoints.likelihood.links import Array
@@ -93,6 +92,14 @@ class Unskewing(NamedTuple):
         rest = 1 / (1 + power)
         rate = power * rest / root
         return rate, rest - rate / 3
+
+
+class Density(Protocol):
+    """A log density, up to a constant, of a vector or of a batch of vectors."""
+
+    def value(self, u: Array) -> Array: ...
+
+    def gradient(self, u: Array) -> Array: ...
 
 
 class SmoothLikelihood(Protocol):

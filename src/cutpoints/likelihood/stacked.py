@@ -35,7 +35,8 @@ class Stacked:
         self._far = np.array([[-1], [1]], dtype) * (_ROUGH_FAR if self._rough else FAR)
         placed = list(zip(blocks, consecutive(map(len, blocks)), strict=True))
         length = placed[-1][1].stop
-        self._means = [_Linear(b.equation.location, rows, dtype) for b, rows in placed]
+        means = [(block.equation.location, rows) for block, rows in placed]
+        self._means = [_Linear(*mean, dtype) for mean in means if len(np.r_[mean[0].where])]
         self._scales = [
             _Linear(index, rows, dtype) for b, rows in placed if (index := b.equation.log_scale)
         ]
@@ -148,11 +149,9 @@ class _Linear:
         matrix = columns.matrix if isinstance(columns, Sparse) else columns.dense().T
         self._matrix = matrix.astype(dtype)
         self._transposed = self._matrix.T
-        # NumPy's matmul leaves BLAS aside for a single column, and dot does not.
-        self._times = self._matrix.dot
 
     def __call__(self, theta: Array) -> Array:
-        values = self._times(theta[self._where])
+        values = self._matrix.dot(theta[self._where])  # For one column, matmul is far slower.
         return values if self._centre is None else values - self._centre @ theta[self._where]
 
     def subtract(self, gradient: Array, by_row: Array) -> None:

@@ -10,16 +10,15 @@ from scipy import sparse
 from cutpoints.errors import listing
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.inference.priors import (
-    Analytic,
-    Density,
     DirichletCuts,
     GroupSpread,
     NormalPrior,
     Normals,
     PriorChoice,
     Product,
+    Scored,
 )
-from cutpoints.inference.target import Laplace
+from cutpoints.inference.target import Density, Laplace
 from cutpoints.likelihood.links import Array
 from cutpoints.model.layout import Designs, ParameterLayout
 from cutpoints.model.priors.chosen import chosen_priors, log_jacobian
@@ -41,7 +40,7 @@ class BlockPrior(NamedTuple):
     `scores(u)` gives how many prior sds each of the `scored` ones is from its prior's centre.
     """
 
-    density: Density | Analytic
+    density: Density
     descriptions: dict[int, str]
     scored: Array
     scores: Callable[[Array], Array]
@@ -213,13 +212,13 @@ def _chosen(layout: ParameterLayout, chosen: dict[int, NormalPrior]) -> BlockPri
     mean, sd = np.array([(prior.mean, prior.sd) for prior in chosen.values()], float).T
     slope = log_jacobian(layout, places)
 
-    def scores(u: Array) -> Array:
-        return (layout.natural(layout.coordinates.theta(u))[..., places] - mean) / sd
+    def scores(theta: Array) -> Array:
+        return (layout.natural(theta)[..., places] - mean) / sd
 
     descriptions = {
         layout.positions[place]: f"N({prior.mean:.3g}, {prior.sd:.3g})"
         + ", sorted" * (layout.parameters[place].kind == "cutpoint")
         for place, prior in chosen.items()
     }
-    density = Analytic(lambda u: u @ slope - 0.5 * (scores(u) ** 2).sum(axis=-1))
-    return BlockPrior(density, descriptions, layout.positions[places], scores)
+    density, theta = Scored(scores, layout.coordinates, slope), layout.coordinates.theta
+    return BlockPrior(density, descriptions, layout.positions[places], lambda u: scores(theta(u)))
