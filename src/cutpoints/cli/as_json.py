@@ -53,7 +53,7 @@ def print_json(content: Mapping[str, Any]) -> None:
 def of_result(result: cp.Fit | cp.Posterior, formula: str) -> dict[str, Any]:
     """Return the estimates of a fit or a posterior."""
     if isinstance(result, cp.Fit):
-        own = {"kind": "fit", "loglik": None, "aic": None, "bic": None}
+        own: dict[str, Any] = {"kind": "fit", "loglik": None, "aic": None, "bic": None}
         with suppress(cp.ModelError):  # They have no meaning for imputations or a design.
             own["loglik"] = result.loglik
             own |= {"aic": result.aic, "bic": result.bic}

@@ -157,13 +157,9 @@ class PooledFit(_ByRubin, _OfImputations, MLEstimate):
         """Pool the fits of a problem's imputations."""
         first, thetas = parts[0], np.array([part.theta for part in parts])
         optimum = replace(first.optimum, theta=thetas.mean(axis=0), value=np.nan, likelihood=None)
-        own = {name: getattr(first, name) for name in MLEstimate.__dataclass_fields__} | {
-            "problem": problem,
-            "optimum": optimum,
-            "variance": Rubin.of([part.variance for part in parts], thetas, _residual_df(problem)),
-            "notes": _notes(parts),
-        }
-        return cls(**own, parts=tuple(parts))
+        variance = Rubin.of([part.variance for part in parts], thetas, _residual_df(problem))
+        whole = replace(first, problem=problem, optimum=optimum, variance=variance, notes=_notes(parts))
+        return cls(**vars(whole), parts=tuple(parts))
 
     @property
     def tangents(self) -> Sequence[_Tangent]:  # type: ignore[override]
@@ -227,9 +223,8 @@ class PooledDraws(_OfImputations, Draws):
             problems=tuple(dict.fromkeys(text for part in parts for text in part.chains.problems)),
             statistics={},
         )
-        own = {name: getattr(first, name) for name in Draws.__dataclass_fields__}
-        own |= {"problem": problem, "chains": chains, "seed": seed, "notes": _notes(parts)}
-        return cls(**own | {"effects": None}, parts=tuple(parts))
+        whole = replace(first, problem=problem, chains=chains, seed=seed, notes=_notes(parts), effects=None)
+        return cls(**vars(whole), parts=tuple(parts))
 
     @cached_property
     def diagnostics(self) -> Diagnostics:

@@ -46,8 +46,8 @@ def fit(
     """Fit a problem. Warnings come back as the estimate's `notes`, unissued."""
     _check_options(problem, robust, bias_reduction, quadrature)
     if isinstance(problem, ImputedProblem):
-        options = {"robust": robust, "small_sample": small_sample, "bias_reduction": bias_reduction}
-        return pooled_fit(problem, partial(fit, quadrature=quadrature, **options))
+        each = partial(fit, robust=robust, small_sample=small_sample, bias_reduction=bias_reduction)
+        return pooled_fit(problem, partial(each, quadrature=quadrature))
     with one_blas_thread():
         method = "maximum likelihood"
         notes: list[str] = []

@@ -54,7 +54,7 @@ class _Imputation(Problem):
     shared: ParameterLayout
 
     @property
-    def layout(self) -> ParameterLayout:  # type: ignore[override]
+    def layout(self) -> ParameterLayout:
         return self.shared
 
     def with_all_levels(self) -> Problem:

@@ -216,13 +216,13 @@ def shares(
     if not 0 < level < 1:
         raise ModelError(f"The level must be between 0 and 1, such as 0.9, not {level}.")
     coding = {"by": by, "levels": levels, "missing": missing, "subset": subset, "labels": labels}
-    design = {"cluster": cluster, "strata": strata, "fpc": fpc, "replicates": replicates}
-    read = partial(read_responses, items=items, counts=counts, weights=weights, **coding, **design)
+    design = {"counts": counts, "weights": weights, "cluster": cluster, "strata": strata}
+    options: dict[str, Any] = coding | design | {"fpc": fpc, "replicates": replicates}
     each = []
     for name, table in (completed_tables(data, imputation) or {}).items():
         with in_imputation(name):
-            each.append(read(table))
-    first, *others = each = each or [read(data)]
+            each.append(read_responses(table, items, **options))
+    first, *others = each = each or [read_responses(data, items, **options)]
     answers = pooled_table([one.table for one in each])
     rows, width = answers.totals.shape
     scored = answer_scores(list(answers.totals.columns), at_least, at_most, scores)
