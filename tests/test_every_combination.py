@@ -198,6 +198,29 @@ def test_a_class_has_only_the_methods_that_can_work_for_it():
     assert not hasattr(result("plain", "fit"), "no_such_method")
 
 
+OF_ONE_TABLE = {
+    *("brant", "choose_vignettes", "classification", "convergence", "goodness_of_fit"),
+    *("health_index", "latent_level", "predictive_check", "profile_intervals", "pseudo_r2"),
+    *("ranks", "report", "residuals", "sensitivity", "test_assumptions", "test_variances"),
+    *("to_marginaleffects", "vignette_order", "plot.classification", "plot.predictive_check"),
+    *("plot.qq", "plot.residual_autocorrelation", "plot.residuals", "plot.sensitivity"),
+    *("plot.thresholds", "plot.vignettes"),
+}
+
+
+@pytest.mark.parametrize("model", ["plain", "chopit", "multilevel"])
+def test_copies_of_one_table_pool_to_its_own_results_or_are_refused(model):
+    pooled, single = MODELS[model]([survey(200)] * 2).fit(), result(model, "fit")
+    assert completed(pooled) == completed(single) - OF_ONE_TABLE
+    for method in completed(single) & OF_ONE_TABLE:
+        with pytest.raises(cp.ModelError, match="imputations"):
+            call(pooled, method)
+    for method in completed(pooled) & {"contrast", "icc", "naive", "pairwise", "split_gap"}:
+        found = (call(fit, method) for fit in (pooled, single))
+        ours, theirs = (x.tidy() if hasattr(x, "tidy") else x for x in found)
+        np.testing.assert_allclose(ours[["estimate", "se"]], theirs[["estimate", "se"]], atol=1e-6)
+
+
 def test_a_fit_on_partitions_gives_what_needs_no_rows():
     dd = pytest.importorskip("dask.dataframe")
     parts, whole = MODELS["chopit"](dd.from_pandas(survey(200), 2)).fit(), result("chopit", "fit")

@@ -158,7 +158,9 @@ class PooledFit(_ByRubin, _OfImputations, MLEstimate):
         first, thetas = parts[0], np.array([part.theta for part in parts])
         optimum = replace(first.optimum, theta=thetas.mean(axis=0), value=np.nan, likelihood=None)
         variance = Rubin.of([part.variance for part in parts], thetas, _residual_df(problem))
-        whole = replace(first, problem=problem, optimum=optimum, variance=variance, notes=_notes(parts))
+        whole = replace(
+            first, problem=problem, optimum=optimum, variance=variance, notes=_notes(parts)
+        )
         return cls(**vars(whole), parts=tuple(parts))
 
     @property
@@ -223,7 +225,9 @@ class PooledDraws(_OfImputations, Draws):
             problems=tuple(dict.fromkeys(text for part in parts for text in part.chains.problems)),
             statistics={},
         )
-        whole = replace(first, problem=problem, chains=chains, seed=seed, notes=_notes(parts), effects=None)
+        whole = replace(
+            first, problem=problem, chains=chains, seed=seed, notes=_notes(parts), effects=None
+        )
         return cls(**vars(whole), parts=tuple(parts))
 
     @cached_property
