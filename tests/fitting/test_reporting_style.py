@@ -252,5 +252,7 @@ def test_unidentified_shifts_are_named():
     one_country = data.assign(b=data["b"].where(data["country"] == 1))
     with pytest.raises(cp.ModelError, match=r"Only one group .* threshold_sd\(country\)"):
         cp.Chopit("own ~ (1 | country)", one_country, vignettes=["b"])
+    with pytest.raises(cp.ModelError, match=r"both \(1 \| country\) and 'C\(country\)', which"):
+        chopit("own ~ age + C(country) + (1 | country)", data)
     with pytest.raises(cp.ModelError, match="True or False"):
         chopit("own ~ age", data, person_shift="yes")

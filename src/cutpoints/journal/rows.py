@@ -133,7 +133,8 @@ def _label(problem: Problem, label: str, kind: str) -> str:
             shown += [
                 f"Correlation of {one} and {other}" for one, other in combinations(effects, 2)
             ]
-            return f"{shown[own.index(label)]} ({problem.labels.column(group.name)})"
+            where = " in the cut points" * group.in_cuts
+            return f"{shown[own.index(label)]}{where} ({problem.labels.column(group.name)})"
     return label
 
 

@@ -151,7 +151,9 @@ class GroupLayout(ParameterBlock):
         return np.concatenate([sd * stretch[..., None], correlation], axis=-1)
 
 
-def learn_groupings(spec: ModelSpec, data: ModelData) -> list[tuple[GroupLayout, Array]]:
+def learn_groupings(
+    spec: ModelSpec, data: ModelData, thresholds: Design
+) -> list[tuple[GroupLayout, Array]]:
     """Return what `learn_grouping` does for each of the model's random terms."""
     if 0 < len(spec.groups) < len(spec.random) and data.weighting.counts is not None:
         raise ModelError(
@@ -168,6 +170,7 @@ def learn_groupings(spec: ModelSpec, data: ModelData) -> list[tuple[GroupLayout,
     for group, members in learnt:
         if group.in_cuts and group.term.factors:
             _check_anchored(group, members[_answers(data, spec.vignettes) > 0])
+            _check_unexplained(group, members, thresholds, data.frame)
     labels_used = [label for group, _ in learnt for label, _ in group.labels]
     if repeated := sorted({label for label in labels_used if labels_used.count(label) > 1}):
         raise ModelError(f"The formula gives {listing(repeated)} twice, so it is not identified.")
@@ -223,6 +226,24 @@ def _check_anchored(group: GroupLayout, raters: Array) -> None:
         raise ModelError(
             f"Only one group of '{group.name}' rated the vignettes, so {group.labels[0][0]} is not "
             "identified. Give thresholds= without that term."
+        )
+
+
+def _check_unexplained(
+    group: GroupLayout, members: Array, thresholds: Design, frame: pd.DataFrame
+) -> None:
+    """Refuse a shift whose groups the threshold covariates already tell apart."""
+    if not group.term.intercept or len(group.groups) > thresholds.width + 1:
+        return
+    raw = thresholds.coding.columns(frame)
+    columns = thresholds.columns(raw, len(frame), None, centred=True, constant=True).dense()
+    shifts = np.random.default_rng(0).standard_normal(len(group.groups))[members]
+    slopes = np.linalg.lstsq(columns.T, shifts)[0]
+    if np.allclose(slopes @ columns, shifts):
+        terms = dict.fromkeys(np.array(thresholds.term_of)[np.abs(slopes[1:]) > 1e-8].tolist())
+        raise ModelError(
+            f"{group.labels[0][0]} is not identified: the cut points have both {group.term} and "
+            f"{listing(terms)}, which tells all those groups apart. Leave one of them out."
         )
 
 

@@ -227,7 +227,7 @@ class Problem:
 
     @cached_property
     def _groupings(self) -> list[tuple[GroupLayout, Array]]:
-        return learn_groupings(self.spec, self.data)
+        return learn_groupings(self.spec, self.data, self.designs.thresholds)
 
     @cached_property
     def _only_of_self(self) -> list[dict[int, Array]]:

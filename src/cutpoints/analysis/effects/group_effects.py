@@ -18,6 +18,7 @@ from cutpoints.inference.covariance import exact_slopes
 from cutpoints.likelihood.columns import Matrix
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.rows import lower_triangle
+from cutpoints.model.groupings import PERSON
 from cutpoints.model.layout import ParameterLayout
 from cutpoints.model.problem import Problem
 from cutpoints.parallel import slices
@@ -170,11 +171,10 @@ def variance_tests(maximum: MLEstimate) -> Findings:
         "negative, so each p-value mixes two chi-square distributions equally."
     )
     differ = table.index[table["p_value"] < SIZE]
-    verdict = (
-        f"Groups differ in {listing(differ)}."
-        if len(differ)
-        else "No evidence that the groups differ."
-    )
+    is_shift = (differ == PERSON) & maximum.problem.spec.person_shift
+    found = ["People differ in their cut points."] * int(is_shift.any())
+    found += [f"Groups differ in {listing(differ[~is_shift])}."] * int(not is_shift.all())
+    verdict = " ".join(found) or "No evidence that the groups differ."
     return Findings(
         "Tests of group variances",
         about,

@@ -46,7 +46,7 @@ def effects_section(fitted: FittedModel, pair: tuple[Person, Person] | None) -> 
         )
     for name in fitted.featured:
         section.add(f"The finding for {name}", _findings, fitted, name, section.findings)
-    if section.findings and (groups := fitted.estimate.layout.groups):
+    if section.findings and (groups := fitted.problem.spec.groups):
         names = series(list(dict.fromkeys(group.name for group in groups)))
         section.findings[-1] += f" These differences are averaged over all groups of {names}."
     if rest := fitted.predictors[len(fitted.featured) :]:
