@@ -22,6 +22,7 @@ from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.inference.variances.related_answers import RelatedAnswers, with_products
 from cutpoints.inference.variances.replicates import ReplicateUnits
 from cutpoints.inference.variances.variance import Variance
+from cutpoints.inference.variances.weighted_groups import WeightedGroups
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.integral import Integrated
@@ -130,6 +131,12 @@ def _by_respondent(maximum: MLEstimate) -> Likelihood | Integrated | TraitLikeli
 def _variance(maximum: MLEstimate) -> Variance:
     problem, theta, bread = maximum.problem, maximum.theta, maximum.optimum.covariance
     spec, model = problem.spec, maximum.variance
+    if spec.groups and spec.weights and maximum.small_sample:
+        model, layout = model_variance(problem, theta, bread), problem.layout
+        se = np.sqrt(np.abs(model.covariance.variances(layout.jacobian(theta))))
+        return WeightedGroups.of(
+            _sandwich(maximum), model, dict(zip(layout.labels, se, strict=True))
+        )
     if maximum.robust or spec.design:
         return _sandwich(maximum)
     if maximum.small_sample and not maximum.bias_reduced:  # which undoes the overfitting itself

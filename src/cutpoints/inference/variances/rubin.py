@@ -80,6 +80,16 @@ class Rubin(Variance):
         df = typical_df([part.degrees_of_freedom(jacobian) for part in self.parts], self.df)
         return rubins_rules((jacobian @ self.thetas.T).T, within, df).df
 
+    def restricted(self, theta: Array) -> Array:
+        own = [part.restricted(at) for part, at in zip(self.parts, self.thetas, strict=True)]
+        return theta + np.mean(own - self.thetas, axis=0)
+
+    def spread_limits(
+        self, label: str, value: float, se: float, level: float
+    ) -> tuple[float, float] | None:
+        each = [found for x in self.parts if (found := x.spread_limits(label, value, se, level))]
+        return tuple(np.mean(each, axis=0)) if each else None
+
     def joint(self, restrictions: Array) -> Array:
         """D1 takes the variance between to be a multiple of that within, as m is seldom large."""
         within, increase = self._increase(restrictions)
