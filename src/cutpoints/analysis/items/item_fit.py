@@ -23,7 +23,7 @@ def item_fit(maximum: MLEstimate) -> Findings:
     """Test each item's curve, and find the item with which it shares most beyond the trait."""
     problem, theta = graded(maximum.problem), maximum.theta
     trait, items, names = problem.trait, problem.layout.items, list(problem.spec.items)
-    rest, residuals, *leftover = _residuals(problem, theta)
+    rest, residuals, variances, *leftover = _residuals(problem, theta)
     scores, units = trait.scores(theta, len(problem.data)), units_of(problem)
     rows, gaps = {}, []
     for item, name in enumerate(names):
@@ -31,8 +31,9 @@ def item_fit(maximum: MLEstimate) -> Findings:
         count = min(_BANDS, problem.data.weighting[given].nobs // _FEWEST_IN_BAND)
         bands = _bands(rest[:, item], trait.weights * given, count) * given[:, None]
         moments = bands * residuals[:, [item]]
-        own = np.setdiff1d(items.places[items.item == item], -1)
-        rows[name] = _test(moments, scores[:, own], trait.weights, units)
+        places = items.places[items.item == item]
+        own = np.column_stack([scores[:, places[:-1, 1]].sum(axis=1), scores[:, places[0, 2]]])
+        rows[name] = _test(moments, trait.weights * variances[:, item] @ bands, own, trait.weights, units)
         gaps.append(np.sqrt(((trait.weights @ moments) ** 2 / (trait.weights @ bands)).sum()))
         gaps[-1] /= np.sqrt(trait.weights @ given)
     table = table_of(rows, "item").drop(columns="method")
@@ -66,30 +67,31 @@ def item_fit(maximum: MLEstimate) -> Findings:
 
 
 def _residuals(problem: GradedProblem, theta: Array) -> Array:
-    """Return four (respondent, item) arrays, of which the last three are zero without an answer.
+    """Return five (respondent, item) arrays, with zero residuals where there is no answer.
 
-    They are the mean trait given the other items; the answer less its expectation given the other
-    items, and given all of them; and how far one sd of doubt about the trait moves the latter.
+    Given the other items, they are the mean trait, the residual and its variance. Given all the
+    items, they are the residual and how far one sd of doubt about the trait moves it.
     """
     trait, items = problem.trait, problem.layout.items
     nodes = trait.grid(theta)
     assert nodes is not None
     chances = items.probabilities(theta, nodes)
-    expected = items.by_item(problem.points[:, None] * chances)
+    powers = [items.by_item(problem.points[:, None] ** k * chances) for k in (1, 2)]
     inverse = np.vstack([1 / np.maximum(chances, 1e-200), np.ones(len(nodes))])
-    found, points = np.empty((4, *trait.answers.shape)), np.append(problem.points, np.nan)
+    expected, factors = powers[0], [1, nodes, *(each[np.append(items.item, 0)] for each in powers)]
+    found, points = np.empty((5, *trait.answers.shape)), np.append(problem.points, np.nan)
     # Taking an item out widens a posterior, so nodes with next to no mass still count.
     for part in trait.posteriors(theta, nodes, least=1e-40):
         answers, at = trait.answers[part.rows], part.window
-        total, first, second = (
+        total, *sums = (
             np.take_along_axis(part.chances @ (inverse * factor)[:, at].T, answers, axis=1)
-            for factor in (1, nodes, expected[np.append(items.item, 0)])
+            for factor in factors
         )
-        given = points[answers]
+        given, (level, mean, square) = points[answers], sums / total
         leftover = given - part.chances @ expected[:, at].T
         tilted = part.chances * (nodes[at] - part.chances @ nodes[at, None])
         doubt = tilted @ expected[:, at].T / np.sqrt(tilted @ nodes[at, None]) + 0 * given
-        found[:, part.rows] = first / total, given - second / total, leftover, doubt
+        found[:, part.rows] = level, given - mean, square - mean**2, leftover, doubt
     return np.nan_to_num(found, copy=False)
 
 
@@ -101,22 +103,24 @@ def _bands(values: Array, weights: Array, count: int) -> Array:
     return band[:, None] == np.unique(band[weights > 0])
 
 
-def _test(moments: Array, scores: Array, weights: Array, units: SamplingUnits) -> Row:
-    """Test that the moments total zero, less what fitting the item's own parameters takes up.
+def _test(moments: Array, squares: Array, scores: Array, weights: Array, units: SamplingUnits) -> Row:
+    """Test that the moments total zero, less what fitting the item's level and loading takes up.
 
-    That is their regression on its scores (Newey, 1985). Leaving out the other items' parameters
-    errs on the safe side.
+    That is their regression on those scores (Newey, 1985). Leaving out the other parameters errs
+    on the safe side. A band's scatter is scaled to the `squares` that the model expects, since
+    skewed answers would otherwise look most certain just when their mean is off.
     """
     if moments.shape[1] < 3:
         return Row(note="There are too few people or answers to form three bands.")
     root = np.sqrt(weights)[:, None]
     left = moments - scores @ np.linalg.lstsq(scores * root, moments * root)[0]
-    size = np.linalg.norm(moments * root, axis=0)
-    shares, axes = np.linalg.eigh((left * root / size).T @ (left * root / size))
+    left /= np.linalg.norm(moments * root, axis=0)
+    shares, axes = np.linalg.eigh((left * root).T @ (left * root))
     # The item's level takes up one contrast, and its loading another.
-    left = left / size @ axes[:, 2:][:, shares[2:] > _ABSORBED]
-    reference = Reference.hotelling(left.shape[1], units.degrees_of_freedom)
-    test = quadratic_test(weights @ left, units.variance_of_total(left), reference)
+    contrasts = axes[:, 2:][:, shares[2:] > _ABSORBED]
+    covariance = units.variance_of_total(left @ contrasts)
+    reference = Reference.hotelling(len(covariance), units.degrees_of_freedom)
+    test = quadratic_test(weights @ moments / np.sqrt(squares) @ contrasts, covariance, reference)
     return Row(*test) if np.isfinite(test.p_value) else Row(note="Nothing is left to test.")
 
 
