@@ -8,6 +8,7 @@ dependencies:
   - r-base>=4.5
   - r-jsonlite
   - r-marginaleffects>=0.32
+  - r-mirt
   - r-ordinal
   - r-rjags
   - r-rms>=8.1

@@ -23,7 +23,9 @@ def _battery(rows: int, items: int = 20, slope: float = 0.0) -> tuple[pd.DataFra
     loadings = {f"q{k + 1}": each for k, each in enumerate(rng.uniform(1, 2.2, items))}
     answers = {
         name: 1 + np.searchsorted(1.4 * CUTS + rng.normal(0, 0.4), each * trait + noise)
-        for (name, each), noise in zip(loadings.items(), rng.logistic(size=(items, rows)), strict=True)
+        for (name, each), noise in zip(
+            loadings.items(), rng.logistic(size=(items, rows)), strict=True
+        )
     }
     data = pd.concat([pd.DataFrame(answers), people.assign(g=rng.integers(2, size=rows))], axis=1)
     return data, pd.Series(loadings).rename("loading[{}]".format)

@@ -113,6 +113,32 @@ peers$avg_slopes <- function(data, formula) {
   )
 }
 
+peers$mirt <- function(data, formula) {
+  need("mirt")
+  items <- data[startsWith(names(data), "q")]
+  list(
+    work = function() {
+      mirt(items, 1, "graded", covdata = data, formula = as.formula(formula), SE = TRUE, verbose = FALSE)
+    },
+    answer = function(fit) {
+      estimates(sprintf("loading[%s]", names(items)), coef(fit, simplify = TRUE)$items[, "a1"], NA)
+    }
+  )
+}
+
+peers$mirt_dif <- function(data) {
+  need("mirt")
+  items <- data[startsWith(names(data), "q")]
+  list(
+    work = function() {
+      alike <- c(names(items), "free_means", "free_var")
+      fit <- multipleGroup(items, 1, factor(data$g), itemtype = "graded", invariance = alike, verbose = FALSE)
+      DIF(fit, c("a1", paste0("d", 1:4)), scheme = "drop", verbose = FALSE)
+    },
+    answer = function(tests) estimates(names(items), tests$X2, NA)
+  )
+}
+
 # Breaking a stick at these beta fractions gives the answer shares a flat Dirichlet prior.
 JAGS_MODEL <- "model {
   above[1] <- 1
@@ -150,7 +176,7 @@ peers$jags <- function(data, chains, warmup, draws) {
 peers$versions <- function(data) {
   found <- Filter(
     function(package) nzchar(system.file(package = package)),
-    c("rms", "ordinal", "marginaleffects", "rjags", "survey")
+    c("rms", "ordinal", "marginaleffects", "mirt", "rjags", "survey")
   )
   versions <- c(R = format(getRversion()), sapply(found, function(name) format(packageVersion(name))))
   if (requireNamespace("rjags", quietly = TRUE)) versions["JAGS"] <- format(rjags::jags.version())

@@ -7,8 +7,8 @@ import pytest
 
 import cutpoints as cp
 
-MADE_BY_USERS = (cp.Ordinal, cp.Chopit, cp.NormalPrior)
-WITH_METHODS = (cp.Ordinal, cp.Fit, cp.Posterior, cp.ResultPlots, cp.Ranking)
+MADE_BY_USERS = (cp.Ordinal, cp.Chopit, cp.Graded, cp.NormalPrior)
+WITH_METHODS = (cp.Ordinal, cp.Graded, cp.GradedFit, cp.Posterior, cp.ResultPlots, cp.Ranking)
 
 
 def public():

@@ -33,7 +33,9 @@ def item_fit(maximum: MLEstimate) -> Findings:
         moments = bands * residuals[:, [item]]
         places = items.places[items.item == item]
         own = np.column_stack([scores[:, places[:-1, 1]].sum(axis=1), scores[:, places[0, 2]]])
-        rows[name] = _test(moments, trait.weights * variances[:, item] @ bands, own, trait.weights, units)
+        rows[name] = _test(
+            moments, trait.weights * variances[:, item] @ bands, own, trait.weights, units
+        )
         gaps.append(np.sqrt(((trait.weights @ moments) ** 2 / (trait.weights @ bands)).sum()))
         gaps[-1] /= np.sqrt(trait.weights @ given)
     table = table_of(rows, "item").drop(columns="method")
@@ -103,22 +105,26 @@ def _bands(values: Array, weights: Array, count: int) -> Array:
     return band[:, None] == np.unique(band[weights > 0])
 
 
-def _test(moments: Array, squares: Array, scores: Array, weights: Array, units: SamplingUnits) -> Row:
-    """Test that the moments total zero, less what fitting the item's level and loading takes up.
+def _test(
+    moments: Array, squares: Array, scores: Array, weights: Array, units: SamplingUnits
+) -> Row:
+    """Test the contrasts of the moments that fitting the item's level and loading leaves free.
 
-    That is their regression on those scores (Newey, 1985). Leaving out the other parameters errs
-    on the safe side. A band's scatter is scaled to the `squares` that the model expects, since
-    skewed answers would otherwise look most certain just when their mean is off.
+    Their regression on those `scores` shows which they are. The little that fitting takes from
+    their variance is left in, which errs on the safe side.
+
+    A band's scatter is scaled to the `squares` that the model expects, since skewed answers
+    would otherwise look most certain just when their mean is off.
     """
     if moments.shape[1] < 3:
         return Row(note="There are too few people or answers to form three bands.")
     root = np.sqrt(weights)[:, None]
     left = moments - scores @ np.linalg.lstsq(scores * root, moments * root)[0]
-    left /= np.linalg.norm(moments * root, axis=0)
-    shares, axes = np.linalg.eigh((left * root).T @ (left * root))
+    size = np.linalg.norm(moments * root, axis=0)
+    shares, axes = np.linalg.eigh((left * root / size).T @ (left * root / size))
     # The item's level takes up one contrast, and its loading another.
     contrasts = axes[:, 2:][:, shares[2:] > _ABSORBED]
-    covariance = units.variance_of_total(left @ contrasts)
+    covariance = units.variance_of_total(moments / size @ contrasts)
     reference = Reference.hotelling(len(covariance), units.degrees_of_freedom)
     test = quadratic_test(weights @ moments / np.sqrt(squares) @ contrasts, covariance, reference)
     return Row(*test) if np.isfinite(test.p_value) else Row(note="Nothing is left to test.")

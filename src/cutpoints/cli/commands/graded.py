@@ -11,12 +11,12 @@ import cutpoints as cp
 from cutpoints.cli import columns, inputs, lists, outputs
 from cutpoints.cli.options import (
     Coding,
-    Column,
     Columns,
     Estimation,
     Output,
     Reading,
     Saving,
+    Surveying,
     given,
     refuse,
 )
@@ -33,9 +33,6 @@ def graded(
     *,
     reverse: Columns = None,
     link: Literal["logit", "probit"] = "logit",
-    cluster: Column = None,
-    strata: Column = None,
-    fpc: Column = None,
     show: Columns = None,
     dif: Columns = None,
     anchors: Columns = None,
@@ -48,6 +45,7 @@ def graded(
     report: Output = None,
     title: str | None = None,
     coding: Coding = Coding(),
+    surveying: Surveying = Surveying(),
     estimation: Estimation = Estimation(),
     reading: Reading = Reading(),
     typed: Annotated[Sequence[str], Parameter(parse=False)] = (),
@@ -64,12 +62,6 @@ def graded(
         The items to score the other way round.
     link
         By default logit.
-    cluster
-        A column of sampling units.
-    strata
-        A column of strata.
-    fpc
-        A column of population sizes or sampling fractions.
     show
         Any of item-fit, information and curves.
     dif
@@ -101,6 +93,7 @@ def graded(
     ):
         refuse({} if value else dependents, f"applies only with --{flag}")
     refuse(given(estimation, "no_robust", "bias_reduction", "quadrature"), "does not apply here")
+    refuse(given(surveying, "imputation"), "does not apply: give the data with their gaps")
     estimation.check(simulates=bool(plausible or report))
     if estimation.bayes and (dif or "item-fit" in shown):
         raise UsageError("--dif and item-fit need a maximum likelihood fit. Leave out --bayes.")
@@ -116,9 +109,7 @@ def graded(
     kept = outputs.kept_columns(data, columns.chosen("--keep", keep, data))
     data = data.reset_index(drop=True)
     formula, items = _spelt_out(formula, data)
-    design = {"cluster": cluster, "strata": strata, "fpc": fpc}
-    options = {role: columns.one(name, data) for role, name in design.items() if name}
-    options |= inputs.coding_for(data, items, coding)
+    options = inputs.design_for(data, surveying) | inputs.coding_for(data, items, coding)
     keys = columns.chosen("--reverse", reverse, data)
     result: Any = inputs.estimated(
         cp.Graded(formula, data, reverse=keys, link=link, **options), estimation
