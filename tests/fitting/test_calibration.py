@@ -47,11 +47,83 @@ def uniformity(replications, thinning, narrowed=1.0, **options):
         draws = draws.mean(axis=0) + narrowed * (draws - draws.mean(axis=0))
         values = with_log_likelihood(np.vstack([truth, draws]), survey)
         ranks.append((values[1:] < values[0]).sum(axis=0))
+    return p_values_of(ranks, QUANTITIES)
+
+
+def p_values_of(ranks, quantities):
     bins = np.array(ranks).T * BINS // (KEPT + 1)
     counts = [np.bincount(each, minlength=BINS) for each in bins]
-    p_values = pd.Series(stats.chisquare(counts, axis=1).pvalue, QUANTITIES)
-    print(replications, narrowed, options, p_values.round(4).to_dict())
+    p_values = pd.Series(stats.chisquare(counts, axis=1).pvalue, quantities)
+    print(len(ranks), p_values.round(4).to_dict())
     return p_values
+
+
+def slider(rng):
+    """Forty levels with three people at each, on average, and some with none."""
+    x, coef, cuts = rng.normal(0, 1, 120), rng.normal(), np.sort(rng.normal(0, 2, 39))
+    survey = pd.DataFrame({"x": x, "y": np.searchsorted(cuts, coef * x + rng.logistic(size=120))})
+    truth = {"x": coef} | {f"{k}|{k + 1}": cuts[k] for k in (0, 1, 10, 19, 20, 38)}
+    return cp.Ordinal("y ~ x", survey, levels=range(40)), truth, cp.NormalPrior(1, cutpoints=2)
+
+
+def with_slopes(rng, link, x, **groups):
+    """Each grouping has an intercept at the average x, and a slope for two of its sds."""
+    centre, large = x.mean(), 2 * x.std(ddof=1)
+    error = stats.norm if link == "probit" else stats.logistic
+    coef, cuts = rng.normal(0, 2.5 / large), error.ppf(np.cumsum(rng.dirichlet(np.ones(4)))[:-1])
+    latent = coef * (x - centre) + error.rvs(size=len(x), random_state=rng)
+    truth = {"x": coef, "0|1": cuts[0] + coef * centre, "2|3": cuts[2] + coef * centre}
+    for name, member in groups.items():
+        r = 2 * rng.beta(2, 2) - 1  # LKJ(2)
+        root = abs(rng.normal(size=(2, 1))) * np.array([[1, 0], [r, np.sqrt(1 - r * r)]])
+        root = np.array([[1, -centre / large], [0, 1 / large]]) @ root
+        level, slope = (root @ rng.normal(size=(2, member.max() + 1)))[:, member]
+        latent += level + slope * x
+        sd = np.linalg.norm(root, axis=1)
+        truth |= {f"sd({name})": sd[0], f"sd({name}):x": sd[1]}
+        truth[f"cor({name}):Intercept,x"] = root[0] @ root[1] / sd.prod()
+    survey = pd.DataFrame({"x": x, "y": np.searchsorted(cuts, latent), **groups})
+    formula = "y ~ x" + "".join(f" + (1 + x | {name})" for name in groups)
+    return cp.Ordinal(formula, survey, link=link, levels=range(4)), truth, None
+
+
+def panel(rng):
+    person, wave = np.divmod(np.arange(160), 4)
+    return with_slopes(rng, "probit", wave * 1.0, person=person)
+
+
+def crossed(rng):
+    person, item = np.divmod(np.arange(120), 8)
+    return with_slopes(rng, "logit", rng.normal(1, 1, 120), person=person, item=item)
+
+
+def battery(rng):
+    """A loading's sign depends on the way that the trait faces, so only its size is ranked."""
+    trait, loadings, survey = rng.normal(size=60), rng.normal(0, 2.5, 4), pd.DataFrame()
+    cuts = special.logit(np.cumsum(rng.dirichlet(np.ones(3), 4), axis=1)[:, :-1])
+    for name, own, loading in zip("abcd", cuts, loadings, strict=True):
+        survey[name] = np.searchsorted(own, loading * trait + rng.logistic(size=60))
+    truth = {"loading[a]": loadings[0], "loading[d]": loadings[3], "a:0|1": cuts[0, 0]}
+    return cp.Graded("a + b + c + d ~ 1", survey, levels=range(3)), truth, None
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::cutpoints.CutpointsWarning")
+@pytest.mark.parametrize("shape", [slider, panel, crossed, battery])
+def test_hard_shapes_are_calibrated(shape):
+    rng, ranks = np.random.default_rng(1), []
+    while len(ranks) < 200:
+        try:
+            model, truth, prior = shape(rng)
+        except cp.DataError:  # Everyone gave one answer.
+            continue
+        posterior = model.sample(
+            draws=2 * KEPT, chains=1, seed=len(ranks), prior=prior, method="hmc"
+        )
+        draws = pd.DataFrame(posterior.draws[0, ::2], columns=posterior.params.index)[list(truth)]
+        truth = pd.Series(truth)
+        ranks.append((draws.abs() < truth.abs() if shape is battery else draws < truth).sum())
+    assert p_values_of(ranks, truth.index).min() > 0.01 / len(truth)
 
 
 def test_the_independence_sampler_is_calibrated():
@@ -67,7 +139,8 @@ def test_a_posterior_under_another_prior_is_caught():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("method", "replications", "thinning"), [("independence", 2000, 10), ("nuts", 200, 2)]
+    ("method", "replications", "thinning"),
+    [("independence", 2000, 10), ("hmc", 400, 2), ("nuts", 200, 2)],
 )
 def test_each_sampler_is_calibrated_at_length(method, replications, thinning):
     assert uniformity(replications, thinning, method=method).min() > LOWEST_P

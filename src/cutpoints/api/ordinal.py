@@ -118,8 +118,8 @@ class Model(Printable):
         seed
             Makes the draws repeatable. Without one, the result prints the seed it chose.
         method
-            "independence", "nuts", or "auto", which moves from the first to the second
-            if the posterior is too far from normal.
+            "independence", "hmc" or "nuts". "auto" takes the first for a nearly normal
+            posterior, and the second for any other and for shared effects.
 
         Returns
         -------

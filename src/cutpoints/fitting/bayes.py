@@ -1,11 +1,11 @@
 """Bayesian sampling, from a specification to draws."""
 
-from copy import copy
 from dataclasses import replace
 from numbers import Integral
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from cutpoints import choices
 from cutpoints.errors import ModelError, check_choice
@@ -23,8 +23,6 @@ from cutpoints.inference.newton import SecantUpdates
 from cutpoints.inference.priors import PriorChoice
 from cutpoints.inference.target import Coordinates, Density, Laplace, Target, find_mode, find_modes
 from cutpoints.likelihood.batch import BatchLikelihood
-from cutpoints.likelihood.information import DenseInformation
-from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.batch import BatchIntegral
 from cutpoints.likelihood.random.importance import ImportanceIntegral
@@ -119,7 +117,7 @@ def _with_groups(
         with_spreads(problem, theta) for theta in starts_for_modes(likelihood, start, fixed.basis)
     ]
     if len(starts) == 1:
-        starts = [_near_mode(function, likelihood, prior, coordinates, starts[0])]
+        starts = [_near_mode(function, prior, coordinates, starts[0])]
     modes = find_modes(function, prior, coordinates, starts, enough=0.01 if len(starts) > 1 else 1)
     mode, notes = modes[0], list[str]()
     crosses_modes = request.method == "auto" and len(modes) > 1
@@ -144,17 +142,11 @@ def _with_groups(
     )
 
 
-def _near_mode(
-    function: Integrated, ungrouped: Likelihood, prior: Density, at: Coordinates, start: Array
-) -> Array:
+def _near_mode(function: Integrated, prior: Density, at: Coordinates, start: Array) -> Array:
     """Climb by gradients alone, as the integral's curvature costs a pass for each parameter."""
-    spreads = np.eye(len(start) - ungrouped.size) * min(term.count for term in function.rows.terms)
-    information = linalg.block_diag(
-        ungrouped.derivatives(start[: ungrouped.size]).information.dense(), spreads
-    )
-    quick = copy(function)
-    quick.derivatives = SecantUpdates(function.value_and_gradient, DenseInformation(information))  # type: ignore[method-assign]
-    return at.theta(find_mode(quick, prior, at, start, enough=0.01).centre)
+    secant = SecantUpdates(function.value_and_gradient, function.derivatives(start).information)
+    quick: Any = SimpleNamespace(derivatives=secant, total_weight=function.total_weight)
+    return at.theta(find_mode(quick, prior, at, start, enough=0.01, iterations=20).centre)
 
 
 def chosen_seed(seed: int | None) -> int:

@@ -15,7 +15,7 @@ def to_arviz(draws: Draws, *, pointwise: bool | None = None) -> "DataTree":
     """Return a posterior as an `xarray.DataTree` for ArviZ.
 
     Its `posterior` has `coef`, `cutpoints` and each other kind of parameter, as (chain,
-    draw, label). NUTS adds `sample_stats`. ArviZ before 1.0 reads it through
+    draw, label). HMC and NUTS add `sample_stats`. ArviZ before 1.0 reads it through
     `arviz.from_datatree`.
 
     Parameters
