@@ -102,6 +102,14 @@ def crossed_slopes(people: int, items: int) -> Survey:
     return _survey(data, slopes)
 
 
+def battery(people: int, items: int) -> pd.DataFrame:
+    """Return logit answers to five-point items q1, q2, ... that measure one trait."""
+    rng = np.random.default_rng([people, items])
+    trait, loadings = rng.normal(size=people), np.linspace(0.8, 2, items)
+    answers = [_answers(loading * trait + rng.logistic(size=people)) for loading in loadings]
+    return pd.DataFrame({f"q{number}": each for number, each in enumerate(answers, start=1)})
+
+
 def with_vignettes(rows: int, columns: int, vignettes: int, shift_sd: float = 0.0) -> Survey:
     """Return a probit self-assessment and answers v1, v2, ... to vignettes, lowest first.
 

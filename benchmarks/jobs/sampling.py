@@ -57,9 +57,7 @@ def chopit(quick: bool) -> Iterator[Comparison]:
     formula = "xsayself ~ " + " + ".join(predictors)
     answered = data[data[["xsayself", *vignettes]].any(axis=1)]
     for shift in (False, True):
-        options = {"vignettes": vignettes, "missing": [0]} | (
-            {"person_shift": True} if shift else {}
-        )
+        options = {"vignettes": vignettes, "missing": [0], "person_shift": shift}
         yield Comparison(
             f"Sampling CHOPIT{' with a person shift' * shift}, WHO political efficacy survey",
             "NumPyro, already compiled",
@@ -91,6 +89,18 @@ def crossed_slopes(quick: bool) -> Iterator[Comparison]:
     people, items = (30, 20) if quick else (60, 40)
     job = f"crossed slopes, {people} people × {items} items"
     yield _hard(job, surveys.crossed_slopes(people, items), "g", "h", slope=True)
+
+
+def graded(quick: bool) -> Iterator[Comparison]:
+    data = surveys.battery(300 if quick else 1000, 6)
+    yield Comparison(
+        f"Sampling a graded model, {len(data):,} people × 6 items",
+        "NumPyro, already compiled",
+        lambda: _sample(lambda: cp.Graded(" + ".join(data) + " ~ 1", data)),
+        lambda: _numpyro().graded(data),
+        same_posterior,
+        faster=2,
+    )
 
 
 def _hard(job: str, survey: surveys.Survey, *groups: str, slope: bool = False) -> Comparison:

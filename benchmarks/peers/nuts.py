@@ -135,6 +135,27 @@ def chopit(
     return _sample(model, labels, dense=[shared])
 
 
+def graded(data: pd.DataFrame) -> Run:
+    """Sample a graded response model of every column, with each person's trait."""
+    answers = data.to_numpy().T
+    count = int(answers.max()) - 1
+    upper, lower = _ends(answers, count)
+
+    def model() -> None:
+        # Positive loadings keep both chains facing one way.
+        loadings = numpyro.sample("loadings", dist.HalfNormal(2.5).expand([len(answers)]))
+        trait = numpyro.sample("trait", dist.Normal(0, 1).expand([len(data)]))
+        cuts = jnp.stack([_cut_points(dist.Logistic(0, 1), count, item) for item in data])
+        edges = jnp.pad(cuts, [(0, 0), (1, 1)], constant_values=(-FAR, FAR)).T[..., None]
+        low, high = ((edges * ends).sum(0) - loadings[:, None] * trait for ends in (lower, upper))
+        numpyro.factor("answers", jnp.log(_logistic_between(low, high)).sum())
+        numpyro.deterministic("reported", jnp.append(loadings, cuts))
+
+    labels = [f"loading[{item}]" for item in data]
+    labels += [f"{item}:{cut}" for item in data for cut in _cut_labels(count)]
+    return _sample(model, labels, dense=[("loadings", *data)])
+
+
 def _sample(model: Callable[[], None], labels: list[str], *, dense: Any) -> Run:
     def chain(key: Any) -> Any:
         kernel = NUTS(model, dense_mass=dense, init_strategy=init_to_median)
@@ -152,20 +173,16 @@ def _sample(model: Callable[[], None], labels: list[str], *, dense: Any) -> Run:
 
 
 def _group_effects(name: str, member: np.ndarray, width: int) -> tuple[Any, Any]:
-    """Return the root of the covariance, and the effects: centred only if the groups are large."""
+    """Return a root and its effects. Centring pays only in large groups, with no slope."""
     count = member.max() + 1
     sd = numpyro.sample(f"sd {name}", dist.HalfNormal(1).expand([width]))
     root = jnp.diag(sd)
     if width > 1:  # For two effects, LKJ(2) is a stretched Beta(2, 2).
         r = 2 * numpyro.sample(f"cor {name}", dist.Beta(2, 2)) - 1
         root = root @ jnp.array([[1, 0], [r, jnp.sqrt(1 - r * r)]])
-    if len(member) < LARGE_GROUP * count:
-        return root, root @ numpyro.sample(name, dist.Normal(0, 1).expand([width, count]))
-    first = numpyro.sample(name, dist.Normal(0, sd[0]).expand([count]))
-    if width == 1:
-        return root, first[None]
-    second = numpyro.sample(f"slope {name}", dist.Normal(root[1, 0] * first / sd[0], root[1, 1]))
-    return root, jnp.stack([first, second])
+    elif len(member) >= LARGE_GROUP * count:
+        return root, numpyro.sample(name, dist.Normal(0, sd[0]).expand([1, count]))
+    return root, root @ numpyro.sample(name, dist.Normal(0, 1).expand([width, count]))
 
 
 def _logistic_between(low: Any, high: Any) -> Any:
@@ -178,17 +195,17 @@ def _normal_between(low: Any, high: Any) -> Any:
     return side * (erfc(side * low / np.sqrt(2)) - erfc(side * high / np.sqrt(2))) / 2
 
 
-def _cut_points(error: Any, count: int) -> Any:
+def _cut_points(error: Any, count: int, name: str = "cuts") -> Any:
     """Return cut points that give the answer shares a Dirichlet prior, of at most 11 people."""
-    free = numpyro.sample("cuts", dist.Normal(0, 0.5).expand([count]).mask(False))
+    free = numpyro.sample(name, dist.Normal(0, 0.5).expand([count]).mask(False))
     # The gaps are laid out from the middle cut point, which is the best known.
     log_gaps = free[1:] + np.log(min(1, 4 / count))
     steps = jnp.append(0, jnp.cumsum(jnp.exp(log_gaps)))
     cuts = free[0] + steps - steps[count // 2]
-    numpyro.factor("shares", error.log_prob(cuts).sum() + log_gaps.sum())
+    numpyro.factor(f"{name} shares", error.log_prob(cuts).sum() + log_gaps.sum())
     if count > FEW_CUTS:
         shares = jnp.diff(error.cdf(cuts), prepend=0.0, append=1.0)
-        numpyro.factor("few people", (11 / (count + 1) - 1) * jnp.log(shares).sum())
+        numpyro.factor(f"{name} of few people", (11 / (count + 1) - 1) * jnp.log(shares).sum())
     return cuts
 
 

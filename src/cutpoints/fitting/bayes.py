@@ -36,6 +36,7 @@ from cutpoints.parallel import one_blas_thread
 MAX_SAMPLED_PARAMETERS = 2_000
 MAX_DRAWS = 2_000_000
 _MOST_TRAITS = 5_000
+_MOST_FOR_NEWTON = 25
 _LOG_DENSITY_ERROR = 1e-3  # far below what Monte Carlo error could reveal
 
 
@@ -116,9 +117,11 @@ def _with_groups(
     starts = [
         with_spreads(problem, theta) for theta in starts_for_modes(likelihood, start, fixed.basis)
     ]
-    if len(starts) == 1:
+    if len(starts) == 1 and problem.layout.size > _MOST_FOR_NEWTON:
         starts = [_near_mode(function, prior, coordinates, starts[0])]
-    modes = find_modes(function, prior, coordinates, starts, enough=0.01 if len(starts) > 1 else 1)
+    modes = find_modes(
+        function, prior, coordinates, starts, enough=0.01 if len(starts) > 1 else 0.3
+    )
     mode, notes = modes[0], list[str]()
     crosses_modes = request.method == "auto" and len(modes) > 1
     if not (repeated or crosses_modes or request.method == "independence"):
@@ -144,7 +147,7 @@ def _with_groups(
 
 def _near_mode(function: Integrated, prior: Density, at: Coordinates, start: Array) -> Array:
     """Climb by gradients alone, as the integral's curvature costs a pass for each parameter."""
-    secant = SecantUpdates(function.value_and_gradient, function.derivatives(start).information)
+    secant = SecantUpdates(function.value_and_gradient, function.rough_information(start))
     quick: Any = SimpleNamespace(derivatives=secant, total_weight=function.total_weight)
     return at.theta(find_mode(quick, prior, at, start, enough=0.01, iterations=20).centre)
 
