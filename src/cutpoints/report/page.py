@@ -1,21 +1,14 @@
 """The report: one HTML page that needs no other file, no network and no script."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
-
-import jinja2
-from markupsafe import Markup
 
 from cutpoints.api import summary
 from cutpoints.api.needs import require
 from cutpoints.data.view.labelling import showing
-from cutpoints.errors import CutpointsWarning, respelling
 from cutpoints.estimates.draws import Draws
 from cutpoints.progress import progress
 from cutpoints.report.fitted import FittedModel
-from cutpoints.report.parts import block_html
+from cutpoints.report.render import collected_warnings, render
 from cutpoints.report.sections.checks import checks_section
 from cutpoints.report.sections.data import data_cautions, data_section
 from cutpoints.report.sections.effects import chosen_pair, effects_section
@@ -58,7 +51,7 @@ def page(
     sections = []
     with (
         showing(fitted.problem.labels),
-        _collected_warnings() as raised,
+        collected_warnings() as raised,
         progress("Writing the report", len(makers)) as advance,
     ):
         for make in makers:
@@ -74,7 +67,8 @@ def page(
         *data_cautions(fitted),
         *(each.worry for _, each in reversed(verdicts) if each.outcome == "failed"),
     ]
-    return _template().render(
+    return render(
+        "page.html",
         title=title or f"Analysis of {subject}",
         about=about,
         model=summary.model_name(fitted.problem),
@@ -108,37 +102,3 @@ def _guide(fitted: FittedModel, comparisons: int) -> list[str]:
     if comparisons >= _MANY_COMPARISONS:
         second += " Among this many comparisons, one can look clear by chance."
     return [first, second]
-
-
-@contextmanager
-def _collected_warnings() -> Iterator[list[str]]:
-    """Gather the analyses' warnings for the page, and let any other kind through."""
-    found: list[str] = []
-    with warnings.catch_warnings():
-        show = warnings.showwarning
-
-        def collect(message: Any, category: Any, *where: Any, **options: Any) -> None:
-            if issubclass(category, CutpointsWarning):
-                found.append(str(message))
-            else:
-                show(message, category, *where, **options)
-
-        warnings.simplefilter("always", CutpointsWarning)
-        warnings.showwarning = collect
-        yield found
-
-
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("cutpoints.report", "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["kind"] = lambda part: type(part).__name__
-    environment.filters["advice"] = respelling.get()
-    # Both escape their own text.
-    environment.filters["block"] = lambda block: Markup(block_html(block))
-    environment.filters["svg"] = lambda picture, prefix: Markup(picture.inline(prefix))
-    return environment.get_template("page.html")
