@@ -199,7 +199,7 @@ def learn_grouping(
     if term.factors:
         _check(group, len(labels), answers @ data.weighting.people)
     else:
-        _check(group, np.count_nonzero(answers), answers.sum())
+        _check(group, int(np.count_nonzero(answers)), answers.sum())
     return group, members
 
 

@@ -81,9 +81,9 @@ def _add_block(
     rows: GroupedRows, bounds: Bounds, mass: Array, information: Information, size: int
 ) -> Array:
     """Add a block's weighted information, and return its rows' gradients."""
-    terms = rows.link.interval(bounds.lower, bounds.upper)[1:]
+    terms = list(rows.link.interval(bounds.lower, bounds.upper)[1:])
     if not mass.all():  # Nodes so far out that their slopes have overflowed.
-        terms = tuple(np.where(mass > 0, term, 0) for term in terms)
+        terms = [np.where(mass > 0, term, 0) for term in terms]
     d_lower, d_upper, *second = (-mass * term for term in terms)
     bounds.add_curvature(information, tuple(second), (d_lower, d_upper))
-    return row_gradients(bounds.rates(*terms[:2]), len(mass), size)
+    return row_gradients(bounds.rates(terms[0], terms[1]), len(mass), size)
