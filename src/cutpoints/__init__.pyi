@@ -19,6 +19,7 @@ from cutpoints.analysis.power import power as power
 from cutpoints.analysis.predict.simulation import simulate as simulate
 from cutpoints.analysis.predict.simulation import to_answers as to_answers
 from cutpoints.analysis.predict.versus import Versus as Versus
+from cutpoints.analysis.vignettes.adjusted.league import League as League
 from cutpoints.analysis.vignettes.adjusted.naive import NaiveComparison as NaiveComparison
 from cutpoints.analysis.vignettes.adjusted.shares import AdjustedShares as AdjustedShares
 from cutpoints.analysis.vignettes.adjusted.shares import GapSplit as GapSplit

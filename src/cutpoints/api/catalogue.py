@@ -64,7 +64,7 @@ class Analysis:
     descriptive: bool = False
 
 
-_AVERAGING = "by at at_least at_most scores confidence question groups"
+_AVERAGING = "by at at_least at_most scores confidence question groups reference"
 _SCORING = "information p_values seed"
 _BY_LOO = "cp.compare() on posteriors with and without"
 
@@ -108,11 +108,16 @@ CATALOGUE = {
     "sensitivity": Analysis((FIT, VIGNETTES, ROWS), "sensitivity sensitivity! confidence"),
     "test_reporting": Analysis((FIT, THRESHOLDS), "reporting", {FIT: "the intervals in tidy()"}),
     "naive": Analysis((THRESHOLDS, ROWS), "naive confidence"),
-    "adjusted_shares": Analysis((THRESHOLDS, ROWS), "adjusted by! reference confidence question"),
-    "split_gap": Analysis((THRESHOLDS, ROWS), "gap by! reference confidence question"),
+    "adjusted_shares": Analysis(
+        (THRESHOLDS, ROWS), "adjusted by! reference at confidence question"
+    ),
+    "split_gap": Analysis((THRESHOLDS, ROWS), "gap by! reference at confidence question"),
+    "league": Analysis(
+        (THRESHOLDS, ROWS), "league by! reference at at_least at_most scores confidence question"
+    ),
     "thresholds": Analysis((Need.OWN_CUTS,)),
     "threshold_intervals": Analysis((Need.OWN_CUTS,)),
-    "latent_level": Analysis((ROWS,)),
+    "latent_level": Analysis((ROWS,), "levels by! confidence"),
     "vignette_order": Analysis((VIGNETTES, ROWS), "order", descriptive=True),
     "ranks": Analysis((VIGNETTES, ROWS), "ranks by kind", descriptive=True),
     "health_index": Analysis((FIT, ROWS), "health best! by bootstrap confidence seed"),
@@ -146,6 +151,7 @@ CATALOGUE = {
     "plot.thresholds": Analysis((THRESHOLDS,)),
     "plot.vignettes": Analysis((VIGNETTES, ROWS), descriptive=True),
     "plot.sensitivity": Analysis((FIT, VIGNETTES, ROWS)),
+    "plot.league": Analysis((THRESHOLDS, ROWS)),
     "plot.adjusted": Analysis((THRESHOLDS, ROWS)),
 }
 
@@ -154,5 +160,5 @@ POOLED = frozenset(
     """tidy odds_ratios test test_terms test_parallel test_scale test_reporting marginal_effects
     average_probabilities contrast pairwise versus naive adjusted_shares split_gap thresholds
     threshold_intervals group_effects icc plot.effects plot.marginal_effects plot.groups
-    plot.adjusted plot.trace plot.density plot.autocorrelation""".split()  # noqa: SIM905
+    league plot.league plot.adjusted plot.trace plot.density plot.autocorrelation""".split()  # noqa: SIM905
 )

@@ -41,6 +41,7 @@ class ResultPlots:
     vignettes = method(reporting_style.vignettes)
     sensitivity = method(reporting_style.sensitivity)
     adjusted = method(reporting_style.adjusted)
+    league = method(reporting_style.league)
     item_curves = method(items.item_curves)
     information = method(items.information)
     dif = method(items.dif)

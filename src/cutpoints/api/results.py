@@ -90,6 +90,7 @@ class Result(Printable):
     ranks = method(vignettes.ranks)
     adjusted_shares = method(adjusting.adjusted_shares)
     split_gap = method(adjusting.split_gap)
+    league = method(adjusting.league)
     thresholds = method(adjusting.thresholds)
     threshold_intervals = method(adjusting.threshold_intervals)
     latent_level = method(adjusting.latent_level)

@@ -59,6 +59,7 @@ _TITLES = {
     "tidy": "Parameters",
     "odds_ratios": "Odds ratios",
     "group_effects": "Group effects",
+    "latent_level": "Average latent levels",
     "icc": "Intraclass correlations",
 }
 _IN_PYTHON = {
@@ -85,7 +86,7 @@ class Showing:
         - Estimates: intervals, odds-ratios, profile, effects, probabilities
         - Tests: terms, hypothesis, pairwise, brant, parallel, scale
         - Fit: convergence, goodness, r2, classification, check, loo
-        - Reporting style: reporting, naive, adjusted, gap, health
+        - Reporting style: reporting, naive, adjusted, gap, league, levels, health
         - Vignettes: assumptions, choose-vignettes, sensitivity, order, ranks
         - Multilevel: groups, icc, variances
     versus
@@ -104,18 +105,18 @@ class Showing:
     compare
         For pairwise: what to compare. By default latent means.
     at_least
-        For effects, probabilities, contrast and pairwise: the one probability of this answer or a
-        higher one.
+        For effects, probabilities, contrast, pairwise and league: the one probability of this
+        answer or a higher one.
     at_most
         The same, of this answer or a lower one.
     scores
         Or a mean score: mean, nps, or a number for each answer, such as 0,50,100.
     by
-        Grouping columns, for pairwise, effects, probabilities, contrast,
-        check, adjusted, gap, ranks
-        and health.
+        Grouping columns, for pairwise, effects, probabilities, contrast, check, adjusted, gap,
+        league, levels, ranks and health.
     at
-        Values to give everyone, such as age=30,60, for effects, probabilities and contrast.
+        Values to give everyone, such as age=30,60. For adjusted, gap and league, also just the
+        columns to standardise by, such as age,sex.
     terms
         The terms for profile and effects. By default all.
     confidence
@@ -142,7 +143,8 @@ class Showing:
     max_size
         For choose-vignettes: the most vignettes in a subset.
     reference
-        For adjusted and gap: the group whose cut points everyone gets. By default the first.
+        Whose cut points everyone gets: a group, settings such as age=40, or pooled. By default
+        the first group for adjusted and gap, pooled for league, and otherwise each person's own.
     kind
         For ranks. By default C.
     best
@@ -228,7 +230,7 @@ def _parsed(showing: Showing, columns: list[object]) -> dict[str, Any]:
     options.pop("show", None)
     for name, typed in options.items():
         option = lists.flag(name)
-        if name in ("by", "terms"):
+        if name in ("by", "terms") or (name == "at" and "=" not in "".join(typed)):
             options[name] = lists.items(option, typed, columns)
         elif name == "at":
             options[name] = lists.settings(option, lists.with_names_whole(typed, columns))

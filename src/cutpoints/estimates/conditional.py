@@ -1,7 +1,7 @@
 """How predictions treat group effects: as known, as a new group's, or averaged over."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -63,6 +63,8 @@ class GroupTreatment:
     around_modes
         For a fit, maps rows x to the mean and the variance of x'(effects - their modes), given
         the answers and the parameters.
+    pooled
+        For each question, the average respondent's columns in its cut points, once they are known.
     """
 
     problem: Problem
@@ -70,6 +72,7 @@ class GroupTreatment:
     chosen: tuple[Array | None, ...]
     new: bool = False
     around_modes: Callable[[sparse.csr_array], tuple[Array, Array]] | None = None
+    pooled: dict[str, list[Array]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -123,6 +126,9 @@ class GroupTreatment:
         pairs = list(zip(self.problem.layout.groups, self.chosen, strict=True))
         given = dict.fromkeys(group.name for group, chosen in pairs if chosen is not None)
         rest = dict.fromkeys(group.name for group, chosen in pairs if chosen is None)
+        if given.keys() & rest.keys():  # A reference sets a grouping's shifts, and not its levels.
+            given = dict.fromkeys(group.title for group, chosen in pairs if chosen is not None)
+            rest = dict.fromkeys(group.title for group, chosen in pairs if chosen is None)
         sentences = []
         if given and self.new:
             sentences.append(

@@ -132,13 +132,16 @@ class Estimate(Distribution):
         frame = as_rows(data)
         return frame.reset_index(drop=True), frame.index
 
-    def predictor_names(self, question: str | None = None) -> list[str]:
+    def predictor_names(self, question: str | None = None, *, with_cuts: bool = True) -> list[str]:
         """Return the columns on which a question's answers depend, groupings aside."""
         spec, columns = self.problem.spec, self.problem.schema.types
         if question is not None and question in spec.vignettes:
-            return list(variables(spec.cut_terms + spec.vignette_terms[question], columns))
-        slopes = tuple(term for group in spec.groups for term in group.slopes)
-        names = list(variables(spec.mean + spec.thresholds + spec.scale + slopes, columns))
+            terms = spec.cut_terms * with_cuts + spec.vignette_terms[question]
+            return list(variables(terms, columns))
+        groups = (group for group in spec.groups if with_cuts or not group.in_cuts)
+        slopes = tuple(term for group in groups for term in group.slopes)
+        terms = spec.mean + spec.thresholds * with_cuts + spec.scale + slopes
+        names = list(variables(terms, columns))
         return list(dict.fromkeys([*names, spec.offset])) if spec.offset else names
 
 

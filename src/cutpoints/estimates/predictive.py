@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from cutpoints.data.design import check_finite
 from cutpoints.data.formula import variables
 from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimates.conditional import GroupTreatment, Tables
 from cutpoints.estimates.estimate import Distribution, Estimate
+from cutpoints.estimates.reference import Reference
 from cutpoints.likelihood.bounds import Rates, add_totals, row_gradients
 from cutpoints.likelihood.columns import Dense, Index, Matrix, Rows, Sparse
 from cutpoints.likelihood.equation import Equation, between
@@ -19,7 +21,7 @@ from cutpoints.likelihood.links import LOGIT, PROBIT, Array, Link
 from cutpoints.likelihood.observed import row_keys
 from cutpoints.likelihood.random.rows import lower_triangle
 from cutpoints.likelihood.selection import distinct_rows
-from cutpoints.likelihood.thresholds import Edge, raised
+from cutpoints.likelihood.thresholds import Edge, VaryingCuts, raised
 from cutpoints.model.problem import Problem
 
 _NODE_RANGE = 6.5  # standard deviations of the group effect
@@ -46,13 +48,12 @@ class Predictive:
         frame: pd.DataFrame | None = None,
         question: str | None = None,
         groups: GroupTreatment | str | None = "population",
-        *,
-        thresholds_of: pd.DataFrame | None = None,
+        reference: Any = None,
     ) -> "Predictive":
         """Predict a question (by default the first self-assessment) for rows.
 
         `groups` is a treatment of the group effects, or what `GroupTreatment.of` makes one from.
-        `thresholds_of` takes each row's cut points from the same row of another table.
+        `reference` is whose cut points to use: a `Reference`, or what its `of` makes one from.
         """
         problem, layout, spec = estimate.problem, estimate.layout, estimate.problem.spec
         question = spec.answer if question is None else question
@@ -61,28 +62,48 @@ class Predictive:
                 f"The model has no question '{question}'. {suggestion(question, spec.questions)}"
             )
         frame = problem.data.frame if frame is None else frame
+        reference = Reference.of(problem, reference)
         if not isinstance(groups, GroupTreatment):
-            groups = GroupTreatment.of(estimate, groups, frame, thresholds_of)
-        own, incomplete = _coded(problem, frame, estimate.predictor_names(question))
-        inputs, other = layout.inputs(own), own
-        if thresholds_of is not None:
-            names = list(variables(spec.cut_terms, own.columns))
-            other, gaps = _coded(problem, thresholds_of, names)
+            treatment = GroupTreatment.of if reference is None else reference.treatment
+            groups = treatment(estimate, groups, frame)
+        needed = estimate.predictor_names(question, with_cuts=reference is None)
+        own, incomplete = _coded(problem, frame, needed)
+        inputs, of_cuts = layout.inputs(own), Tables(own, frame)
+        if reference is not None:
+            lenders = reference.table(problem, frame)
+            if reference.pooled:  # Any one respondent holds the place of their average.
+                lenders = lenders.take(np.zeros(len(frame), np.intp)).reset_index(drop=True)
+            other, gaps = _coded(problem, lenders, list(variables(spec.cut_terms, own.columns)))
             inputs = inputs._replace(thresholds=layout.designs.thresholds.coding.columns(other))
-            incomplete |= gaps
-        if not problem.is_fitted(frame) or thresholds_of is not None:
+            incomplete, of_cuts = incomplete | gaps, Tables(other, lenders)
+        if not problem.is_fitted(frame) or reference is not None:
             for design, raw in zip(layout.designs, inputs[1:4], strict=True):
                 check_finite(design.coding, raw)
             if question in spec.vignettes:
                 check_finite(layout.vignette_designs[question].coding, inputs.vignettes[question])
         equation = layout.equation(question, inputs)
-        of_cuts = Tables(other, frame if thresholds_of is None else thresholds_of)
         in_mean, in_cuts, unknown, lost = groups.split(question, Tables(own, frame), of_cuts)
         cuts = equation.thresholds if in_cuts is None else raised(equation.thresholds, in_cuts)
         equation = replace(equation, thresholds=cuts, group_effects=in_mean)
         if question in spec.answers:
             lost |= problem.unrated(inputs)
-        return cls(equation.undefined_at(incomplete | lost), groups, unknown, in_cuts)
+        found = cls(equation.undefined_at(incomplete | lost), groups, unknown, in_cuts)
+        if reference is None or not reference.pooled:
+            return found
+        if question not in groups.pooled:
+            groups.pooled[question] = _mean_columns(cls.of(estimate, None, question, groups))
+        return found._on_common_cuts(groups.pooled[question])
+
+    def _on_common_cuts(self, means: list[Array]) -> "Predictive":
+        """Give every row these columns in each linear predictor of the cut points."""
+        if not isinstance(cuts := self.equation.thresholds, VaryingCuts):
+            return self
+        indices = tuple(
+            Index(Sparse(sparse.csr_array((self.length, len(mean))), -mean), index.where)
+            for index, mean in zip(cuts.indices, means, strict=True)
+        )
+        equation = replace(self.equation, thresholds=replace(cuts, indices=indices))
+        return replace(self, equation=equation, known_in_cuts=None)
 
     @property
     def parameters(self) -> Distribution:
@@ -241,6 +262,13 @@ class Predictive:
             by_entry = Dense(index.columns.dense()[row] * loadings[column])
             rates.append((by_entry, index.where, second * bounds.precision**2))
         return rates
+
+
+def _mean_columns(respondents: Predictive) -> list[Array]:
+    """Return the weighted means of the columns in each linear predictor of the cut points."""
+    cuts, weights = respondents.equation.thresholds, respondents.groups.problem.data.weighting.each
+    indices = cuts.indices if isinstance(cuts, VaryingCuts) else ()
+    return [index.columns.total(weights / weights.sum()) for index in indices]
 
 
 def answers_below(cuts: Array, latent: Array) -> Array:

@@ -1,8 +1,10 @@
 """Marginal effects, contrasts and average probabilities: overall, by group or at given values."""
 
+import copy
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -34,6 +36,7 @@ from cutpoints.estimates.conditional import GroupTreatment
 from cutpoints.estimates.estimate import Estimate, Range, Summary, check_level
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.estimates.predictive import Predictive
+from cutpoints.estimates.reference import Reference
 from cutpoints.likelihood.links import Array
 
 MAX_ANSWERS = 300
@@ -50,10 +53,10 @@ def marginal_effects(
     level: float = 0.95,
     question: str | None = None,
     groups: str | None = None,
-    **scoring: Any,
+    **options: Any,
 ) -> AverageTable:
     """Return each variable's average effect on each answer's probability."""
-    averager = Averager(estimate, question, by, at, level, groups, **scoring)
+    averager = Averager(estimate, question, by, at, level, groups, **options)
     changes, notes = averager.variables.effects(terms)
     averager.warnings += notes
     table = averager.table(changes, skip=terms is None and len(changes) > 1)
@@ -72,10 +75,10 @@ def contrast(
     level: float = 0.95,
     question: str | None = None,
     groups: str | None = None,
-    **scoring: Any,
+    **options: Any,
 ) -> AverageTable:
     """Return the effect of (variable, start, end), or of (first setting, second setting)."""
-    averager = Averager(estimate, question, by, at, level, groups, **scoring)
+    averager = Averager(estimate, question, by, at, level, groups, **options)
     if len(change) == 3 and isinstance(name := change[0], str):
         start, end = (averager.variables.setting({name: value}) for value in change[1:])
         term = f"{name} from {written(start[name])} to {written(end[name])}"
@@ -99,13 +102,13 @@ def average_probabilities(
     level: float = 0.95,
     question: str | None = None,
     groups: str | None = None,
-    **scoring: Any,
+    **options: Any,
 ) -> AverageTable:
     """Return each answer's probability, averaged over the respondents."""
-    averager = Averager(estimate, question, by, at, level, groups, **scoring)
+    averager = Averager(estimate, question, by, at, level, groups, **options)
     table = averager.table([Differences([""], None, [{}])], within="probability")
     meaning = f"Each is {averager.measure}, as predicted and averaged over the respondents."
-    if averager.outside and not at:
+    if averager.outside and not at and averager.reference is None:
         observed = np.mean([each.observed() for each in averager.imputations], axis=0)
         scores = averager.scores
         table["observed"] = np.ravel(observed if scores is None else observed @ scores.values)
@@ -133,6 +136,7 @@ class Averager:
         at: At | None,
         level: float,
         groups: str | None,
+        reference: Any = None,
         **scoring: Any,
     ) -> None:
         check_level(level)
@@ -140,13 +144,14 @@ class Averager:
         self.question = estimate.problem.spec.answer if question is None else question
         self.variables = Variables(estimate, self.question)
         self.warnings: list[str] = []
+        self.reference = Reference.of(estimate.problem, reference)
         self.members = self._members(by)
         self.treatment, self.outside = self._treatment(by, groups)
         self.cut_layout = estimate.layout.cut_layout(self.question)
         self.scores = self._scores(scoring)
         self.settings = self._settings({} if at is None else at)
         self._parts = [
-            Averager(each, question, by, at, level, groups, **scoring)
+            Averager(each, question, by, at, level, groups, reference, **scoring)
             for each in estimate.imputations
             if each is not estimate
         ]
@@ -232,7 +237,9 @@ class Averager:
         skewed = differences and self.in_shares and isinstance(fit, MLEstimate) and fit.small_sample
         return Combination.of(parameters, averages, matrix, scores, skewed=skewed)
 
-    def result(self, title: str, table: pd.DataFrame, meaning: str) -> AverageTable:
+    def result(
+        self, title: str, table: pd.DataFrame, meaning: str, *, of_answers: bool = True
+    ) -> AverageTable:
         """Issue the warnings, and wrap a table with all that its reader needs."""
         warnings = dict.fromkeys(self.warnings)
         for warning in warnings:
@@ -249,6 +256,7 @@ class Averager:
         treatment = self.treatment.description * (
             self.question in self.estimate.problem.spec.answers
         )
+        treatment = f"{self._whose_cuts() * of_answers} {treatment}".strip()
         remarks.append(treatment)
         if (table["se"].isna() & table["estimate"].notna()).any():
             remarks.append(
@@ -259,6 +267,18 @@ class Averager:
         return AverageTable(
             f"{title} {self.question}", self.question, table, self.level, notes, treatment
         )
+
+    def _whose_cuts(self) -> str:
+        problem = self.estimate.problem
+        if self.reference is not None:
+            held = " Changing a predictor moves no cut point."
+            return self.reference.description(problem) + held
+        varying = problem.designs.thresholds.width or problem.spec.cut_groups
+        return (
+            "These are answers as given, on each person's own cut points. They mix true levels "
+            "with reporting style, so an effect can point against its coefficient. reference= "
+            "puts everyone on common cut points."
+        ) * bool(varying and problem.spec.vignettes and self.question in problem.spec.answers)
 
     def _scores(self, scoring: dict[str, Any]) -> Scores | None:
         scores = answer_scores(self.cut_layout.levels, **scoring)
@@ -299,7 +319,8 @@ class Averager:
         if groups == "known" and self.question in problem.spec.answers:
             used |= factors
         # The rows are changed before they are averaged, so they are no longer known respondents.
-        treatment = GroupTreatment.of(self.estimate, None if groups == "known" else groups)
+        treat = GroupTreatment.of if self.reference is None else self.reference.treatment
+        treatment = treat(self.estimate, None if groups == "known" else groups, problem.data.frame)
         return treatment, [name for name in names if name not in used]
 
     def _settings(self, at: At) -> list[Setting]:
@@ -326,8 +347,11 @@ class Averager:
             frame, weights = problem.filled_frame, problem.data.weighting[rows].each
             if len(rows) < len(frame):
                 frame = frame.take(rows).reset_index(drop=True)
+            held = copy.copy(self)
+            if self.reference is not None:  # No setting or change may reach the cut points.
+                held.reference = replace(self.reference, rows=frame)
             for setting in self.settings:
-                yield Rows(self, applied(frame, setting), weights)
+                yield Rows(held, applied(frame, setting), weights)
 
     def _summary(self, change: Change, rows: list[Rows], within: Range) -> Array:
         combination = self.combination(change, rows, differences=within == "real")
@@ -343,7 +367,9 @@ class Averager:
     def average(self, frame: pd.DataFrame, scenario: Scenario) -> Average:
         """Return the average of these rows in a scenario."""
         rows = applied(frame, scenario.setting)
-        predictive = Predictive.of(self.estimate, rows, self.question, self.treatment)
+        predictive = Predictive.of(
+            self.estimate, rows, self.question, self.treatment, self.reference
+        )
         return Average.of(predictive, scenario.weights)
 
     def _labels(self, terms: list[str]) -> pd.DataFrame:

@@ -68,7 +68,7 @@ def pairwise(
     level: float,
     question: str | None,
     groups: str | None,
-    **scoring: Any,
+    **options: Any,
 ) -> AverageTable:
     """Give everyone each level of a factor in turn, and compare the averages."""
     check_choice("adjust", adjust, choices.PairAdjustment)
@@ -80,7 +80,7 @@ def pairwise(
     fixed = {name: _levels(estimate, name) for name in within if name in predictors}
     others = [name for name in within if name not in fixed]
     averager = Averager(
-        estimate, question, others or None, fixed | dict(at or {}), level, groups, **scoring
+        estimate, question, others or None, fixed | dict(at or {}), level, groups, **options
     )
     factor = averager.variables.check(column_name(frame, str(factor)) or factor)
     if factor in (*within, *(at or ())):
@@ -116,7 +116,9 @@ def pairwise(
         meaning += " " + _ADJUSTED[adjust].format(family)
     elif "p_value" in table and len(table) > 1:
         meaning += " Each comparison stands alone, with no adjustment for their number."
-    result = averager.result(f"Pairwise comparisons of {factor} on", table, meaning)
+    result = averager.result(
+        f"Pairwise comparisons of {factor} on", table, meaning, of_answers=scale == "probability"
+    )
     if estimate.problem.spec.items:
         return replace(result, title=f"Pairwise comparisons of {factor} on the trait")
     return result

@@ -20,7 +20,7 @@ class AverageTable(Printable):
     table: pd.DataFrame
     level: float
     notes: tuple[str, ...]
-    treatment: str  # of group effects, in words; it is also among the notes
+    treatment: str  # of cut points and group effects, in words; it is also among the notes
 
     @property
     def conditions(self) -> list[str]:

@@ -28,11 +28,12 @@ def means(
     groups: str | None,
     level: float,
     scores: Any = None,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return each row's expected answer, or expected score."""
     frame, index = estimate.rows(data)
     predictive, cut_layout = (
-        Predictive.of(estimate, frame, question, groups),
+        Predictive.of(estimate, frame, question, groups, reference),
         estimate.layout.cut_layout(question),
     )
     values = _scores(cut_layout, scores)[cut_layout.kept]
@@ -61,7 +62,13 @@ def means(
 
 
 def quantiles(
-    estimate: Estimate, data: Any, question: str | None, groups: str | None, level: float, q: Any
+    estimate: Estimate,
+    data: Any,
+    question: str | None,
+    groups: str | None,
+    level: float,
+    q: Any,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return the lowest answer whose cumulative probability reaches each share in `q`.
 
@@ -73,7 +80,7 @@ def quantiles(
         raise ModelError(f"q={q!r} must lie between 0 and 1; use 0.5 for the median.")
     frame, index = estimate.rows(data)
     predictive, cut_layout = (
-        Predictive.of(estimate, frame, question, groups),
+        Predictive.of(estimate, frame, question, groups, reference),
         estimate.layout.cut_layout(question),
     )
 
@@ -101,6 +108,7 @@ def exceedance(
     level: float,
     at_least: Any,
     above: Any,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return the probability of an answer of at least, or above, each given value."""
     if (at_least is None) == (above is None):
@@ -111,7 +119,7 @@ def exceedance(
     name, given = ("at_least", at_least) if above is None else ("above", above)
     frame, index = estimate.rows(data)
     predictive, cut_layout = (
-        Predictive.of(estimate, frame, question, groups),
+        Predictive.of(estimate, frame, question, groups, reference),
         estimate.layout.cut_layout(question),
     )
     edges = [_edge(cut_layout, value, above is not None) for value in _as_list(given, name)]

@@ -62,15 +62,17 @@ def with_unused(cut_layout: CutLayout, values: Array, axis: int = 0) -> Array:
 
 
 def probabilities(
-    estimate: Estimate, data: Any, question: str | None, groups: str | None
+    estimate: Estimate, data: Any, question: str | None, groups: str | None, reference: Any = None
 ) -> pd.DataFrame:
     """Return a row for each row of the data, and a column for each answer."""
     if data is None and len(estimate.imputations) > 1:
-        each = [probabilities(one, None, question, groups) for one in estimate.imputations]
+        each = [
+            probabilities(one, None, question, groups, reference) for one in estimate.imputations
+        ]
         return pd.DataFrame(np.mean(each, axis=0), *each[0].axes)
     frame, index = estimate.rows(data)
     predictive, cut_layout = (
-        Predictive.of(estimate, frame, question, groups),
+        Predictive.of(estimate, frame, question, groups, reference),
         estimate.layout.cut_layout(question),
     )
     if data is not None and (crossed := int(predictive.equation.crossed(estimate.theta).sum())):
@@ -113,11 +115,12 @@ def probability_intervals(
     level: float,
     *,
     cumulative: bool = False,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return a row for each row of the data and each answer."""
     frame, index = estimate.rows(data)
     cut_layout = estimate.layout.cut_layout(question)
-    predictive = Predictive.of(estimate, frame, question, groups)
+    predictive = Predictive.of(estimate, frame, question, groups, reference)
     tops = range(1, predictive.equation.levels + (not cumulative))
     spans = [(0 if cumulative else top - 1, top) for top in tops]
     summary = summarise_spans(predictive, spans, level)
@@ -188,13 +191,14 @@ def simulated_answers(
     groups: str | None,
     repeats: int,
     rng: np.random.Generator,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return a column of answers for each repeat, each from its own plausible parameters."""
     if not isinstance(repeats, Integral) or repeats < 1:
         raise ModelError(f"repeats={repeats!r} must be a whole number from 1.")
     frame, index = estimate.rows(data)
     predictive, cut_layout = (
-        Predictive.of(estimate, frame, question, groups),
+        Predictive.of(estimate, frame, question, groups, reference),
         estimate.layout.cut_layout(question),
     )
     _check_cells(predictive.length, repeats)

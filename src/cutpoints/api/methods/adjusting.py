@@ -1,16 +1,20 @@
 """What a model says once reporting style is held fixed."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import Any
 
 import pandas as pd
 
 from cutpoints.analysis.vignettes.adjusted import people, shares
-from cutpoints.analysis.vignettes.adjusted.scenarios import scenarios
+from cutpoints.analysis.vignettes.adjusted.league import League
+from cutpoints.analysis.vignettes.adjusted.league import league as _league
+from cutpoints.analysis.vignettes.adjusted.scenarios import is_group, scenarios
 from cutpoints.analysis.vignettes.adjusted.shares import AdjustedShares, GapSplit
+from cutpoints.analysis.vignettes.adjusted.standard import Standard
 from cutpoints.analysis.vignettes.health import HealthIndex
 from cutpoints.analysis.vignettes.health import health_index as _health_index
-from cutpoints.choices import Adjustment
+from cutpoints.choices import Adjustment, Score
 from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
@@ -21,6 +25,7 @@ def adjusted_shares(
     by: By,
     reference: Any = None,
     *,
+    at: Standard | None = None,
     method: Adjustment = "auto",
     level: float = 0.95,
     question: str | None = None,
@@ -32,10 +37,16 @@ def adjusted_shares(
     Parameters
     ----------
     by
-        One or more grouping columns. A numeric one with many values is binned.
+        One or more grouping columns, on which the cut points depend. A numeric one with many
+        values is binned.
     reference
         The group whose cut points to use; by default the first. Or a profile such as
         `{"country": "Mexico", "age": 40}`; threshold covariates that it omits stay as they are.
+        Or "pooled", for the average respondent's.
+    at
+        Predictors to standardise by. With names, such as `["age", "sex"]`, every group gets the
+        whole sample's joint distribution of them. With values, such as `{"age": [30, 60]}`, it
+        gets every combination equally.
     method
         For a reference group: "swap" changes only the grouping columns in each respondent's
         cut points, and "average" averages over the cut points of all the group's members.
@@ -53,7 +64,7 @@ def adjusted_shares(
     --------
     >>> shares = chopit.adjusted_shares("sex", reference="female")
     """
-    cases = scenarios(estimate, by, reference, method, question)
+    cases = scenarios(estimate, by, reference, method, question, at)
     return shares.adjusted_shares(cases, level)
 
 
@@ -64,6 +75,7 @@ def split_gap(
     reference: Any = None,
     *,
     cut_points_of: Any = None,
+    at: Standard | None = None,
     method: Adjustment = "auto",
     level: float = 0.95,
     question: str | None = None,
@@ -79,10 +91,11 @@ def split_gap(
     group
         The group to compare with the reference. By default each of the others.
     reference
-        The group that is subtracted. By default the first that is not `group`.
+        The group that is subtracted. By default the first that is not `group`, and so too if this
+        is a profile or "pooled", which only lends the cut points.
     cut_points_of
-        The group or profile whose cut points both use. By default the reference.
-    method, level, question
+        The group or profile whose cut points both use, or "pooled". By default the reference.
+    at, method, level, question
         As in `adjusted_shares`.
 
     Returns
@@ -94,10 +107,53 @@ def split_gap(
     >>> gap = chopit.split_gap("sex", "male", "female")
     """
     lender = reference if cut_points_of is None else cut_points_of
-    cases = scenarios(estimate, by, lender, method, question, other_than=group)
+    cases = scenarios(estimate, by, lender, method, question, at, other_than=group)
     grouping = cases.grouping
-    base = grouping.first(other_than=group) if reference is None else grouping.place(reference)
+    is_named = reference is not None and is_group(grouping, reference)
+    base = grouping.place(reference) if is_named else grouping.first(other_than=group)
     return shares.split_gaps(cases, group, base, level)
+
+
+def league(
+    estimate: Estimate,
+    by: By,
+    reference: Any = "pooled",
+    *,
+    at: Standard | None = None,
+    at_least: Any = None,
+    at_most: Any = None,
+    scores: Sequence[float] | Score | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+) -> League:
+    """Rank groups before and after adjusting for reporting style, with intervals on the ranks.
+
+    A group's interval holds every rank that its comparisons with the others leave open, by Holm's
+    method. It covers at least as often as `level` says, even if groups are tied.
+
+    Parameters
+    ----------
+    by, reference, at, level, question
+        As in `adjusted_shares`, but by default the cut points are the average respondent's.
+    at_least, at_most, scores
+        What to rank by, as in `marginal_effects`. By default the mean answer.
+
+    Returns
+    -------
+    League
+
+    References
+    ----------
+    Mogstad, Romano, Shaikh and Wilhelm (2024). Inference for ranks with applications to mobility
+    across neighbourhoods and academic achievement across countries. Review of Economic Studies 91.
+
+    Examples
+    --------
+    >>> chopit.league("sex", at="age").adjusted["rank"].tolist()
+    [1, 2]
+    """
+    cases = scenarios(estimate, by, reference, "auto", question, at)
+    return _league(cases, level, at_least=at_least, at_most=at_most, scores=scores)
 
 
 def thresholds(
@@ -150,7 +206,7 @@ def threshold_intervals(
     return people.cut_point_intervals(estimate, newdata, question, level)
 
 
-def latent_level(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
+def latent_level(estimate: Estimate, level: float = 0.95, *, by: By | None = None) -> pd.DataFrame:
     """Return each respondent's expected latent level, given their predictors and their answer.
 
     The interval is for that expectation; the person's actual level can be anywhere between the cut
@@ -161,6 +217,8 @@ def latent_level(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
     ----------
     level
         The coverage of the intervals.
+    by
+        Columns whose groups get one row each: the weighted average of their latent means.
 
     Returns
     -------
@@ -170,7 +228,11 @@ def latent_level(estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
     Examples
     --------
     >>> table = chopit.latent_level()
+    >>> chopit.latent_level(by="sex").index.tolist()
+    ['female', 'male']
     """
+    if by is not None:
+        return people.group_levels(estimate, by, level)
     return people.latent_levels(estimate, level)
 
 

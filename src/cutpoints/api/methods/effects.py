@@ -20,6 +20,7 @@ def marginal_effects(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
     at_least: Any = None,
     at_most: Any = None,
     scores: Sequence[float] | Score | None = None,
@@ -46,6 +47,9 @@ def marginal_effects(
     groups
         For a multilevel model, as in `predict`. By default "population", or "known" if `by`
         names a grouping or a column that is not a predictor.
+    reference
+        Whose cut points to use, as in `predict`. They are then held still, so that effects act
+        through the true level alone. By default effects are on answers as they would be given.
     at_least, at_most
         An answer. One probability, of that answer or beyond, replaces those of each answer, and
         an effect on it has a p-value.
@@ -62,6 +66,7 @@ def marginal_effects(
     >>> effects = fit.marginal_effects("age", by="sex")
     >>> fit.marginal_effects("sex", at_least=3).tidy()["estimate"].round(2).tolist()
     [-0.24]
+    >>> adjusted = chopit.marginal_effects(reference="pooled")
     """
     return averaging.marginal_effects(
         estimate,
@@ -71,6 +76,7 @@ def marginal_effects(
         level,
         question,
         groups,
+        reference=reference,
         at_least=at_least,
         at_most=at_most,
         scores=scores,
@@ -85,6 +91,7 @@ def contrast(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
     at_least: Any = None,
     at_most: Any = None,
     scores: Sequence[float] | Score | None = None,
@@ -97,7 +104,7 @@ def contrast(
         A variable and two values, as in `contrast("age", 30, 60)`; or two settings, as in
         `contrast({"age": 30, "sex": "f"}, {"age": 60, "sex": "m"})`. A variable that a
         setting does not name stays as observed.
-    by, at, level, question, groups, at_least, at_most, scores
+    by, at, level, question, groups, reference, at_least, at_most, scores
         As in `marginal_effects`.
 
     Returns
@@ -117,6 +124,7 @@ def contrast(
         level,
         question,
         groups,
+        reference=reference,
         at_least=at_least,
         at_most=at_most,
         scores=scores,
@@ -135,6 +143,7 @@ def pairwise(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
     at_least: Any = None,
     at_most: Any = None,
     scores: Sequence[float] | Score | None = None,
@@ -158,7 +167,7 @@ def pairwise(
     scale
         "latent" for differences in the latent mean, "odds_ratio" for their exponentials, or
         "probability". By default "latent", unless `at_least`, `at_most` or `scores` is given.
-    at, level, question, groups, at_least, at_most, scores
+    at, level, question, groups, reference, at_least, at_most, scores
         As in `marginal_effects`.
 
     Returns
@@ -179,7 +188,18 @@ def pairwise(
     """
     scoring = {"at_least": at_least, "at_most": at_most, "scores": scores}
     return _pairwise(
-        estimate, factor, by, adjust, control, scale, at, level, question, groups, **scoring
+        estimate,
+        factor,
+        by,
+        adjust,
+        control,
+        scale,
+        at,
+        level,
+        question,
+        groups,
+        reference=reference,
+        **scoring,
     )
 
 
@@ -191,6 +211,7 @@ def average_probabilities(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
     at_least: Any = None,
     at_most: Any = None,
     scores: Sequence[float] | Score | None = None,
@@ -202,7 +223,7 @@ def average_probabilities(
 
     Parameters
     ----------
-    by, at, level, question, groups, at_least, at_most, scores
+    by, at, level, question, groups, reference, at_least, at_most, scores
         As in `marginal_effects`.
 
     Returns
@@ -214,5 +235,14 @@ def average_probabilities(
     >>> shares = fit.average_probabilities(at={"age": [30, 60]})
     """
     return averaging.average_probabilities(
-        estimate, by, at, level, question, groups, at_least=at_least, at_most=at_most, scores=scores
+        estimate,
+        by,
+        at,
+        level,
+        question,
+        groups,
+        reference=reference,
+        at_least=at_least,
+        at_most=at_most,
+        scores=scores,
     )

@@ -20,6 +20,7 @@ def predict(
     *,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return each answer's probability.
 
@@ -34,6 +35,11 @@ def predict(
         For a multilevel model: "known" uses the estimated effects of each row's own
         groups, "new" is a group not yet seen, and "population" averages over groups.
         By default "known" if the rows name their groups, and otherwise "population".
+    reference
+        Whose cut points to use, where they differ between people: a value of a threshold
+        covariate, such as "east", or a profile such as `{"country": "east", "age": 40}`. Threshold
+        covariates that it omits stay each row's own. "pooled" gives everyone those of the average
+        respondent. By default each row's own, which predicts answers as they would be given.
 
     Returns
     -------
@@ -46,7 +52,7 @@ def predict(
           1     2     3     4
     0  0.53  0.26  0.15  0.06
     """
-    return predictions.probabilities(estimate, newdata, question, groups)
+    return predictions.probabilities(estimate, newdata, question, groups, reference=reference)
 
 
 def predict_intervals(
@@ -57,12 +63,13 @@ def predict_intervals(
     cumulative: bool = False,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return each answer's probability with its interval.
 
     Parameters
     ----------
-    newdata, question, groups
+    newdata, question, groups, reference
         As in `predict`.
     level
         The coverage of the intervals.
@@ -79,7 +86,7 @@ def predict_intervals(
     >>> table = fit.predict_intervals({"age": 30, "sex": "male"}, cumulative=True)
     """
     return predictions.probability_intervals(
-        estimate, newdata, question, groups, level, cumulative=cumulative
+        estimate, newdata, question, groups, level, cumulative=cumulative, reference=reference
     )
 
 
@@ -120,6 +127,7 @@ def simulate(
     seed: int | None = None,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return simulated answers.
 
@@ -128,7 +136,7 @@ def simulate(
 
     Parameters
     ----------
-    newdata, question, groups
+    newdata, question, groups, reference
         As in `predict`.
     repeats
         How many answers to draw for each row.
@@ -146,7 +154,9 @@ def simulate(
     (600, 3)
     """
     rng = np.random.default_rng(chosen_seed(seed))
-    return predictions.simulated_answers(estimate, newdata, question, groups, repeats, rng)
+    return predictions.simulated_answers(
+        estimate, newdata, question, groups, repeats, rng, reference=reference
+    )
 
 
 def predict_mean(
@@ -157,12 +167,13 @@ def predict_mean(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return each row's expected answer.
 
     Parameters
     ----------
-    newdata, question, groups
+    newdata, question, groups, reference
         As in `predict`.
     scores
         A number for each answer, which answers in words need.
@@ -178,7 +189,7 @@ def predict_mean(
     --------
     >>> table = fit.predict_mean(scores=[0, 50, 75, 100])
     """
-    return outcomes.means(estimate, newdata, question, groups, level, scores)
+    return outcomes.means(estimate, newdata, question, groups, level, scores, reference=reference)
 
 
 def predict_quantile(
@@ -189,6 +200,7 @@ def predict_quantile(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return each row's quantile, by default its median.
 
@@ -197,7 +209,7 @@ def predict_quantile(
 
     Parameters
     ----------
-    newdata, question, groups
+    newdata, question, groups, reference
         As in `predict`.
     q
         The probability. A list adds a level to the index.
@@ -213,7 +225,7 @@ def predict_quantile(
     --------
     >>> table = fit.predict_quantile(q=[0.25, 0.75])
     """
-    return outcomes.quantiles(estimate, newdata, question, groups, level, q)
+    return outcomes.quantiles(estimate, newdata, question, groups, level, q, reference=reference)
 
 
 def predict_exceedance(
@@ -225,12 +237,13 @@ def predict_exceedance(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
 ) -> pd.DataFrame:
     """Return P(answer >= `at_least`), or P(answer > `above`).
 
     Parameters
     ----------
-    newdata, question, groups
+    newdata, question, groups, reference
         As in `predict`.
     at_least, above
         An answer, any number if the answers are numbers, or a list of those, which adds a level to
@@ -247,7 +260,9 @@ def predict_exceedance(
     --------
     >>> table = fit.predict_exceedance({"age": 30, "sex": "male"}, at_least=3)
     """
-    return outcomes.exceedance(estimate, newdata, question, groups, level, at_least, above)
+    return outcomes.exceedance(
+        estimate, newdata, question, groups, level, at_least, above, reference=reference
+    )
 
 
 def versus(

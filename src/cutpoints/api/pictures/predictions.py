@@ -73,13 +73,14 @@ def marginal_effects(
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
+    reference: Any = None,
     ax: Any = None,
 ) -> Any:
     """Draw each term's effect on each answer, with a panel for each term.
 
     Parameters
     ----------
-    terms, by, at, level, question, groups
+    terms, by, at, level, question, groups, reference
         As in `Result.marginal_effects`.
     ax
         An Axes for each term. By default, a new figure.
@@ -95,7 +96,9 @@ def marginal_effects(
     """
     from cutpoints.plot.marginal_effects import effect_panels
 
-    effects = averaging.marginal_effects(estimate, terms, by, at, level, question, groups)
+    effects = averaging.marginal_effects(
+        estimate, terms, by, at, level, question, groups, reference=reference
+    )
     return effect_panels(effects, ax)
 
 

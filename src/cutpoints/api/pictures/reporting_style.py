@@ -1,12 +1,15 @@
 """Pictures of thresholds and vignettes."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from cutpoints.analysis.vignettes.adjusted import tables
 from cutpoints.analysis.vignettes.adjusted.rulers import rulers
 from cutpoints.analysis.vignettes.adjusted.scenarios import scenarios, threshold_variables
+from cutpoints.analysis.vignettes.adjusted.standard import Standard
 from cutpoints.analysis.vignettes.assumptions.sensitivity import sensitivity_of
-from cutpoints.choices import Adjustment
+from cutpoints.api.methods import adjusting
+from cutpoints.choices import Adjustment, Score
 from cutpoints.data.groups import By
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
@@ -104,17 +107,18 @@ def adjusted(
     by: By | None = None,
     reference: Any = None,
     *,
+    at: Standard | None = None,
     method: Adjustment = "auto",
     question: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw each group's answers as given, and as they would be on common cut points.
+    """Draw each group's modelled answers on its own cut points, and on common ones.
 
     Parameters
     ----------
     by
         One or more grouping columns. By default the first threshold covariate.
-    reference, method, question
+    reference, at, method, question
         As in `Result.adjusted_shares`.
     ax
         Where to draw. By default, a new figure.
@@ -130,5 +134,47 @@ def adjusted(
     from cutpoints.plot.vignette_bars import explained_bars
 
     by = threshold_variables(estimate)[0] if by is None else by
-    cases = scenarios(estimate, by, reference, method, question)
+    cases = scenarios(estimate, by, reference, method, question, at)
     return explained_bars(tables.raw_and_adjusted(cases), ax)
+
+
+def league(
+    estimate: Estimate,
+    by: By | None = None,
+    reference: Any = "pooled",
+    *,
+    at: Standard | None = None,
+    at_least: Any = None,
+    at_most: Any = None,
+    scores: Sequence[float] | Score | None = None,
+    level: float = 0.95,
+    question: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the groups' ranks before and after adjusting, with their intervals.
+
+    Parameters
+    ----------
+    by
+        One or more grouping columns. By default the first threshold covariate.
+    reference, at, at_least, at_most, scores, level, question
+        As in `Result.league`.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = chopit.plot.league("sex")
+    """
+    from cutpoints.plot.league import league_ranks
+
+    by = threshold_variables(estimate)[0] if by is None else by
+    scoring = {"at_least": at_least, "at_most": at_most, "scores": scores}
+    table = adjusting.league(
+        estimate, by, reference, at=at, level=level, question=question, **scoring
+    )
+    return league_ranks(table, ax)

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from cutpoints import choices
 from cutpoints.cli import inputs, lists, outputs
+from cutpoints.cli.analyses import Label
 from cutpoints.cli.options import (
     Coding,
     Column,
@@ -37,6 +38,7 @@ def predict(
     confidence: float | None = None,
     question: Column = None,
     groups: choices.Groups | None = None,
+    reference: Label = None,
     new_sheet: str | None = None,
     coding: Coding = Coding(),
     modelling: Modelling = Modelling(),
@@ -65,6 +67,8 @@ def predict(
         A vignette or another self-assessment to predict, instead of the first answer.
     groups
         Which group effects a multilevel model uses. By default known, if the rows name them.
+    reference
+        Whose cut points every row gets: a group, settings such as age=40, or pooled.
     new_sheet
         The new file's sheet, if it is not that of --sheet.
     """
@@ -81,7 +85,12 @@ def predict(
     kept = outputs.kept_columns(rows, lists.items("--keep", keep, rows.columns))
     result = inputs.estimated(inputs.model_of(formula, data, coding, modelling), estimation)
     level = (confidence or 0.95) if intervals else None
-    chances = _probabilities(result, rows, level, question=question, groups=groups)
+    if reference is not None:
+        whole = lists.with_names_whole([reference], list(data.columns))
+        reference = lists.group_or_person("--reference", *whole)
+    chances = _probabilities(
+        result, rows, level, question=question, groups=groups, reference=reference
+    )
     if blank := int(chances.iloc[:, 0].isna().sum()):
         tell(f"Note: Rows left blank, for lack of a predictor or a valid prediction: {blank:,}.")
     outputs.write_table(path, outputs.identified(kept, chances))

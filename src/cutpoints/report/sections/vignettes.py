@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from cutpoints.analysis.vignettes.adjusted.naive import compare_with_naive, naive_estimate
+from cutpoints.analysis.vignettes.adjusted.scenarios import threshold_variables
 from cutpoints.analysis.vignettes.assumptions.sensitivity import most_adjusted
 from cutpoints.api.methods import adjusting, vignettes
+from cutpoints.data.predictors import is_factor
 from cutpoints.display import Heading
 from cutpoints.estimates.draws import Draws
 from cutpoints.report.fitted import FittedModel
@@ -13,6 +15,7 @@ from cutpoints.report.sections.checks import BY_LIKELIHOOD, judged
 from cutpoints.report.sentences import Span, difference
 
 _MOST_GAPS = 2
+_MOST_RANKED = 60
 
 
 def vignettes_section(fitted: FittedModel) -> Section:
@@ -20,7 +23,7 @@ def vignettes_section(fitted: FittedModel) -> Section:
     section = Section("Vignettes")
     if not fitted.offers("plot.vignettes"):
         return section
-    by = fitted.grouping(fitted.ranked("threshold"))
+    by = fitted.grouping(_by_style(fitted))
     section.parts.append(
         "A vignette describes an imaginary person, whom respondents rate on the same scale as "
         "themselves. Everyone reads the same description, so differences in their ratings show "
@@ -39,7 +42,8 @@ def reporting_section(fitted: FittedModel) -> Section:
     section, plot = Section("Reporting style"), fitted.plot
     if not fitted.offers("adjusted_shares"):
         return section
-    spec, by = fitted.problem.spec, fitted.grouping(fitted.ranked("threshold"))
+    spec, columns = fitted.problem.spec, _by_style(fitted)
+    by = fitted.grouping(columns)
     section.parts.append(
         "Two people at the same level can give different answers, because they draw the lines "
         "between the answers, the cut points, in different places. That is their reporting style."
@@ -54,6 +58,9 @@ def reporting_section(fitted: FittedModel) -> Section:
         caption = "The lower bars show what each group would answer if all used the scale alike."
         section.draw("Raw against adjusted answers", caption, narrow(plot.adjusted), by)
         section.add("The split of the gap", _gap, fitted, by, section.findings)
+    factors = (x for x in columns if is_factor(fitted.column(x)))
+    if ranked := next((x for x in factors if 2 < fitted.column(x).nunique() <= _MOST_RANKED), None):
+        section.add("League table", _league, fitted, ranked)
     if fitted.problem.designs.mean.width:
         section.add("Naive against adjusted coefficients", _naive, fitted)
     section.add("Tests of reporting style", _reporting, fitted)
@@ -65,6 +72,21 @@ def reporting_section(fitted: FittedModel) -> Section:
     if spec.vignettes:
         section.add("Sensitivity to the vignettes", _sensitivity, fitted)
     return section
+
+
+def _by_style(fitted: FittedModel) -> list[str]:
+    """Return the columns that move the cut points: groupings, and then the clearest covariates."""
+    covariates = fitted.ranked("threshold")
+    return [x for x in threshold_variables(fitted.estimate) if x not in covariates] + covariates
+
+
+def _league(fitted: FittedModel, by: str) -> Iterator[Part]:
+    from cutpoints.plot.league import league_ranks
+
+    table = adjusting.league(fitted.estimate, by)
+    yield from table.blocks()
+    caption = "A long line means that the data leave the group's place open."
+    yield picture("League table", caption, league_ranks, table)
 
 
 def _order(fitted: FittedModel) -> Iterator[Part]:

@@ -6,18 +6,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cutpoints.analysis.grouping import ByGroups
 from cutpoints.analysis.predict.predictions import (
     by_rows,
     latent_mean,
     latent_summariser,
     mean_rates,
 )
+from cutpoints.analysis.vignettes.adjusted.known_groups import (
+    absent_from_cuts,
+    absent_from_mean,
+    check_cuts_differ,
+)
 from cutpoints.analysis.vignettes.adjusted.truncated import centre_slopes, truncated_centre
+from cutpoints.data.groups import By
+from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.estimate import Estimate, Summary, check_level
 from cutpoints.estimates.predictive import Predictive
+from cutpoints.estimates.reference import Reference
 from cutpoints.likelihood.bounds import Rates
+from cutpoints.likelihood.columns import Dense, Index
 from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.thresholds import FixedCuts
 
 
 def cuts_predictive(
@@ -29,7 +40,7 @@ def cuts_predictive(
     """
     anyone = estimate.problem.anyone.take(np.zeros(len(frame), np.intp)).reset_index(drop=True)
     groups = "known" if own_shifts and estimate.problem.spec.person_shift else "population"
-    return Predictive.of(estimate, anyone, question, groups, thresholds_of=frame)
+    return Predictive.of(estimate, anyone, question, groups, Reference({}, frame))
 
 
 def expected_cuts(estimate: Estimate, predictive: Predictive) -> Array:
@@ -86,6 +97,42 @@ def latent_levels(estimate: Estimate, level: float) -> pd.DataFrame:
         )
         summary[:, rows] = by_rows(predictive.take(rows), work, 8)
     return Summary(*summary).frame(problem.data.index)
+
+
+def group_levels(estimate: Estimate, by: By, level: float) -> pd.DataFrame:
+    """Return each group's average latent mean, with its respondents' own group effects."""
+    check_level(level)
+    problem, everyone = estimate.problem, Predictive.of(estimate, groups=None)
+    grouping = ByGroups.of(problem, by, ~_lacking(everyone))
+    absent = absent_from_mean(problem, grouping)
+    if problem.spec.vignettes:
+        check_cuts_differ(problem, grouping)
+    else:  # A HOPIT compares its threshold covariates' groups through the predictors.
+        absent = [name for name in absent_from_cuts(problem, grouping) if name in absent]
+    if absent:
+        raise ModelError(
+            f"The model's mean does not depend on {listing(absent)}, so it assumes that those "
+            "groups differ only as the predictors do. Add them to the formula."
+        )
+    equation, weights = everyone.equation, problem.data.weighting.each
+    members = [np.flatnonzero(grouping.codes == k) for k in range(len(grouping.groups))]
+    shares = [(rows, weights[rows] / weights[rows].sum()) for rows in members]
+
+    def averaged(index: Index) -> Index:
+        means = [index.columns.take(rows).total(share) for rows, share in shares]
+        return Index(Dense(np.column_stack(means)), index.where)
+
+    offset, effects = equation.offset, equation.group_effects
+    means = Equation(
+        equation.link,
+        len(members),
+        FixedCuts(slice(0, 0)),
+        averaged(equation.location),
+        offset=None if offset is None else np.array([offset[rows] @ w for rows, w in shares]),
+        group_effects=None if effects is None else averaged(effects),
+    )
+    work = latent_summariser(estimate, level, Equation.mean, mean_rates)
+    return work(Predictive(means, everyone.groups)).frame(grouping.labels)
 
 
 def _lacking(predictive: Predictive) -> Array:

@@ -11,16 +11,17 @@ import pandas as pd
 from cutpoints.analysis.describe.centre import find_centre
 from cutpoints.analysis.effects.averages import Average
 from cutpoints.analysis.grouping import ByGroups
+from cutpoints.analysis.vignettes.adjusted.known_groups import check_cuts_differ
 from cutpoints.analysis.vignettes.adjusted.people import cut_rates, cuts_predictive
 from cutpoints.analysis.vignettes.adjusted.scenarios import (
     assumption,
     threshold_variables,
-    with_profile,
 )
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.predictive import Predictive
+from cutpoints.estimates.reference import Reference
 from cutpoints.likelihood.bounds import add_totals
 from cutpoints.likelihood.links import Array
 
@@ -66,12 +67,16 @@ def rulers(
             ],
             None,
         )
-        predictives = [cuts_predictive(estimate, with_profile(estimate, p), None) for p in profiles]
+        tables = (
+            Reference.profile(problem, p).table(problem, problem.data.frame) for p in profiles
+        )
+        predictives = [cuts_predictive(estimate, table, None) for table in tables]
         averages = [_AverageCuts.of(predictive, weights) for predictive in predictives]
         partial = any(len(profile) < len(known) for profile in profiles)
         how = "Covariates that are not named are averaged over the respondents." * partial
     else:
         grouping = ByGroups.of(problem, known[0] if by is None else by)
+        check_cuts_differ(problem, grouping)
         labels = problem.labels_for({"by": grouping.columns})
         names = list(map(labels.group, grouping.labels))
         heading = ", ".join(map(labels.brief, grouping.columns))

@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cutpoints.analysis.effects.averages import Average
+from cutpoints.analysis.effects.changes import Variables
 from cutpoints.analysis.grouping import ByGroups, check_same_groups
-from cutpoints.data.frames import column_name, is_withheld
+from cutpoints.analysis.vignettes.adjusted.known_groups import absent_from_mean, check_cuts_differ
+from cutpoints.analysis.vignettes.adjusted.standard import GOLDEN, Standard, standardised
+from cutpoints.data.frames import column_name
 from cutpoints.data.groups import By
-from cutpoints.errors import ModelError, check_choice, listing, suggestion
+from cutpoints.errors import ModelError, check_choice, listing
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.predictive import Predictive
+from cutpoints.estimates.reference import POOLED, Reference
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.selection import spread_evenly
 from cutpoints.model.rows import threshold_columns
@@ -21,7 +24,6 @@ from cutpoints.model.rows import threshold_columns
 METHODS = ("auto", "swap", "average")
 _TOLERANCE = 0.1
 _FIRST_PAIRS = 46_368  # A Fibonacci number, for which the golden-ratio lattice is most even.
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -59,32 +61,13 @@ def assumption(estimate: Estimate) -> str:
     )
 
 
-def with_profile(estimate: Estimate, profile: Mapping[str, Any]) -> pd.DataFrame:
-    """Return the respondents' threshold covariates, with those in `profile` set to its values."""
-    problem = estimate.problem
-    known = threshold_variables(estimate)
-    source, frame, changed = problem.data.source, problem.data.frame[known], False
-    for given, value in profile.items():
-        if column_name(source, given) is None and not is_withheld(source, given):
-            raise ModelError(f"The data have no column '{given}'. {suggestion(given, known)}")
-        if np.ndim(value) or pd.isna(value):
-            raise ModelError(f"The profile needs a single value for '{given}', not {value!r}.")
-        if (name := column_name(frame, given)) is not None:
-            frame[name], changed = value, True
-    if not changed:
-        raise ModelError(
-            f"The profile names nothing that moves the cut points. Give values for some of "
-            f"{listing(known)}."
-        )
-    return frame
-
-
 def scenarios(
     estimate: Estimate,
     by: By,
     reference: Any,
     method: str,
     question: str | None,
+    at: Standard | None = None,
     other_than: Any = None,
 ) -> Scenarios:
     """Set up the averages. The arguments are those of `adjusted_shares`.
@@ -94,61 +77,60 @@ def scenarios(
     check_choice("method", method, METHODS)
     if len(estimate.imputations) > 1:
         each = [
-            scenarios(x, by, reference, method, question, other_than) for x in estimate.imputations
+            scenarios(x, by, reference, method, question, at, other_than)
+            for x in estimate.imputations
         ]
         check_same_groups([list(cases.grouping.labels) for cases in each])
         return replace(each[0], others=tuple(each[1:]))
-    known = threshold_variables(estimate)
-    spec, data = estimate.problem.spec, estimate.problem.data
+    problem, spec, data = estimate.problem, estimate.problem.spec, estimate.problem.data
     question = spec.answer if question is None else question
     # Respondents keep their own groups' effects, which are part of any real difference.
     own = Predictive.of(estimate, None, question, None)
-    usable = own.defined
-    grouping = ByGroups.of(estimate.problem, by, usable)
-    weights = data.weighting.each
+    grouping = ByGroups.of(problem, by, own.defined)
+    check_cuts_differ(problem, grouping)
+    place, lender = _lender(estimate, grouping, reference, method, other_than)
+    frame, codes, weights, standard = standardised(Variables(estimate, question), grouping, at)
+    if at is not None:
+        own = Predictive.of(estimate, frame, question, own.groups)
+    swapped = (
+        own if lender is None else Predictive.of(estimate, frame, question, own.groups, lender)
+    )
+    codes = np.where(own.defined & swapped.defined, codes, -1)
 
-    if isinstance(reference, Mapping):
-        if method == "average":
-            raise ModelError("method='average' needs a group as the reference, not a profile.")
-        place, profile = None, dict(reference)
-        whose = ", ".join(f"{name} = {value}" for name, value in profile.items())
-    else:
-        place = grouping.first(other_than) if reference is None else grouping.place(reference)
-        whose, lenders = grouping.names[place], np.flatnonzero(grouping.codes == place)
-        profile = {} if method == "average" else _shared_values(estimate, grouping, lenders, known)
-        if method == "swap" and not profile:
-            raise ModelError(
-                f"method='swap' needs groups that are single values of the threshold covariates "
-                f"({listing(known)}). Use method='average'."
-            )
-    if profile or place is None:
-        frame = with_profile(estimate, profile)
-        swapped = Predictive.of(estimate, None, question, own.groups, thresholds_of=frame)
-        usable &= swapped.defined
-        kept = [name for name in known if column_name(pd.DataFrame([profile]), name) is None]
-        how = f"Everyone gets the cut points of {whose}"
-        how += f", keeping their own values of {', '.join(kept)}." if kept else "."
-    else:
-        how = f"Everyone is rated on the cut points of each respondent in {whose}, on average."
-
-    members = [np.flatnonzero(usable & (grouping.codes == k)) for k in range(len(grouping.groups))]
-    if empty := [name for name, rows in zip(grouping.names, members, strict=True) if not len(rows)]:
+    places = range(len(grouping.groups))
+    averaged = [np.flatnonzero(codes == k) for k in places]
+    if empty := [
+        name for name, rows in zip(grouping.names, averaged, strict=True) if not len(rows)
+    ]:
         raise ModelError(
             f"The linear thresholds cross for everyone in {listing(empty)}. Choose another "
             "reference, or use form='exponential'."
         )
-    owns = [Average.of(own.take(rows), weights[rows]) for rows in members]
-    if profile or place is None:
-        common = [Average.of(swapped.take(rows), weights[rows]) for rows in members]
-    else:
+    owns = [Average.of(own.take(rows), weights[rows]) for rows in averaged]
+    if lender is None:
+        whose = grouping.names[place]
         common = [_paired(average, owns[place], data.nobs) for average in owns]
+        how = f"Everyone is rated on the cut points of each respondent in {whose}, on average."
+    else:
+        whose = lender.whose if place < 0 else grouping.names[place]
+        common = [Average.of(swapped.take(rows), weights[rows]) for rows in averaged]
+        how = lender.description(problem, whose)
+    members = averaged if at is None else [np.flatnonzero(grouping.codes == k) for k in places]
     people = data.weighting.people
     lost = int(people.sum() - sum(people[rows].sum() for rows in members))
+    is_self = question in spec.answers
+    level_alike = absent_from_mean(problem, grouping) if spec.vignettes and is_self else []
     notes = [
+        f"The formula lacks {listing(level_alike)}, so these groups are assumed to differ in their "
+        "true level only as the predictors do: add it, to estimate the real difference."
+        * bool(level_alike),
         how + f" Weighted by {spec.weights}." * bool(spec.weights),
+        standard,
         f"Left out for lacking a group or a predictor, or for crossed cut points: {lost:,}."
         * bool(lost),
-        own.groups.description * (question in spec.answers),
+        "Standardised rows whose cut points cross are left out."
+        * bool(standard and codes.min() < 0),
+        own.groups.description * is_self,
         assumption(estimate),
     ]
     return Scenarios(
@@ -156,15 +138,33 @@ def scenarios(
     )
 
 
-def _shared_values(
-    estimate: Estimate, grouping: ByGroups, rows: Array, known: list[str]
-) -> dict[str, Any]:
-    """Return the values of the threshold covariates that define a group, if any do."""
-    frame = estimate.problem.data.frame[known].take(rows)
+def is_group(grouping: ByGroups, reference: Any) -> bool:
+    """Say whether a reference names one of the groups, and is not a profile or pooled."""
+    if isinstance(reference, str) and reference == POOLED:
+        return POOLED in grouping.labels
+    return not isinstance(reference, Mapping | Reference)
+
+
+def _lender(
+    estimate: Estimate, grouping: ByGroups, reference: Any, method: str, other_than: Any
+) -> tuple[int, Reference | None]:
+    """Return the reference group's place or -1, and its cut points unless they are averaged."""
+    problem, known = estimate.problem, threshold_variables(estimate)
+    if not is_group(grouping, reference):
+        if method == "average":
+            raise ModelError("method='average' needs a group as the reference, not a profile.")
+        return -1, Reference.of(problem, reference)
+    place = grouping.first(other_than) if reference is None else grouping.place(reference)
+    frame = problem.data.frame[known].take(np.flatnonzero(grouping.codes == place))
     names = [column_name(frame, name) for name in grouping.columns]
-    if any(name is None or frame[name].nunique() > 1 for name in names):
-        return {}
-    return {str(name): frame[name].iloc[0] for name in names}
+    if method != "average" and all(x is not None and frame[x].nunique() == 1 for x in names):
+        return place, Reference({str(name): frame[name].iloc[0] for name in names})
+    if method == "swap":
+        raise ModelError(
+            f"method='swap' needs groups that are single values of the threshold covariates "
+            f"({listing(known)}). Use method='average'."
+        )
+    return place, None
 
 
 def _paired(rated: Average, raters: Average, people: int) -> Average:
@@ -185,7 +185,7 @@ def _paired(rated: Average, raters: Average, people: int) -> Average:
         steps = np.arange(size) + shift
         return pairs(
             spread_evenly(rated.weights, steps / size, mine.mean(theta)),
-            spread_evenly(raters.weights, steps * _GOLDEN % 1, theirs.cuts(theta).sum(axis=0)),
+            spread_evenly(raters.weights, steps * GOLDEN % 1, theirs.cuts(theta).sum(axis=0)),
         )
 
     size = _FIRST_PAIRS
@@ -194,6 +194,6 @@ def _paired(rated: Average, raters: Average, people: int) -> Average:
         shares, others = found(theta), lattice(size, 0.1)(theta)
         if not ((shares - others) ** 2 * people > _TOLERANCE**2 * shares + 1e-12).any():
             return found
-        size = round(size / _GOLDEN**3)
+        size = round(size / GOLDEN**3)
     first, second = np.divmod(np.arange(mine.length * theirs.length), theirs.length)
     return pairs(first, second, rated.weights[first] * raters.weights[second])

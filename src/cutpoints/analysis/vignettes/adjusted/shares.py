@@ -138,7 +138,7 @@ class GapSplit(Printable):
 
 def adjusted_shares(cases: Scenarios, level: float) -> AdjustedShares:
     """Summarise every group on its own cut points and on the common ones."""
-    labels, (values, scored) = cases.grouping.labels, _answer_values(cases)
+    labels, (values, scored) = cases.grouping.labels, answer_values(cases)
     count = 2 * len(labels)
     # Scored from 0 to 1 the mean is a share too, so that its interval stays on the scale.
     span = values[-1] - values[0]
@@ -167,7 +167,7 @@ def adjusted_shares(cases: Scenarios, level: float) -> AdjustedShares:
 
 def split_gaps(cases: Scenarios, group: Any, base: int, level: float) -> GapSplit:
     """Split the gap between a group, or else every other, and the group at `base`."""
-    grouping, (values, scored) = cases.grouping, _answer_values(cases)
+    grouping, (values, scored) = cases.grouping, answer_values(cases)
     others = [place for place in range(len(grouping.groups)) if place != base]
     groups = others if group is None else [grouping.place(group)]
     if not groups or base in groups:
@@ -194,19 +194,24 @@ def split_gaps(cases: Scenarios, group: Any, base: int, level: float) -> GapSpli
     )
 
 
-def _summarise(
-    cases: Scenarios, contrasts: Array, values: Array, level: float, within: Range
-) -> Summary:
-    """Summarise contrasts of the averages, for every declared answer and then for the mean."""
-    check_level(level)
-    kept = cases.estimate.layout.cut_layout(cases.question).kept
-    scores = np.column_stack([np.eye(len(kept)), values])[kept]
+def combined(cases: Scenarios, contrasts: Array, scores: Array) -> Combination:
+    """Return contrasts of the own and then the common averages, for `scores` (answer, score)."""
+    scores = scores[cases.estimate.layout.cut_layout(cases.question).kept]
     needed, parts = np.flatnonzero(contrasts.any(axis=0)), []
     for each in (cases, *cases.others):
         averages = [*each.own, *each.common]
         parameters, used = averages[0].predictive.parameters, [averages[k] for k in needed]
         parts.append(Combination.of(parameters, used, contrasts[:, needed], scores))
-    return Combination.pooled(parts).summary(level, within)
+    return Combination.pooled(parts)
+
+
+def _summarise(
+    cases: Scenarios, contrasts: Array, values: Array, level: float, within: Range
+) -> Summary:
+    """Summarise contrasts of the averages, for every declared answer and then for the mean."""
+    check_level(level)
+    scores = np.column_stack([np.eye(len(values)), values])
+    return combined(cases, contrasts, scores).summary(level, within)
 
 
 def _levels(cases: Scenarios) -> tuple:
@@ -217,7 +222,7 @@ def _answers(cases: Scenarios) -> pd.Index:
     return pd.Index([*_levels(cases), MEAN], dtype=object)
 
 
-def _answer_values(cases: Scenarios) -> tuple[Array, list[str]]:
+def answer_values(cases: Scenarios) -> tuple[Array, list[str]]:
     """Return what each answer counts as in the mean, and a note if that is not obvious."""
     levels = _levels(cases)
     if all(isinstance(each, Real) for each in levels):

@@ -61,14 +61,14 @@ def vignette_answers(estimate: Estimate, by: By | None) -> ExplainedShares:
 
 
 def raw_and_adjusted(cases: Scenarios) -> ExplainedShares:
-    """Stack the answers as given on top of the adjusted ones."""
+    """Stack the model's shares on each group's own cut points on top of the adjusted ones."""
     _check_bars(2 * len(cases.members))
     shares = adjusted_shares(cases, 0.95)
     kinds = {
-        "raw": "As answered",
+        "raw": "On their own cut points",
         "adjusted": shown().prose(f"On the cut points of {shares.reference}"),
     }
-    totals = pd.concat({"raw": shares.observed.fillna(0), "adjusted": shares.adjusted})
+    totals = pd.concat({"raw": shares.own, "adjusted": shares.adjusted})
     labels = cases.estimate.problem.labels_for({"question": shares.question})
     question, centre = labels.column(shares.question), find_centre(list(totals.columns))
     totals = totals.rename(columns=labels.answer).rename(index=shown().group, level=1)
@@ -82,7 +82,7 @@ def raw_and_adjusted(cases: Scenarios) -> ExplainedShares:
         weights=None,
         scale_is_assumed=False,
         title=f"Before and after adjusting for reporting style: {question}",
-        explanation=shown().prose(" ".join(cases.notes)),
+        explanation=shown().prose(" ".join(["All the shares are the model's.", *cases.notes])),
     )
 
 
