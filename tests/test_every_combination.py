@@ -16,6 +16,7 @@ import cutpoints as cp
 from cutpoints.api.catalogue import CATALOGUE
 from cutpoints.api.plots import ResultPlots
 from cutpoints.display import Printable
+from simulations.graded import battery
 
 SHOWN = {
     "subset": "school != 3",
@@ -62,6 +63,8 @@ ARGUMENTS = {
     "split_gap": given("sex"),
     "test": given("x = 0.5, sex"),
     "versus": given(HE, SHE),
+    "test_dif": given("sex"),
+    "plot.dif": given("sex"),
     "plot.effects": given("x"),
     "plot.predictive_check": given(repeats=50, seed=1),
     "plot.sensitivity": given("sex"),
@@ -99,6 +102,9 @@ WORKS_FOR = {
     "vignette_order": (ANY_ESTIMATOR, {"chopit"}),
     "plot.adjusted": (ANY_ESTIMATOR, VARYING_CUTS),
     "plot.autocorrelation": (POSTERIORS, ANY_MODEL),
+    "plot.dif": (FITS, set()),
+    "plot.information": (ANY_ESTIMATOR, set()),
+    "plot.item_curves": (ANY_ESTIMATOR, set()),
     "plot.density": (POSTERIORS, ANY_MODEL),
     "plot.groups": (ANY_ESTIMATOR, {"multilevel"}),
     "plot.league": (ANY_ESTIMATOR, VARYING_CUTS),
@@ -189,8 +195,38 @@ def test_works_or_says_why_not(model, estimator, method, tmp_path, monkeypatch):
         plt.close("all")
 
 
+# All that a graded model offers. Everything else must be refused.
+GRADED_SHARED = """coef conf_int convergence cutpoints information item_curves levels loadings nobs
+notes pairwise params plausible_values reliability report save scores se summary test tidy vcov
+plot.coefficients plot.information plot.item_curves"""
+GRADED_OWN = {
+    "fit": "aic bic item_fit loglik test_dif test_terms plot.dif",
+    "sample": "draws method seed plot.autocorrelation plot.density plot.trace",
+}
+
+
+@pytest.mark.parametrize("estimator", RESULTS)
+def test_a_graded_model_works_or_says_why_not(estimator, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(ARGUMENTS, "pairwise", given("sex"))
+    data = battery(np.random.default_rng(1), 300, 4).data
+    data = data.assign(x=data["age"] / 10, sex=np.where(data["focal"], "male", "female"))
+    model = cp.Graded("q* ~ x + sex", data)
+    fitted = model.fit() if estimator == "fit" else model.sample(seed=1)
+    works = {*GRADED_SHARED.split(), *GRADED_OWN[estimator].split()}
+    assert completed(fitted) - {"plot", "blocks", "caution"} == works
+    for method in works:
+        check(call(fitted, method))
+        plt.close("all")
+    for method in {*methods(estimator), "item_fit", "test_dif"} - works:
+        with pytest.raises(cp.ModelError, match=r"(\S+ ){6}"):
+            call(fitted, method)
+    with pytest.raises(cp.ModelError, match="one trait"):
+        result("plain", estimator).scores()
+
+
 def test_the_tables_name_only_methods_that_exist():
-    known = {*public(cp.Fit), *public(cp.Posterior), *(f"plot.{n}" for n in public(ResultPlots))}
+    known = {*public(cp.GradedFit), *public(cp.Posterior), *(f"plot.{n}" for n in public(ResultPlots))}
     assert {*ARGUMENTS, *WORKS_FOR, *CATALOGUE} <= known
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchmarks.comparison import Comparison
-from benchmarks.jobs import files, fits, multilevel, sampling, vignettes
+from benchmarks.jobs import files, fits, graded, multilevel, sampling, vignettes
 
 JOBS: dict[str, Callable[[bool], Iterator[Comparison]]] = {
     "logit": partial(fits.large, "logit", 20),
@@ -32,6 +32,10 @@ JOBS: dict[str, Callable[[bool], Iterator[Comparison]]] = {
     "slopes": multilevel.slopes,
     "crossed": multilevel.crossed,
     "groups-memory": multilevel.memory,
+    "graded": graded.fits,
+    "graded-regression": graded.regression,
+    "graded-dif": graded.dif,
+    "graded-memory": graded.memory,
     "command-line": files.command_line,
     "read": files.reading,
     "rank": files.ranking,
