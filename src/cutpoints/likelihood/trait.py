@@ -242,7 +242,11 @@ class TraitLikelihood:
         places = self.items.places
         np.add.at(gradient, places, np.einsum("aq,qak->ak", counts[:-1], slopes[:, :-1]))
         if terms:
-            known = np.einsum("aq,klaq->akl", counts[:-1], curvatures())
+            # Each is a curvature's total times 1, -t and t^2, as a loading moves both bounds by -t.
+            powers = (-nodes[:, None]) ** [0, 1, 2]
+            aa, ab, bb = ((counts[:-1] * each @ powers).T for each in curvatures)
+            a, b, both = (aa + ab)[1], (ab + bb)[1], (aa + 2 * ab + bb)[2]
+            known = np.array([[aa[0], ab[0], a], [ab[0], bb[0], b], [a, b, both]]).T
             np.subtract.at(matrix, (places[:, :, None], places[:, None, :]), known)
         self._add_prior(gradient[:-1], matrix[:-1, :-1], moments, mean, sd)
         return Derivatives(value, gradient[:-1], DenseInformation(matrix[:-1, :-1]))
@@ -274,17 +278,13 @@ class TraitLikelihood:
             blocks.append(_Block(rows, given, self.weights[rows]))
         return blocks
 
-    def _answer_derivatives(self, theta: Array, nodes: Array) -> tuple:
-        """Return the slopes of log P in `places`, (node, answer, 3), and a call for curvatures."""
+    def _answer_derivatives(self, theta: Array, nodes: Array) -> tuple[Array, list[Array]]:
+        """Return log P's slopes in `places`, (node, answer, 3), and curvatures in its bounds."""
         _, lower, upper, aa, ab, bb = self.items.link.interval(*self.items.bounds(theta, nodes))
         slopes = np.zeros((len(nodes), len(lower) + 1, 3))
         slopes[:, :-1] = np.array([lower, upper, -nodes * (lower + upper)]).T
 
-        def curvatures() -> Array:
-            a, b = -nodes * (aa + ab), -nodes * (ab + bb)
-            return np.array([[aa, ab, a], [ab, bb, b], [a, b, -nodes * (a + b)]])
-
-        return slopes, curvatures
+        return slopes, [aa, ab, bb]
 
     def _projected(
         self,

@@ -23,7 +23,7 @@ from cutpoints.model.problem import Problem
 from cutpoints.model.rows import reversed_levels
 from cutpoints.model.spec import ModelSpec
 
-_ROWS_TO_START = 5_000
+_ROWS_TO_START = 2_500
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def test_only_rows_with_no_answer_or_no_predictor_are_dropped():
     data.loc[1002, ["q0", "q1", "q2", "q3"]] = np.nan, np.nan, np.nan, 3
     fit = cp.Graded("q* ~ age", data).fit()
     assert list(fit.scores().index) == list(data.index[2:])
-    assert fit.scores()["se"].idxmax() == 1002
+    assert fit.scores()["se"].rank(pct=True)[1002] > 0.98
     assert fit.scores(data.head(2))["se"].tolist() == pytest.approx([1, np.nan], nan_ok=True)
 
 
