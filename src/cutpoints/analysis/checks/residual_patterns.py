@@ -18,6 +18,7 @@ from cutpoints.likelihood.links import Array
 _MOST_PEOPLE = 2_000_000  # of those behind counts
 _MOST_POINTS = 1_200
 _FEWEST_FOR_A_CURVE = 8
+_BINS = 15
 _CAUCHY_CAP = 6.0
 _TAIL_POINTS = 60
 
@@ -55,9 +56,16 @@ class Correlogram(NamedTuple):
 
 
 def scatter(
-    estimate: Estimate, against: str | None, question: str | None, rng: np.random.Generator
+    estimate: Estimate,
+    against: str | None,
+    question: str | None,
+    rng: np.random.Generator,
+    min_group: int = 1,
 ) -> Scatter:
-    """Set the residuals against a column, by default the fitted latent mean."""
+    """Set the residuals against a column, by default the fitted latent mean.
+
+    With `min_group`, there are no points, and each mean is of at least that many people.
+    """
     found = _residuals(estimate, question, rng)
     x, values, weights = pd.Series(found.fitted), found.values, found.people.weights.values
     if against is not None:
@@ -74,9 +82,14 @@ def scatter(
         values = np.clip(values, -_CAUCHY_CAP, _CAUCHY_CAP)
         notes.append(f"Cauchy errors have no mean, so residuals are capped at ±{_CAUCHY_CAP:g}.")
     shown = rng.choice(len(values), min(len(values), _MOST_POINTS), replace=False)
-    if len(shown) < len(values):
+    if min_group > 1:
+        shown = shown[:0]
+        notes.append(f"Each mean is of {min_group} or more people, and nobody is drawn alone.")
+    elif len(shown) < len(values):
         notes.append(f"The points are {len(shown):,} of {len(values):,} people; the mean uses all.")
     positions, trend, is_curve = _trend(x, values, weights, shown, rng)
+    if min_group > 1 and not is_factor(x):
+        trend = _binned(x.to_numpy(), values, weights, min_group)
     classes = list(x.cat.categories) if is_factor(x) else None
     has_errors = not estimate.problem.spec.design
     return Scatter(
@@ -140,6 +153,19 @@ def _column(estimate: Estimate, name: str) -> pd.Series:
     name = column_name(problem.data.source, name) or name
     x = read_predictor(problem.data.table([name], problem.spec.missing), name, None, factor=False)
     return x.cat.reorder_categories(x.cat.categories[shown_order(x.dtype)]) if is_factor(x) else x
+
+
+def _binned(x: Array, values: Array, weights: Array | None, least: int) -> Trend:
+    """Average over runs of x. The end of a smooth curve can rest on one person."""
+    distinct, places, counts = np.unique(x, return_inverse=True, return_counts=True)
+    reached, least = counts.cumsum(), max(least, len(x) // _BINS)
+    ends, before = [], 0
+    while (end := np.searchsorted(reached, before + least)) < len(distinct):
+        if len(x) - (before := reached[end]) >= least:
+            ends.append(end)
+    bins = np.searchsorted(ends, places)
+    middles = np.bincount(bins, x) / np.bincount(bins)
+    return class_means(bins, values, weights)._replace(x=middles)
 
 
 def _trend(
