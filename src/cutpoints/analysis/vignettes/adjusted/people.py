@@ -1,5 +1,6 @@
 """Each respondent's own cut points, and where their answer puts them on the latent scale."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -86,15 +87,16 @@ def latent_levels(estimate: Estimate, level: float) -> pd.DataFrame:
         # The trait is what the questions share; the rest of each answer is its own noise.
         return latent_mean(estimate, None, None, "known", level)
     predictive, cut_layout = Predictive.of(estimate, groups="known"), estimate.layout.cut_layout()
+    if spec.person_shift:  # Draws have the shift's spread in them, and a fit needs its variance.
+        predictive = replace(
+            predictive, effect_variance=predictive.over_known_effects().effect_variance
+        )
     lowest, highest = problem.ranges(spec.answer)
     silent, top = lowest < 0, len(cut_layout.levels) - 1
     edges = cut_layout.edges(np.where(silent, 0, lowest), np.where(silent, top, highest))
     summary = np.empty((4, predictive.length))
     for (low, high), rows in pd.Series(lowest).groupby(list(edges)).indices.items():
-        ends = int(low), int(high)
-        work = latent_summariser(
-            estimate, level, partial(_level, *ends), partial(_level_rates, *ends)
-        )
+        work = partial(_summarise_levels, estimate, level, (int(low), int(high)))
         summary[:, rows] = by_rows(predictive.take(rows), work, 8)
     return Summary(*summary).frame(problem.data.index)
 
@@ -163,8 +165,20 @@ def cut_rates(edge: int, equation: Equation, theta: Array) -> Rates:
     return [(part.columns, part.where, part.upper * np.ones(equation.length)) for part in parts]
 
 
-def _level(low: int, high: int, equation: Equation, theta: Array) -> Array:
-    centre = truncated_centre(equation.link, *equation.limits(theta, low, high))
+def _summarise_levels(
+    estimate: Estimate, level: float, ends: tuple[int, int], part: Predictive
+) -> Summary:
+    value = partial(_level, *ends, part.effect_variance)
+    return latent_summariser(estimate, level, value, partial(_level_rates, *ends))(part)
+
+
+def _level(low: int, high: int, variance: Array | None, equation: Equation, theta: Array) -> Array:
+    """Average over a shift of this `variance` by two nodes, a standard deviation to either side."""
+    lower, upper = equation.limits(theta, low, high)
+    moves = (
+        [0.0] if variance is None else [s * variance**0.5 / equation.scale(theta) for s in (-1, 1)]
+    )
+    centre = np.mean([truncated_centre(equation.link, lower + by, upper + by) for by in moves], 0)
     return equation.mean(theta) + equation.scale(theta) * centre
 
 
