@@ -15,12 +15,14 @@ from cutpoints.analysis.effects.parameters import (
 from cutpoints.analysis.findings import degrees_of_freedom
 from cutpoints.analysis.vignettes.relatedness import shift_advice
 from cutpoints.display import Block, Heading
+from cutpoints.errors import listing
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.estimates.pooled import PooledFit
 from cutpoints.fitting.multilevel import boundary_notes
 from cutpoints.model.imputed import ImputedProblem
 from cutpoints.model.problem import Problem
+from cutpoints.model.rows import reversed_levels
 
 _MOST_LEVELS_LISTED = 25
 _INTERVAL = {"low": "2.5%", "high": "97.5%"}
@@ -70,7 +72,7 @@ def data_blocks(problem: Problem) -> list[Block]:
         )
     blocks: list[Block] = [Heading("Answers, lowest first")]
     if spec.items:
-        return [*blocks, *_item_counts(problem), account]
+        return [Heading("Answers as given, lowest first"), *_item_counts(problem), account]
     for answer in spec.answers:
         levels = data.levels[answer]
         if len(levels) > _MOST_LEVELS_LISTED:
@@ -86,13 +88,18 @@ def data_blocks(problem: Problem) -> list[Block]:
 
 
 def _item_counts(problem: Problem) -> list[Block]:
-    """Give a table for each set of levels, with a row for each item that has them."""
-    data, scales = problem.data, defaultdict(list)
+    """Count the answers as they were given, in a table for each set of levels."""
+    data, scales = problem.data, defaultdict[tuple, dict](dict)
     for item in problem.spec.items:
-        scales[data.levels[item]].append(item)
+        levels, counts = data.levels[item], data.answer_counts(item)
+        if item in problem.spec.reverse:
+            levels, counts = reversed_levels(levels), counts[::-1]
+        scales[tuple(str(problem.labels.level(item, level)) for level in levels)][item] = counts
     return [
-        pd.DataFrame(map(data.answer_counts, items), items, list(levels))
-        for levels, items in scales.items()
+        pd.DataFrame(counts, list(levels)).T
+        if len(levels) <= _MOST_LEVELS_LISTED
+        else f"{listing(counts)}: {len(levels):,} values, from {levels[0]} to {levels[-1]}."
+        for levels, counts in scales.items()
     ]
 
 

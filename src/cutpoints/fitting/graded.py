@@ -40,8 +40,8 @@ def graded_optimum(problem: GradedProblem) -> tuple[Optimum, list[str]]:
     except SteepError as error:
         raise ConvergenceError(
             f"The loading of {listing(np.array(layout.spec.items)[error.places])} runs to "
-            "infinity, as when one item repeats another or the respondents are few. Leave such an "
-            "item out, or sample the posterior with model.sample()."
+            "infinity, as when one item repeats another, fewer than three go together, or the "
+            "respondents are few. Change the items, or sample the posterior with model.sample()."
         ) from None
     _check(layout, solution)
     signs = upright(trait.items, solution.theta)

@@ -181,3 +181,11 @@ def test_refusals_name_the_cause(formula, change, options, message):
 def test_imputations_are_refused():
     with pytest.raises(cp.ModelError, match="does not pool imputations"):
         cp.Graded("q*", [simulated(), simulated()])
+
+
+def test_the_summary_counts_a_reversed_item_under_the_labels_that_people_chose():
+    data = simulated().assign(q0=lambda d: 6 - d["q0"])
+    labels = {"q*": dict(enumerate(["Never", "Rarely", "Some", "Often", "Always"], 1))}
+    model = cp.Graded("q*", data, reverse="q0", labels=labels)
+    (counts,) = (block for block in model.blocks() if isinstance(block, pd.DataFrame))
+    assert counts.loc["q0", "Never"] == (data["q0"] == 1).sum()

@@ -37,7 +37,7 @@ def _data(fitted: FittedModel) -> Section:
         section.draw("The answers", caption, _bars, fitted)
     section.parts += counts
     if spec.reverse:
-        section.parts.append(f"Counted after reversing {series(list(spec.reverse))}.")
+        section.parts.append(f"The model reverses {series(list(spec.reverse))}.")
     answers = " to ".join(map(str, sorted({min(lengths), max(lengths)})))
     section.findings.append(
         f"The analysis covers {data.nobs:,} people and {len(spec.items)} items with {answers} "
