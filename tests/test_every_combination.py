@@ -59,6 +59,7 @@ ARGUMENTS = {
     "predict_exceedance": given(at_least=3),
     "predictive_check": given(repeats=50, seed=1),
     "report": given("report.html", seed=1),
+    "save": given("result.html"),
     "sensitivity": given("sex"),
     "split_gap": given("sex"),
     "test": given("x = 0.5, sex"),
