@@ -1,6 +1,6 @@
 """A scenario, and one trial of it: a survey and its analysis through the public API."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import cutpoints as cp
+from simulations import publishing
 from simulations.population import People, Population
 
 
@@ -24,7 +25,7 @@ class Scenario:
     model: Mapping[str, Any] = field(default_factory=dict)  # Arguments of the model.
     fit: Mapping[str, Any] = field(default_factory=dict)
     sample: Mapping[str, Any] | None = None  # If given, the posterior is checked in place of a fit.
-    publish: Callable | None = None  # One of `publishing`, to apply to the survey.
+    publish: str = ""  # The function of `publishing` to apply to the survey.
     null: str = "region"  # A term of the formula that has no effect.
     may_withhold: str = ""  # A pattern for the cells that the data often cannot support.
     may_overcover: bool = False  # A prior centred on the truth should cover too often.
@@ -56,8 +57,9 @@ class Trial:
 
     @cached_property
     def published(self) -> Any:
-        publish = self.scenario.publish
-        return publish(self.data, np.random.default_rng(self.number)) if publish else self.data
+        if not (name := self.scenario.publish):
+            return self.data
+        return getattr(publishing, name)(self.data, np.random.default_rng(self.number))
 
     def estimate(self, predictors: str) -> Any:
         """Fit or sample the scenario's model, with these predictors."""

@@ -106,6 +106,7 @@ def test_a_middle_answer_that_a_replicate_lacks_has_its_cut_points_meet():
         (lambda d: d.assign(**{f"rep{r}": d["unit"] != r for r in range(8)}), {}, "combined=False"),
         (None, {"replicates": cp.Replicates("rep*", "jk1", combined=False)}, "already include"),
         (None, {"replicates": cp.Replicates("rep*", "jkn", rscales=[1, 1])}, "but 2 factors"),
+        (lambda d: d.assign(repeat=1), {}, "total of 'repeat'"),
         (None, {"replicates": "rep*"}, "takes cp.Replicates"),
         (None, {"cluster": "unit"}, "leave out cluster="),
         (None, {"weights": None}, "full sample's weights"),

@@ -16,6 +16,8 @@ from cutpoints.inference.variances.replicates import ReplicateUnits
 from cutpoints.inference.variances.sandwich import SamplingUnits
 from cutpoints.likelihood.links import Array
 
+_FURTHEST_TOTAL = 10  # Each replicate estimates the same population's size.
+
 
 @dataclass(frozen=True, repr=False)
 class Replicates:
@@ -170,9 +172,14 @@ def read_replicates(
     full = np.where(counted, weights.each, 0)
     if not design.combined:
         values *= full
-    if (empty := ~(values.sum(axis=1) > 0)).any():
-        raise DataError(f"The replicate weights {listing(np.array(names)[empty])} are all zero.")
-    values *= full.sum() / values.sum(axis=1).mean()
+    totals = values.sum(axis=1)
+    usual = np.median(totals)
+    if (odd := ~((totals > usual / _FURTHEST_TOTAL) & (totals < usual * _FURTHEST_TOTAL))).any():
+        raise DataError(
+            f"The total of {listing(np.array(names)[odd])} is zero or far from those of the other "
+            "replicate weights. If it is not one of them, list the columns or narrow the pattern."
+        )
+    values *= full.sum() / totals.mean()
     _check_combination(design, values.mean(axis=0)[counted], full[counted])
     design.coefficients(len(names))
     return ReplicateWeights(design, tuple(names), values)

@@ -268,6 +268,8 @@ def _statistics(result: Any) -> dict[str, Cell]:
         cells["Estimator"] = Cell("Bias-reduced")
     if not isinstance(result, Posterior) and not estimate.variance.from_model:
         cells["Standard errors"] = Cell(found["se_type"])
+    if replicates := problem.data.sampling.replicates if problem.spec.replicates else None:
+        cells["Replicate weights"] = Cell(f"{len(replicates.names)} ({replicates.design.method})")
     if (count := len(estimate.imputations)) > 1:
         cells["Imputations"] = Cell(str(count), count)
     if problem.spec.spacing != "flexible":
