@@ -130,10 +130,10 @@ def test_nodes_follow_a_region_whose_mode_is_far_from_its_mean():
 
 def test_a_term_may_move_cut_points_and_have_a_loading_for_each_question():
     problem = cp.Chopit(
-        "answer ~ x + (1 | school)", survey(40), vignettes=["mild", "severe"]
+        "answer ~ x + (1 | school)", survey(40), vignettes=["mild", "severe"], thresholds="x"
     )._problem
     size, likelihood = problem.layout.size, problem.likelihood
-    in_mean, _ = random_terms(problem, likelihood)
+    (in_mean,) = random_terms(problem, likelihood)
     loadings = [slice(size + k, size + k + 1) for k in range(3)]
     in_cuts = replace(in_mean, moves=tuple(Move(-1.0, where) for where in loadings))
     likelihood = replace(likelihood, size=size + 3)

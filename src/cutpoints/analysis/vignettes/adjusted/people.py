@@ -168,11 +168,13 @@ def cut_rates(edge: int, equation: Equation, theta: Array) -> Rates:
 def _summarise_levels(
     estimate: Estimate, level: float, ends: tuple[int, int], part: Predictive
 ) -> Summary:
-    value = partial(_level, *ends, part.effect_variance)
+    value = partial(_level, *ends, variance=part.effect_variance)
     return latent_summariser(estimate, level, value, partial(_level_rates, *ends))(part)
 
 
-def _level(low: int, high: int, variance: Array | None, equation: Equation, theta: Array) -> Array:
+def _level(
+    low: int, high: int, equation: Equation, theta: Array, variance: Array | None = None
+) -> Array:
     """Average over a shift of this `variance` by two nodes, a standard deviation to either side."""
     lower, upper = equation.limits(theta, low, high)
     moves = (
