@@ -227,7 +227,11 @@ def test_a_graded_model_works_or_says_why_not(estimator, tmp_path, monkeypatch):
 
 
 def test_the_tables_name_only_methods_that_exist():
-    known = {*public(cp.GradedFit), *public(cp.Posterior), *(f"plot.{n}" for n in public(ResultPlots))}
+    known = {
+        *public(cp.GradedFit),
+        *public(cp.Posterior),
+        *(f"plot.{n}" for n in public(ResultPlots)),
+    }
     assert {*ARGUMENTS, *WORKS_FOR, *CATALOGUE} <= known
 
 

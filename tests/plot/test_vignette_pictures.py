@@ -61,12 +61,12 @@ def test_vignettes_are_drawn_from_the_lowest(fit, data):
     np.testing.assert_allclose(widths(ax), 100 * pd.concat(shares))
 
 
-def test_raw_answers_stand_above_adjusted_ones(fit, data):
+def test_the_reference_group_has_the_same_bar_before_and_after(fit):
     ax = fit.plot.adjusted("g", "north", ax=canvas.offscreen_axes())
-    raw = pd.crosstab(data["g"], data["answer"], normalize="index")[LEVELS]
+    shares = fit.adjusted_shares("g", "north")
 
-    wanted = np.vstack([raw, fit.adjusted_shares("g", "north").adjusted])
-    np.testing.assert_allclose(widths(ax), 100 * wanted)
+    np.testing.assert_allclose(widths(ax), 100 * np.vstack([shares.own, shares.adjusted]))
+    np.testing.assert_allclose(widths(ax)[1], widths(ax)[3])
 
 
 def test_pictures_without_meaning_are_refused(fit):

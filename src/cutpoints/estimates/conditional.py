@@ -268,16 +268,22 @@ def _picked(
 
 def _known_of_fit(maximum: MLEstimate, chosen: tuple[Array | None, ...]) -> GroupTreatment:
     theta, (modes, mode_slopes, spans) = maximum.theta, maximum.group_modes
-    roots, by_roots = [], []
-    for group, where, places in _picked(maximum.problem, chosen, spans):
-        root = lower_triangle(theta[where], group.width)
-        selection = sparse.eye_array(len(modes.effects), format="csr")[places.ravel()]
-        roots.append(block_diagonal(np.broadcast_to(root, (len(places), *root.shape))) @ selection)
+    picked, by_roots = _picked(maximum.problem, chosen, spans), []
+    for group, where, places in picked:
         by_root = np.zeros((*places.shape, len(theta)))
         row, column = np.tril_indices(group.width)
         by_root[:, row, np.r_[where]] = modes.effects[places[:, column]]
         by_roots.append(by_root.reshape(places.size, -1))
-    to_effects = sparse.vstack(roots, "csr")
+
+    def roots_at(theta: Array) -> sparse.csr_array:
+        every, blocks = sparse.eye_array(len(modes.effects), format="csr"), []
+        for group, where, places in picked:
+            root = lower_triangle(theta[where], group.width)
+            repeated = np.broadcast_to(root, (len(places), *root.shape))
+            blocks.append(block_diagonal(repeated) @ every[places.ravel()])
+        return sparse.vstack(blocks, "csr")
+
+    to_effects, wider = roots_at(theta), maximum.theta_for_effects
     slopes = to_effects @ mode_slopes + np.vstack(by_roots)
     skew = cache(lambda: _mean_less_mode(integrated(maximum.problem).rows, modes))
     # A few answers leave a person's shift skewed, so it is centred on its mean.
@@ -286,7 +292,8 @@ def _known_of_fit(maximum: MLEstimate, chosen: tuple[Array | None, ...]) -> Grou
         if group.term == PERSON_SHIFT and known is not None:
             centred[span] = skew()[span]
     effects = to_effects @ (modes.effects + centred)
-    covariance = _JointCovariance(maximum.covariance, slopes, to_effects, modes.curvature)
+    around = modes if (wider == theta).all() else integrated(maximum.problem).modes(wider) or modes
+    covariance = _JointCovariance(maximum.covariance, slopes, roots_at(wider), around.curvature)
     joint = replace(
         maximum,
         optimum=maximum.optimum.with_effects(effects),

@@ -17,6 +17,7 @@ from cutpoints.estimates.estimate import (
     slopes_at,
 )
 from cutpoints.estimates.optimum import Optimum
+from cutpoints.estimates.small_spreads import away_from_zero
 from cutpoints.inference.covariance import Covariance
 from cutpoints.inference.variances.variance import Variance, t_quantile
 from cutpoints.likelihood.bounds import MOST_DENSE
@@ -118,6 +119,13 @@ class MLEstimate(Estimate):
         """The standardised effects' modes, their derivatives, and each grouping's share of them."""
         function = integrated(self.problem)
         return *function.mode_slopes(self.theta), function.rows.spans_as_given
+
+    @cached_property
+    def theta_for_effects(self) -> Array:
+        """The parameters at which to judge how uncertain the groups' own effects are."""
+        if not self.small_sample:
+            return self.theta
+        return away_from_zero(self.problem, self.theta, self.covariance)
 
     def _criterion(self, penalty: float) -> float:
         if not self.variance.has_likelihood:

@@ -139,7 +139,7 @@ def test_counts_act_as_repeated_rows():
 
     for table in (
         lambda result: result.adjusted_shares("g").observed,
-        lambda result: result.adjusted_shares("x").table,
+        lambda result: result.adjusted_shares("z").table,
         lambda result: result.split_gap("g", method="average").table,
         lambda result: result.naive().naive,
         lambda result: result.ranks().subsets(),
@@ -256,13 +256,13 @@ def test_a_models_ranks_put_its_vignettes_in_order(fit):
     ("call", "message"),
     [
         (lambda f: f.adjusted_shares("g", "nort"), "Did you mean 'north'"),
-        (lambda f: f.adjusted_shares("x", method="swap"), "method='average'"),
+        (lambda f: f.adjusted_shares("z", method="swap"), "method='average'"),
         (lambda f: f.adjusted_shares("g", {"x": 1}), "nothing that moves"),
         (lambda f: f.adjusted_shares("g", {"zz": 1}), "no column 'zz'"),
         (lambda f: f.adjusted_shares("g", {"g": "west"}), "has not seen"),
         (lambda f: f.split_gap("g", "east", "east"), "two different groups"),
-        (lambda f: f.naive().result.adjusted_shares("g"), "everyone has the same"),
-        (lambda f: f.naive().result.ranks(), "has none"),
+        (lambda f: f.naive().result.adjusted_shares("g"), "everyone the same cut"),
+        (lambda f: f.naive().result.ranks(), "has no vignettes"),
     ],
 )
 def test_bad_requests_are_explained(fit, call, message):
@@ -276,7 +276,7 @@ def test_a_group_at_the_top_of_the_scale_still_has_intervals():
     with pytest.warns(cp.CutpointsWarning, match="Separation"):
         fit = chopit(data).fit()
 
-    assert np.isfinite(fit.adjusted_shares(["g", "n"]).table.drop(columns="se")).all(axis=None)
+    assert np.isfinite(fit.adjusted_shares(["g", "z"]).table.drop(columns="se")).all(axis=None)
 
 
 def test_multilevel_respondents_keep_their_groups_effects():

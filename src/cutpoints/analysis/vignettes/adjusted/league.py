@@ -63,6 +63,8 @@ class League(Printable):
             return "After adjusting, any group could hold any rank."
         before = self.own["rank"]
         moved = int((~before.between(ranks["rank_low"], ranks["rank_high"])).sum())
+        if not moved:
+            return "Every rank before adjusting lies within its interval after it."
         return (
             f"For {moved} of the {count} groups, the rank before adjusting lies outside the "
             "interval after it."
@@ -108,7 +110,7 @@ def league(cases: Scenarios, level: float, **scoring: Any) -> League:
         shares = _evaluated(combined(cases, contrasts, (values[:, None] - least) / span))
         value, se, low, high = span * np.array(shares.summary(level, "probability"))[..., 0]
         table = Summary(least + value, se, least + low, least + high).frame(labels)
-        table[_RANKS] = _ranks(shares, value, level)
+        table[_RANKS] = _ranks(shares, (value / span).round(10), level)
         tables[name] = table
     order = tables["common"].sort_values("rank", kind="stable").index
     return League(
@@ -151,10 +153,8 @@ def _ranks(scores: Combination, values: Array, level: float) -> Array:
         p = evidence(scores.parameters, partial(gaps, place), partial(slopes, place))
         if scores.parameters.evaluations > 1:
             p = 2 * np.minimum(p, 1 - p)
-        p, higher = np.delete(np.nan_to_num(p, nan=1), place), np.delete(values, place)
-        higher = higher > values[place]
+        p, others = np.delete(np.nan_to_num(p, nan=1), place), np.delete(values, place)
+        higher, lower = others > values[place], others < values[place]
         clear = (holm(pd.Series(p)).sort_index() < 1 - level).to_numpy()
-        ranks.append(
-            [1 + higher.sum(), 1 + (clear & higher).sum(), count - (clear & ~higher).sum()]
-        )
+        ranks.append([1 + higher.sum(), 1 + (clear & higher).sum(), count - (clear & lower).sum()])
     return np.array(ranks)
