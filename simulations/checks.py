@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import integrate
 
 import cutpoints as cp
-from simulations.population import ERRORS
+from simulations.population import ERRORS, column
 from simulations.scenario import Trial
 
 # An interval's outcome is its estimate's `error` and whether it `covers`; a test's is whether it
@@ -186,6 +186,54 @@ def gaps(trial: Trial) -> Outcomes:
     table = trial.result.adjusted_shares("female", reference=0).tidy()
     chosen = (table["thresholds"] != "own") & (table["group"].astype(str) == "1")
     yield from ends("adjusted share", table[chosen], adjusted)
+
+
+@check
+def common(trial: Trial) -> Outcomes:
+    """`reference=` on effects and predictions, `split_gap(at="age")` and `latent_level(by=)`"""
+    truth, people, result = trial.truth, trial.people, trial.result
+    pooled = {name: trial.average(column(name, people)[:, None]) for name in truth.thresholds}
+    men = {**people, "female": 0}
+
+    def shares(cuts_of: Any, **values: Any) -> np.ndarray:
+        return trial.average(truth.probabilities({**people, **values}, cuts_of))
+
+    table = result.marginal_effects("female", reference="pooled").tidy()
+    yield from ends("pooled effect", table, shares(pooled, female=1) - shares(pooled, female=0))
+    table = result.contrast("age", 30, 60, reference={"female": 0}).tidy()
+    yield from ends("contrast", table, shares(men, age=60) - shares(men, age=30))
+    table = result.predict_intervals(PERSON, reference="pooled").reset_index()
+    yield from ends("pooled probability", table, truth.probabilities(PERSON, pooled)[0])
+    # Age is the only other true predictor, so both sexes take everyone's.
+    real = (shares(men, female=1) - shares(men, female=0)) @ np.arange(len(truth.shares))
+    table = result.split_gap("female", reference=0, at="age").mean
+    yield "standardised gap", interval(table.xs("real", level="part").iloc[0], real)
+    latent = truth.linear(truth.coef, people) - truth.linear(truth.coef, None)
+    level = trial.average(latent, people["female"] == 1).item()
+    yield "women's level", interval(result.latent_level(by="female").loc["1"], level)
+
+
+@check
+def league(trial: Trial) -> Outcomes:
+    """`league()` and `split_gap()` of the countries drawn, at one age and sex"""
+    truth, data, at = trial.truth, trial.data, {"age": 50, "female": 1}
+    drawn = data.groupby("country")[["level of country", "shift of country"]].first().to_numpy()
+    levels, shifts = drawn.T
+    spread = np.hypot(1, truth.threshold_sd.get("person", 0.0))
+
+    def means(cuts_of: Any, shift: float) -> np.ndarray:
+        room = truth.linear(truth.coef, at) + levels[:, None] - truth.cuts(cuts_of) - shift
+        return 1 + ERRORS["probit"].cdf(room / spread).sum(axis=1)
+
+    scores = means(data[list(truth.thresholds)].mean().to_dict(), data["shift of country"].mean())
+    row = trial.result.league("country", at=at).adjusted.loc["1"]
+    yield "a country's mean", interval(row, scores[1])
+    # Of tied countries, each truly holds every rank that they share.
+    best, worst = 1 + (scores > scores[1]).sum(), (scores >= scores[1]).sum()
+    holds = row["rank_low"] <= best and worst <= row["rank_high"]
+    yield "its rank", {"covers": float(holds)}
+    gap = trial.result.split_gap("country", 1, 0, at=at).mean.xs("real", level="part").iloc[0]
+    yield "its real gap", interval(gap, np.diff(means(at, shifts[0])[:2]).item())
 
 
 @check

@@ -209,12 +209,14 @@ class Population:
         latent = latent + np.exp(self.linear(self.scale, people)[:, 0]) * errors()
         for name, groups in self.groups.items():
             intercept, slope = rng.standard_normal((2, groups.count))[:, people[name]]
+            people[f"level of {name}"] = groups.sd * intercept
             latent += groups.sd * intercept
             if groups.slope:
                 latent += groups.slope_sd * slope * self.centred(groups.slope, people)
         cuts, female = self.cuts(people), people["female"]
         for name, sd in self.threshold_sd.items():
-            cuts = cuts + sd * rng.standard_normal((n, 1))[people.get(name, np.arange(n))]
+            people[f"shift of {name}"] = sd * rng.standard_normal(n)[people.get(name, np.arange(n))]
+            cuts = cuts + people[f"shift of {name}"][:, None]
         people["answer"] = answers(latent, cuts)
 
         asked = rng.random(n) < self.asked

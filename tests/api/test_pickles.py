@@ -53,7 +53,7 @@ def test_no_other_column_is_in_the_pickle_of_a_fit_on_partitions():
     "call",
     [
         lambda fit: fit.marginal_effects(by="country"),
-        lambda fit: fit.adjusted_shares("Country", method="average"),
+        lambda fit: fit.average_probabilities(by="Country", reference="pooled"),
         lambda fit: fit.plot.residuals("age"),
         lambda fit: fit.ranks().distribution("country"),
         lambda fit: fit.ranks().model("~ age"),

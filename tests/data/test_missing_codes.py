@@ -26,7 +26,7 @@ def chopit(data, **options):
     [
         lambda fit: fit.average_probabilities(by="rater").tidy(),
         lambda fit: fit.predictive_check("rater", seed=1).tidy(),
-        lambda fit: fit.adjusted_shares("rater").tidy(),
+        lambda fit: fit.average_probabilities(by="rater", reference="pooled").tidy(),
         lambda fit: fit.ranks().distribution("rater").tidy(),
         lambda fit: fit.ranks().model("~ rater").fit().tidy(),
     ],

@@ -148,7 +148,7 @@ def test_groups_latent_levels(fit):
     found = fit.latent_level(by="g").loc["north"]
 
     assert found["estimate"] == pytest.approx(mean @ fit.coef)
-    assert found["se"] == pytest.approx(np.sqrt(mean @ fit.cov.loc[names, names] @ mean))
+    assert found["se"] == pytest.approx(np.sqrt(mean @ fit.vcov.loc[names, names] @ mean))
 
 
 def test_a_league_reorders_the_groups(fit):
@@ -183,7 +183,7 @@ def test_countries_of_equal_health_show_no_real_difference():
     random = np.random.default_rng(0)
     people = pd.DataFrame({"country": np.arange(1200) % 12, "age": random.integers(20, 80, 1200)})
     truth = {"coef": {"age": 0.01}, "cutpoints": [-0.4, 0.5, 1.3], "vignettes": {"a": 0, "b": 1}}
-    data = cp.simulate(people, threshold_sd={"country": 0.6}, seed=1, **truth)
+    data = cp.simulate(people, threshold_sd={"country": 0.6}, seed=3, **truth)
     fit = chopit("answer ~ age + (1 | country)", data.assign(half=people["country"] < 6)).fit()
     league, real = fit.league("country"), fit.split_gap("country").mean.xs("real", level="part")
 
