@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import cutpoints as cp
-from simulations import publishing
 from simulations.population import Groups, Population
 from simulations.scenario import Scenario
 
@@ -151,21 +150,21 @@ SECTIONS = {
                  Population(600, COEF | {"gdp": 0.03}, clusters=20, informative=True),
                  f"gdp + {USUAL}", ("parameters", "effects", "terms"), 300,
                  {"weights": "weight", "replicates": cp.Replicates("rep*", "jk1")},
-                 publish=publishing.jackknife),
+                 publish="jackknife"),
         Scenario("Fay's replicates, 62 clusters",
                  Population(620, COEF, clusters=62, informative=True), USUAL,
                  ("parameters", "averages", "terms", "brant"), 300,
                  {"weights": "weight", "replicates": cp.Replicates("rep*", "fay", rho=0.5)},
-                 publish=publishing.fay),
+                 publish="fay"),
         Scenario("Five imputations, n = 400", replace(ORDINARY, n=400), USUAL,
-                 (*INTERVALS, "terms"), 300, publish=publishing.imputed),
+                 (*INTERVALS, "terms"), 300, publish="imputed"),
         Scenario("Five imputations, weights, 32 clusters", Population(640, COEF, clusters=32),
-                 USUAL, ("parameters", "terms"), 300, DESIGN, publish=publishing.imputed),
+                 USUAL, ("parameters", "terms"), 300, DESIGN, publish="imputed"),
         *(Scenario(f"Informative weights, {count} countries of {size}",
                    Population(count * size, {"age": 0.02, "female": 0.5}, informative=True,
                               groups={"country": Groups(count, 0.5)}),
                    "age + female + gdp + (1 | country)", ("parameters", "terms"), 200,
-                   {"weights": "weight"}, publish=publishing.by_population, null="gdp")
+                   {"weights": "weight"}, publish="by_population", null="gdp")
           for count, size in ((12, 150), (40, 25))),
     ],
     "Group effects": [
