@@ -38,6 +38,7 @@ FIELDS = {
     "NaiveComparison": "level notes",
     "AdjustedShares": "question reference level notes",
     "GapSplit": "question groups base level notes",
+    "League": "by question measure reference level verdict notes",
     "VignetteOrder": "vignettes suggested nobs description",
     "RankDistribution": "meanings method title notes",
     "HealthIndex": "seed notes",
