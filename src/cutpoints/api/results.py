@@ -219,14 +219,16 @@ class Result(Printable):
         *,
         title: str | None = None,
         about: str | None = None,
+        focus: str | None = None,
+        min_group: int = 5,
         command: str | None = None,
         versus: tuple[Any, Any] | None = None,
         seed: int | None = None,
     ) -> Path:
         """Write one self-contained HTML page for a reader who is no statistician.
 
-        It opens with the findings in plain sentences, and then shows the data, estimates, effects
-        and checks.
+        It opens with one picture and at most five findings. The data, effects, estimates and
+        checks are folded away below them.
 
         Parameters
         ----------
@@ -236,11 +238,17 @@ class Result(Printable):
             The heading. By default it names the question.
         about
             A sentence for the top of the page, such as where the data come from.
+        focus
+            The predictor of interest, which gets the picture and the first finding. By default
+            the one with the largest clear gap.
+        min_group
+            The fewest people for whom a figure is shown. Smaller groups are pooled and the model
+            is fitted again, as the page then says. With 1 nothing is pooled.
         command
             A command line to show in place of the Python call.
         versus
-            Two people to compare, each as in `versus`. By default two typical people who differ
-            in the predictor with the clearest link.
+            Two people to compare and draw, each as in `versus`. By default two typical people who
+            differ in the first finding's predictor.
         seed
             The same seed gives the same page. By default a posterior's own, or a fresh one that
             the page prints.
@@ -260,11 +268,9 @@ class Result(Printable):
         require(self._estimate, "report")
         if seed is None and isinstance(self._estimate, Draws):
             seed = self._estimate.seed
-        fitted = FittedModel(self._estimate, chosen_seed(seed))
+        fitted = FittedModel(self._estimate, chosen_seed(seed), min_group=min_group).focused(focus)
         with replacing(path) as draft:
-            html = page(
-                fitted, self.notes, title=title, about=about, command=command, versus=versus
-            )
+            html = page(fitted, title=title, about=about, command=command, versus=versus)
             draft.write_text(html, encoding="utf-8", newline="\n")
         return Path(path).expanduser()
 

@@ -13,18 +13,22 @@ from cutpoints.api.caution import cautioned
 from cutpoints.api.needs import offers
 from cutpoints.api.plots import ResultPlots
 from cutpoints.data.formula import variables
-from cutpoints.data.frames import question_text
+from cutpoints.data.frames import column_name, question_text
 from cutpoints.data.predictors import is_factor, shown_levels
-from cutpoints.errors import ModelError
+from cutpoints.data.view.privacy import MIN_GROUP
+from cutpoints.errors import ModelError, suggestion
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting import maximum_likelihood
 from cutpoints.model.problem import Problem
+from cutpoints.report.private import can_group_by
+from cutpoints.report.sentences import shortened
+from cutpoints.values.scales import is_non_answer
 
 MOST_GROUPS = 12
 MOST_ANSWERS = 25
 _MOST_PREDICTORS = 8
-_MOST_COMPARED = 5
+_MOST_WORDS = 24
 # Work is counted, not timed, so that a report is the same on every machine. A unit is about
 # a row times a parameter, and the allowance for one analysis is a few seconds.
 _ALLOWANCE = 4e8
@@ -33,10 +37,22 @@ _ROWS_OF_OVERHEAD = 3_000
 
 @dataclass(frozen=True)
 class FittedModel:
-    """The estimate behind a `Fit` or `Posterior`, and the seed of the report's simulations."""
+    """The estimate behind a `Fit` or `Posterior`, and the user's choices for its report."""
 
     estimate: Estimate
     seed: int
+    focus: str | None = None
+    min_group: int = MIN_GROUP
+
+    def focused(self, focus: str | None) -> "FittedModel":
+        """Return the same with a predictor of interest."""
+        if focus is None:
+            return self
+        name = column_name(self.problem.data.frame, str(focus))
+        if name not in self.predictors:
+            hint = suggestion(focus, self.predictors) if self.predictors else "It has none."
+            raise ModelError(f"'{focus}' is not one of the model's predictors (focus=). {hint}")
+        return replace(self, focus=name)
 
     @property
     def problem(self) -> Problem:
@@ -64,7 +80,30 @@ class FittedModel:
     @property
     def question(self) -> str:
         """Its wording, where the file gave one."""
-        return question_text(self.problem.data.source, self.answer)
+        return self.topic(self.answer)
+
+    def topic(self, name: str) -> str:
+        """Return a column's question, less the stem that it shares with the rest of a battery."""
+        source = self.problem.data.source
+        text = question_text(source, name)
+        stem, dash, own = text.partition(" - ")
+        texts = [question_text(source, each) for each in source.columns] if dash else []
+        if sum(each.startswith(stem + dash) for each in texts) > 1:
+            text = own
+        return shortened(text, _MOST_WORDS)
+
+    @cached_property
+    def answer_totals(self) -> np.ndarray:
+        """The people, or their weight, at each level of the answer."""
+        data = self.problem.data
+        levels = len(data.levels[self.answer])
+        return np.bincount(data.answers[self.answer] + 1, data.weighting.values, levels + 1)[1:]
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether the findings allow for reporting style, as only vignettes can justify."""
+        has_vignettes = bool(self.problem.spec.vignettes)
+        return has_vignettes and self.is_short_scale and self.offers("adjusted_shares")
 
     @property
     def is_short_scale(self) -> bool:
@@ -73,7 +112,7 @@ class FittedModel:
 
     @cached_property
     def predictors(self) -> list[str]:
-        """The columns that have a parameter, with the clearest associations first."""
+        """The columns that have a parameter, the user's first and then the clearest."""
         return self.ranked("coef", "scale", "threshold")
 
     @property
@@ -92,7 +131,7 @@ class FittedModel:
         ):
             for name in names if parameter.kind in kinds else ():
                 sizes[name] = max(sizes.get(name, 0), ratio)
-        return sorted(sizes, key=lambda name: -sizes[name])
+        return sorted(sizes, key=lambda name: (name != self.focus, -sizes[name]))
 
     def column(self, name: str) -> pd.Series:
         """Return a predictor's values."""
@@ -106,21 +145,29 @@ class FittedModel:
         """Say whether a column sorts people into a few groups as it stands."""
         return self.column(name).nunique() <= (MOST_GROUPS if is_factor(self.column(name)) else 2)
 
+    def can_group_by(self, name: str) -> bool:
+        """Say whether a column's groups are few enough to show, and none too small."""
+        return not self.is_crowded(name) and can_group_by(self.problem, name, self.min_group)
+
     def grouping(self, names: list[str]) -> str | None:
-        """Choose the column to show groups of: a discrete one, or else a number to bin."""
-        usable = [name for name in names if not self.is_crowded(name)]
-        return next(filter(self.is_discrete, usable), usable[0] if usable else None)
+        """Choose the column to show groups of: the user's, a discrete one, or a number to bin."""
+        ordered = sorted(names, key=lambda name: (name != self.focus, not self.is_discrete(name)))
+        return next(filter(self.can_group_by, ordered), None)
 
     def compared(self, name: str) -> list:
-        """Return a value of a predictor and others to compare with it.
-
-        They are a factor's commonest levels with the reference first, or the quartiles of a number.
-        """
+        """Return the values to compare: a factor's commonest levels, or a number's quartiles."""
         column, weights = self.column(name), self.problem.data.weighting.values
         if is_factor(column):
-            commonest = np.argsort(-level_totals(column, weights), kind="stable")[:_MOST_COMPARED]
-            first, *others = np.sort(commonest)
-            return [column.cat.categories[first], *shown_levels(column.dtype, np.array(others))]
+            totals = level_totals(column, weights)
+            commonest = np.argsort(-totals, kind="stable")[: min(MOST_GROUPS, (totals > 0).sum())]
+            levels, label = shown_levels(column.dtype, commonest), self.problem.labels.level
+            answers = [level for level in levels if not is_non_answer(label(name, level))]
+            return answers if len(answers) > 1 else levels
+        terms = zip(self.estimate.layout.parameters, self.columns, strict=True)
+        is_curve = sum(each.kind == "coef" and names == [name] for each, names in terms) > 1
+        # A curve can be the same at both quartiles.
+        if is_curve and len(points := {*weighted_quantiles(column, weights, [0.1, 0.5, 0.9])}) > 1:
+            return sorted(points)
         for tail in (0.25, 0.05):
             low, high = weighted_quantiles(column, weights, [tail, 1 - tail])
             if low < high:

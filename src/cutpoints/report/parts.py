@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cutpoints.data.view.labelling import shown
 from cutpoints.display import Block, Heading, as_html
 from cutpoints.errors import CutpointsError
 from cutpoints.plot.drawing import canvas
+from cutpoints.report.sentences import Span, percents
 
 _TAG = re.compile(r"<[^>]+>")
 _REFERENCE = re.compile(r'(href="#|url\(#)([\w-]+)')
@@ -42,6 +43,48 @@ class Picture:
         return _TAG.sub(renamed, self.svg)
 
 
+class Bar(NamedTuple):
+    """A share with its interval. `kind` tells apart several bars of one label."""
+
+    label: str
+    share: float
+    low: float
+    high: float
+    kind: str = ""
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A picture of shares in plain HTML, which reflows on a phone and costs nothing to draw."""
+
+    name: str
+    topic: str
+    caption: str
+    bars: list[Bar]
+
+    @property
+    def figures(self) -> list[str]:
+        """Each bar's share, written."""
+        return percents(*(bar.share for bar in self.bars))
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a predictor shows. `moved` is how far adjusting for reporting style moves its gap."""
+
+    name: str
+    topic: str
+    text: str
+    gap: Span
+    picture: Bars | None = None
+    moved: float = 0
+
+    @property
+    def size(self) -> float:
+        """How much it matters."""
+        return abs(self.gap.estimate) + self.moved if self.gap.is_known else 0
+
+
 @dataclass(frozen=True)
 class Omitted:
     """A line that says what is not shown, and why."""
@@ -65,16 +108,17 @@ class Verdict:
     worry: str = ""
 
 
-Part: TypeAlias = Block | Picture | Omitted | Code | Verdict
+Part: TypeAlias = Block | Picture | Bars | Omitted | Code | Verdict
 
 
 @dataclass
 class Section:
-    """A chapter of the report, with what it adds to the opening findings."""
+    """A chapter of the report, with what it adds to the opening: sentences, and predictors."""
 
     title: str
     parts: list[Part] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
+    compared: list[Finding] = field(default_factory=list)
 
     @property
     def anchor(self) -> str:

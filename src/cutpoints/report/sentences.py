@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from cutpoints.data.view.labelling import shown
+from cutpoints.display import percent
 
 
 class Span(NamedTuple):
@@ -53,19 +53,30 @@ def difference(span: Span, unit: str, decimals: int = 1) -> str:
     return f"anywhere from {amount} {unit} {side} to {sided(span.high)} (95% interval)"
 
 
-def comparison(name: str, start: Any, end: Any, event: str, span: Span) -> str:
-    """Say how the chance of an event differs between two values of a predictor."""
-    start, end = (value(shown().level(name, each)) for each in (start, end))
-    who = f"people with {shown().brief(name)} = {end} rather than {start}"
-    points = Span(*(100 * each for each in span))
-    if not any(span):
-        return f"The model makes no distinction for {who}."
-    if not span.is_known:
-        return f"These data cannot put a reliable number on the difference for {who}."
-    amount = difference(points, "percentage points")
-    if span.is_clear:
-        return f"For {who}, the chance of {event} is {amount}."
-    return f"For {who}, there is no clear difference in the chance of {event}: it may be {amount}."
+def percents(*shares: float) -> list[str]:
+    """Write shares with the same decimals: none, unless that hides a gap or reads as 0 or 100%."""
+    whole = [f"{share:.0%}" for share in shares]
+    if len({*whole}) < min(2, len({*shares})) or not all(0.01 <= x <= 0.99 for x in shares):
+        return [percent(x) if min(x, 1 - x) < 0.0005 else f"{x:.1%}" for x in shares]
+    return whole
+
+
+def gap_interval(gap: Span) -> str:
+    """Write the interval of a gap between shares, in percentage points."""
+    low, high = 100 * gap.low, 100 * gap.high
+    decimals = 0 if min(abs(low), abs(high)) >= 1 else 1
+    if not gap.is_clear:
+        return f"from {size(low, decimals)} points lower to {size(high, decimals)} higher"
+    near, far = (size(end, decimals) for end in sorted([low, high], key=abs))
+    return f"95% interval for the gap: {near} to {far} points"
+
+
+def shortened(text: str, most: int) -> str:
+    """Leave out the middle of a text of more than `most` words."""
+    words = text.split()
+    if len(words) <= most:
+        return text
+    return " ".join([*words[: most // 2], "…", *words[-(most // 2) :]])
 
 
 def value(given: Any) -> str:

@@ -132,11 +132,12 @@ def exceedance(
     return Summary(1 - below.T, se.T, 1 - high.T, 1 - low.T).frame(_index(index, given, name))
 
 
-def exceedance_gain(estimate: Estimate, pair: pd.DataFrame, edge: int) -> Summary:
+def exceedance_gain(estimate: Estimate, pair: pd.DataFrame, edge: int, level: float) -> Summary:
     """Summarise how much likelier the second of two people is to answer above an edge."""
     predictive, signs = Predictive.of(estimate, pair), np.array([[1.0, -1.0]])
     return predictive.parameters.summarise(
         lambda theta: predictive.below(theta, np.full(2, edge)) @ signs.T,
+        level,
         jacobian=lambda theta: signs @ sparse.csr_array(predictive.row_gradients(theta, 0, edge)),
     )
 

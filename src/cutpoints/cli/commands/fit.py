@@ -22,6 +22,8 @@ def fit(
     save: Saving = None,
     report: Output = None,
     title: str | None = None,
+    focus: Annotated[str | None, Parameter(metavar="COLUMN")] = None,
+    min_group: Annotated[int | None, Parameter(metavar="N")] = None,
     scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None,
     coding: Coding = Coding(),
     modelling: Modelling = Modelling(),
@@ -45,12 +47,18 @@ def fit(
         Also write a self-contained HTML report.
     title
         The report's title.
+    focus
+        The report's predictor of interest, which gets its picture and its first finding.
+    min_group
+        The fewest people for whom the report shows a figure. By default 5.
     scheduler
         For a folder: the Dask scheduler to work on. By default this machine works alone.
     """
     modelling.check()
     if report is None:
-        refuse({"title": title}, "applies only with --report")
+        refuse(
+            {"title": title, "focus": focus, "min_group": min_group}, "applies only with --report"
+        )
     if inputs.is_folder(file):
         refuse({"report": report}, "needs every row in memory, so it takes a file, not a folder")
     page = None if report is None else outputs.checked("--report", report, outputs.PAGES, file)
@@ -73,6 +81,8 @@ def fit(
             result.report(
                 page,
                 title=title,
+                focus=focus,
+                min_group=5 if min_group is None else min_group,
                 command=shlex.join(["cutpoints", *typed, *repeating]),
                 versus=tuple(plan.options["versus"]) if "versus" in analyses else None,
                 seed=estimation.seed if seed is None else seed,

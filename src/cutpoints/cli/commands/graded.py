@@ -44,6 +44,8 @@ def graded(
     save: Saving = None,
     report: Output = None,
     title: str | None = None,
+    focus: Annotated[str | None, Parameter(metavar="COLUMN")] = None,
+    min_group: Annotated[int | None, Parameter(metavar="N")] = None,
     coding: Coding = Coding(),
     surveying: Surveying = Surveying(),
     estimation: Estimation = Estimation(),
@@ -82,6 +84,10 @@ def graded(
         Also write a self-contained HTML report.
     title
         The report's title.
+    focus
+        The report's predictor of interest, which gets its picture and its first finding.
+    min_group
+        The fewest people for whom the report shows a figure. By default 5.
     """
     shown = [name.lower() for name in lists.items("--show", show) or []]
     if unknown := [name for name in shown if name not in _SHOWN]:
@@ -89,7 +95,7 @@ def graded(
     for flag, value, dependents in (
         ("dif", dif, {"anchors": anchors, "reference": reference}),
         ("scores", scores, {"plausible": plausible, "keep": keep}),
-        ("report", report, {"title": title}),
+        ("report", report, {"title": title, "focus": focus, "min_group": min_group}),
     ):
         refuse({} if value else dependents, f"applies only with --{flag}")
     refuse(given(estimation, "no_robust", "bias_reduction", "quadrature"), "does not apply here")
@@ -129,7 +135,9 @@ def graded(
         # The page's command must repeat these very draws.
         repeating = ["--seed", str(seed)] * (seed != estimation.seed)
         command = shlex.join(["cutpoints", *typed, *repeating])
-        tell(f"Wrote {result.report(page, title=title, command=command, seed=seed)}")
+        least = 5 if min_group is None else min_group
+        result.report(page, title=title, focus=focus, min_group=least, command=command, seed=seed)
+        tell(f"Wrote {page}")
     outputs.save(document, result, *analyses.values())
     if json:
         from cutpoints.cli import as_json

@@ -1,22 +1,26 @@
 """Whether the model suits the data, with a verdict for each check."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from cutpoints.analysis.checks.residual_patterns import scatter
+from cutpoints.analysis.effects.parameters import posterior_table
 from cutpoints.analysis.findings import SIZE, Findings, holm
 from cutpoints.analysis.hypotheses.brant import OVERALL
 from cutpoints.analysis.hypotheses.terms import fitted_terms
 from cutpoints.api.methods import checks, hypotheses
 from cutpoints.api.needs import offers
 from cutpoints.data.formula import Terms
-from cutpoints.display import Heading, percent
+from cutpoints.display import Heading
 from cutpoints.estimates.draws import Draws
-from cutpoints.plot.answer_checks import classification_grid, share_bars
+from cutpoints.plot.answer_checks import share_bars
+from cutpoints.plot.residual_plots import residual_scatter
 from cutpoints.report.fitted import MOST_ANSWERS, FittedModel
 from cutpoints.report.parts import Omitted, Part, Section, Verdict, picture, untitled
-from cutpoints.report.sentences import Span, series
+from cutpoints.report.sentences import series
 
+_MOST_TRACES = 3
 BY_LIKELIHOOD = "These tests use a maximum likelihood fit of the same model."
 _REPRODUCES = "Does the model reproduce the share of each answer?"
 _PARALLEL = "Is each association equally strong all along the scale?"
@@ -35,7 +39,6 @@ def checks_section(fitted: FittedModel) -> Section:
         section.add("Observed against simulated answers", _classification, fitted)
     else:
         section.parts.append(Omitted("There are too many different answers to simulate each."))
-    _residuals(fitted, section)
     if fitted.predictors:
         if not fitted.offers("test_terms"):
             section.begin("Tests of the model", BY_LIKELIHOOD)
@@ -43,7 +46,8 @@ def checks_section(fitted: FittedModel) -> Section:
         section.check("Tests of scale", _SPREAD, _scale, fitted)
         section.check("Goodness of fit", _FITS, _goodness, fitted)
         section.add("Tests of terms", _terms, fitted)
-        section.add("Pseudo R-squared", _explained, fitted, section.findings)
+        section.add("Pseudo R-squared", _explained, fitted)
+    _residuals(fitted, section)
     return section
 
 
@@ -66,13 +70,16 @@ def _sampling(fitted: FittedModel, section: Section) -> None:
         or "The estimates come from several independent runs of random draws, called chains. "
         "They agree with each other, and there are enough draws."
     )
-    pictures: dict[str, tuple[Callable, str]] = {
-        "Trace of the chains": (plot.trace, "Each panel should look like an even band of noise."),
-        "Posterior densities": (plot.density, "The higher the curve, the more plausible a value."),
-        "Autocorrelation of the chains": (plot.autocorrelation, "Lines should drop to zero fast."),
-    }
-    for name, (draw, caption) in pictures.items():
-        section.draw(name, caption, draw)
+    assert isinstance(fitted.estimate, Draws)
+    table = posterior_table(fitted.estimate)
+    slowest = list(table["ess_bulk"].nsmallest(_MOST_TRACES).index)
+    caption = "These mix most slowly. Each panel should look like an even band of noise."
+    section.draw("Trace of the chains", caption, plot.trace, slowest)
+    if caution:
+        caption = "Chains that agree have the same curve."
+        section.draw("Posterior densities", caption, plot.density, slowest)
+        caption = "Lines should drop to zero fast."
+        section.draw("Autocorrelation of the chains", caption, plot.autocorrelation, slowest)
     section.add("Leave-one-out cross-validation", _loo, fitted)
 
 
@@ -95,7 +102,7 @@ def _predictive(fitted: FittedModel, question: str) -> Iterator[Part]:
     check = checks.predictive_check(
         fitted.estimate, fitted.grouping(fitted.predictors), seed=fitted.seed
     )
-    by = f" by {check.by[0]}" if check.by else ""
+    by = f" by “{fitted.topic(check.by[0])}”" if check.by else ""
     yield judged(
         question,
         pd.Series([check.p_value]),
@@ -117,37 +124,33 @@ def _classification(fitted: FittedModel) -> Iterator[Part]:
         f"{table.modal_accuracy:.1%} of the time, against {table.modal_baseline:.1%}. Such figures "
         "are low for most rating scales, even under the true model."
     )
-    caption = "The more that lies on the diagonal, the better individuals are predicted."
-    yield picture(
-        "Observed against simulated answers",
-        caption,
-        fitted.drawn,
-        classification_grid,
-        table,
-        None,
-    )
 
 
 def _residuals(fitted: FittedModel, section: Section) -> None:
-    plot, seed = fitted.plot, fitted.seed
+    """Draw the residuals, and after a failed check the pictures that help to find its cause."""
+
+    def against(name: str | None) -> object:
+        rng = checks.generator(fitted.seed)
+        return residual_scatter(scatter(fitted.estimate, name, None, rng, fitted.min_group), None)
+
     section.begin(
         "Residuals",
         "A residual is the part of an answer that the model does not explain. These pictures are "
         "judged by eye: a pattern points to something that the model misses.",
     )
+    failed = any(each.outcome == "failed" for each in section.verdicts)
     if fitted.predictors:
         caption = "A slope or a curve in the mean suggests a missing predictor or interaction."
-        section.draw("Residuals against the fitted mean", caption, plot.residuals, seed=seed)
+        section.draw("Residuals against the fitted mean", caption, fitted.drawn, against, None)
+    if failed and fitted.predictors:
         numbers = (n for n in fitted.featured if not fitted.is_discrete(n))
         name = next((n for n in numbers if not fitted.is_crowded(n)), fitted.featured[0])
         caption = f"A pattern suggests that the association with {name} has another shape."
-        section.draw(f"Residuals against {name}", caption, plot.residuals, name, seed=seed)
-    caption = "A steady bend away from the line suggests trying another link function."
-    section.draw("Q-Q plot of the residuals", caption, plot.qq, seed=seed)
-    caption = "Many points outside the band mean that neighbouring rows are alike."
-    section.draw(
-        "Autocorrelation of the residuals", caption, plot.residual_autocorrelation, seed=seed
-    )
+        section.draw(f"Residuals against {name}", caption, fitted.drawn, against, name)
+    if failed or not fitted.predictors:
+        caption = "A steady bend away from the line suggests trying another link function."
+        section.draw("Q-Q plot of the residuals", caption, fitted.plot.qq, seed=fitted.seed)
+    section.parts.append(Omitted("plot.qq() and plot.residual_autocorrelation() look further."))
 
 
 def _term_count(fitted: FittedModel) -> int:
@@ -174,7 +177,7 @@ def _parallel(fitted: FittedModel, question: str) -> Iterator[Part]:
         "The association with {} is stronger on some parts of the answer scale than on others. "
         "The model averages over that, so its chances for single answers are approximate."
     )
-    yield from _with_verdict(test, _by_term(question, test, problem.spec.thresholds, worry))
+    yield from _with_verdict(test, _by_term(fitted, question, test, problem.spec.thresholds, worry))
 
 
 def _scale(fitted: FittedModel, question: str) -> Iterator[Part]:
@@ -184,17 +187,30 @@ def _scale(fitted: FittedModel, question: str) -> Iterator[Part]:
         "How widely people differ from each other changes with {}. The model does not allow for "
         "that, so its chances for the highest and lowest answers are approximate."
     )
-    yield from _with_verdict(test, _by_term(question, test, fitted.problem.spec.scale, worry))
+    yield from _with_verdict(
+        test, _by_term(fitted, question, test, fitted.problem.spec.scale, worry)
+    )
 
 
-def _by_term(question: str, test: Findings, free: Terms, worry: str) -> Verdict:
+def _by_term(
+    fitted: FittedModel, question: str, test: Findings, free: Terms, worry: str
+) -> Verdict:
     """Judge as the test's own verdict does. A `free` term may differ at no fault of the model."""
     p_values = test.table["p_value"].dropna()
     if OVERALL in p_values:
         names = list(p_values.index[p_values < SIZE].drop(OVERALL, errors="ignore"))
-        return judged(question, p_values[[OVERALL]], worry.format(series(names) or "a predictor"))
+        return judged(question, p_values[[OVERALL]], worry.format(_asked(fitted, names)))
     assumed = holm(p_values).drop(list(map(str, free)), errors="ignore")
-    return judged(question, assumed, worry.format(series(list(assumed.index[assumed < SIZE]))))
+    return judged(question, assumed, worry.format(_asked(fitted, assumed.index[assumed < SIZE])))
+
+
+def _asked(fitted: FittedModel, terms: Iterable[str]) -> str:
+    """Name the questions behind some terms or coefficients."""
+    behind = {}
+    for each, names in zip(fitted.estimate.layout.parameters, fitted.columns, strict=True):
+        behind[each.label] = behind[each.term or ""] = names
+    topics = {f"“{fitted.topic(name)}”": None for term in terms for name in behind.get(term, [])}
+    return series(list(topics), 2) or "a predictor"
 
 
 def _goodness(fitted: FittedModel, question: str) -> Iterator[Part]:
@@ -214,15 +230,6 @@ def _terms(fitted: FittedModel) -> Iterator[Part]:
     ).blocks()
 
 
-def _explained(fitted: FittedModel, findings: list[str]) -> Iterator[Part]:
+def _explained(fitted: FittedModel) -> Iterator[Part]:
     fitted.afford("pseudo_r2()", 1, widened=0)
-    measures = checks.pseudo_r2(fitted.estimate)
-    yield from measures.blocks()
-    span = Span.of(measures.tidy().loc["McKelvey-Zavoina"])
-    # The interval can never reach zero, so one that comes close says too little for a headline.
-    if span.is_known and span.low > span.estimate / 3:
-        findings.append(
-            f"The predictors account for about {percent(span.estimate)} of how people differ in "
-            f"what the question measures (95% interval {percent(span.low)} to "
-            f"{percent(span.high)})."
-        )
+    yield from checks.pseudo_r2(fitted.estimate).blocks()

@@ -57,27 +57,15 @@ def data_cautions(fitted: FittedModel) -> list[str]:
     ]
 
 
-def answer_totals(fitted: FittedModel) -> np.ndarray:
-    """Return the people, or their weight, at each level of the answer."""
-    data = fitted.problem.data
-    levels = len(data.levels[fitted.answer])
-    return np.bincount(data.answers[fitted.answer] + 1, data.weighting.values, levels + 1)[1:]
-
-
 def _overview(fitted: FittedModel) -> str:
     data, spec = fitted.problem.data, fitted.problem.spec
-    levels, totals = list(map(shown().answer, data.levels[fitted.answer])), answer_totals(fitted)
+    levels = list(map(shown().answer, data.levels[fitted.answer]))
     count = int(data.answer_counts(fitted.answer).sum())
-    text = (
-        f"The analysis covers {count:,} answers to “{fitted.question}”, on a scale from "
-        f"{value(levels[0])} (lowest) to {value(levels[-1])} (highest)."
+    weighted = ", weighted" * bool(spec.weights)
+    return (
+        f"From {count:,} answers{weighted}, on a scale from "
+        f"{value(levels[0])} to {value(levels[-1])}."
     )
-    if fitted.is_short_scale and not spec.highest:
-        commonest = np.flatnonzero(totals == totals.max())
-        share = percent(totals.max() / totals.sum()) + ", weighted" * bool(spec.weights)
-        if len(commonest) == 1:
-            text += f" The commonest is {value(levels[commonest[0]])} ({share})."
-    return text
 
 
 def _bars(fitted: FittedModel) -> object:

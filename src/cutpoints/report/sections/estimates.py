@@ -7,13 +7,14 @@ import pandas as pd
 
 from cutpoints.api import summary
 from cutpoints.api.methods.groups import group_effects, icc, test_variances
-from cutpoints.display import Heading, percent
+from cutpoints.display import Heading
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.plot.caterpillar import caterpillar
 from cutpoints.report.fitted import FittedModel
 from cutpoints.report.parts import Omitted, Part, Section, picture
-from cutpoints.report.sentences import Span
+from cutpoints.report.private import large_groups
+from cutpoints.report.sentences import Span, percents
 
 _MOST_COEFFICIENTS = 30
 _MOST_GROUP_PICTURES = 4
@@ -96,18 +97,24 @@ def _shares(fitted: FittedModel, findings: list[str]) -> Iterator[Part]:
     # A share that differs from person to person is no headline.
     for name, row in () if varies else table.iterrows():
         if (span := Span.of(row)).is_known:
+            share, low, high = percents(*span)
             findings.append(
-                f"Differences from one {name} to another make up {percent(span.estimate)} of the "
-                f"variation that the predictors leave unexplained (95% interval "
-                f"{percent(span.low)} to {percent(span.high)})."
+                f"Differences from one {name} to another make up {share} of the variation that "
+                f"the predictors leave unexplained (95% interval {low} to {high})."
             )
 
 
 def _ranked(fitted: FittedModel, name: str, effect: str) -> Iterator[Part]:
-    table = group_effects(fitted.estimate, name).xs(effect, level="effect").sort_values("estimate")
+    table = group_effects(fitted.estimate, name).xs(effect, level="effect")
+    large = large_groups(fitted.problem, name, fitted.min_group)
+    if not large.any():
+        yield Omitted(f"The groups of {name} are too small to show one by one.")
+        return
+    table = table[large].sort_values("estimate")
     ranks = [f"rank {rank}" for rank in range(1, len(table) + 1)]
     table.index = pd.MultiIndex.from_product([ranks, [effect]], names=[name, "effect"])
     caption = "Each line is a group. Where lines overlap, the order of those groups is uncertain."
+    caption += " The smallest groups are left out." * (not large.all())
     yield picture(
         f"Effects of {name}", caption, fitted.drawn, caterpillar, table, effect, 0.95, None
     )

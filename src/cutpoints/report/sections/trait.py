@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Iterator
 
-import pandas as pd
-
 from cutpoints.analysis.findings import SIZE
 from cutpoints.api import summary
 from cutpoints.api.methods import items
+from cutpoints.api.methods.effects import pairwise
 from cutpoints.api.pictures.items import MOST_PANELS
 from cutpoints.api.plots import ResultPlots
 from cutpoints.data.predictors import is_factor
 from cutpoints.data.view.labelling import shown
 from cutpoints.estimates.draws import Draws
 from cutpoints.plot.diverging_bars import likert
+from cutpoints.report.comparisons import joint_level
 from cutpoints.report.fitted import FittedModel, too_slow
-from cutpoints.report.parts import Part, Section, Verdict, narrow, picture, untitled
-from cutpoints.report.sentences import Span, difference, series
+from cutpoints.report.opening import in_order
+from cutpoints.report.parts import Finding, Part, Section, Verdict, narrow, picture, untitled
+from cutpoints.report.sentences import Span, difference, series, value
 
-_MOST_FINDINGS, _MOST_GROUPINGS = 8, 3
+_MOST_GROUPINGS = 3
 _DIF_ALLOWANCE = 5e7  # respondents x items squared: about half a minute
 
 
@@ -85,39 +86,44 @@ def _estimates(fitted: FittedModel) -> Section:
         section.parts += summary.posterior_estimate_blocks(estimate)
     else:
         section.parts += summary.fit_estimate_blocks(fitted.maximum)
-    table = estimate.point.frame(estimate.layout.labels)
-    for name in fitted.featured[:_MOST_FINDINGS]:
-        section.findings += _findings(fitted, name, table)
+    for name in fitted.featured:
+        section.add(f"The finding for {name}", _compared, fitted, name, section.compared)
+    section.compared = in_order(fitted, section.compared)
     return section
 
 
-def _findings(fitted: FittedModel, name: str, table: pd.DataFrame) -> Iterator[str]:
-    """Put into words a predictor that enters only as it is."""
-    labels, design = shown(), fitted.problem.designs.mean
-    own = [label for label, term in zip(design.names, design.term_of, strict=True) if term == name]
-    if fitted.is_crowded(name) or sum(name in names for names in fitted.columns) != len(own):
-        return
-    column = fitted.column(name)
-    for label in own:
-        span = Span.of(table.loc[label])
-        if is_factor(column):
-            level, base = label[len(name) + 3 : -1], column.cat.categories[0]
-            who = f"{labels.level(name, level)} rather than {labels.level(name, base)}"
-        else:
-            low, high = fitted.compared(name)
-            span = Span(*(each * (high - low) for each in span))
-            who = f"{labels.level(name, f'{high:g}')} rather than {labels.level(name, f'{low:g}')}"
-        amount = difference(span, "standard deviations", 2)
-        yield f"For people with {labels.brief(name)} = {who}, the trait is {amount}."
+def _compared(fitted: FittedModel, name: str, found: list[Finding]) -> list[Part]:
+    """Find the widest clear gap in the trait between a predictor's values."""
+    estimate, values = fitted.estimate, fitted.compared(name)
+    if is_factor(fitted.column(name)) and not fitted.is_crowded(name):
+        level = joint_level(fitted.column(name).nunique())
+        rows = pairwise(estimate, name, level=level).tidy().iterrows()
+        gaps = [(row["second"], row["first"], Span.of(row)) for _, row in rows]
+    elif name in estimate.layout.labels and sum(name in each for each in fitted.columns) == 1:
+        slope = Span.of(estimate.point.frame(estimate.layout.labels).loc[name])
+        gaps = [(values[1], values[0], Span(*(x * (values[1] - values[0]) for x in slope)))]
+    else:
+        return []
+    *ends, gap = max(gaps, key=lambda x: (x[2].is_clear, x[2].is_known, abs(x[2].estimate)))
+    first, second = (value(shown().level(name, each)) for each in ends)
+    amount = difference(gap, "standard deviations", 2)
+    text = f"For {first} rather than {second}, the trait is {amount}."
+    found.append(Finding(name, fitted.topic(name), text, gap))
+    return []
 
 
 def _checks(fitted: FittedModel) -> Section:
     section = Section("Checks")
     section.check("Item fit", "Does each item follow the model's curve?", _item_fit, fitted)
-    for name in list(filter(fitted.is_discrete, fitted.predictors))[:_MOST_GROUPINGS]:
-        question = f"Do the items mean the same whatever a person's {shown().brief(name)}?"
+    names = [x for x in fitted.predictors if fitted.is_discrete(x) and fitted.can_group_by(x)]
+    for name in names[:_MOST_GROUPINGS]:
+        question = f"Do the items mean the same for all groups of “{fitted.topic(name)}”?"
         section.check(f"Items by {name}", question, _dif, fitted, name)
     return section
+
+
+def _asked(fitted: FittedModel, names: list[str]) -> str:
+    return series([f"“{fitted.topic(name)}”" for name in names], 2)
 
 
 def _item_fit(fitted: FittedModel, question: str) -> Iterator[Part]:
@@ -127,7 +133,7 @@ def _item_fit(fitted: FittedModel, question: str) -> Iterator[Part]:
         yield Verdict(question, "not checked")
     else:
         off = list(table.index[table["p_adjusted"] < SIZE])
-        worry = f"The answers to {series(off)} depart from the model, so scores are approximate."
+        worry = f"The answers to {_asked(fitted, off)} depart from the model: scores are rough."
         yield Verdict(question, "failed" if off else "passed", worry)
     yield from untitled(found.blocks())
 
@@ -137,8 +143,8 @@ def _dif(fitted: FittedModel, name: str, question: str) -> Iterator[Part]:
         raise too_slow(f"test_dif({name!r})")
     tests = items.test_dif(fitted.maximum, name)
     worry = (
-        f"People who differ in {name} answer {series(tests.flagged)} differently at the same level "
-        "of the trait, so a gap between them may partly reflect the wording."
+        f"People who differ in “{fitted.topic(name)}” answer {_asked(fitted, tests.flagged)} "
+        "differently at the same level of the trait, so a gap may partly reflect the wording."
     )
     yield Verdict(question, "failed" if tests.flagged else "passed", worry)
     yield from untitled(tests.blocks())

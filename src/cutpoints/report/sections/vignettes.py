@@ -11,6 +11,7 @@ from cutpoints.display import Heading
 from cutpoints.estimates.draws import Draws
 from cutpoints.report.fitted import FittedModel
 from cutpoints.report.parts import Omitted, Part, Section, narrow, picture, untitled
+from cutpoints.report.private import can_group_by
 from cutpoints.report.sections.checks import BY_LIKELIHOOD, judged
 from cutpoints.report.sentences import Span, difference
 
@@ -57,9 +58,14 @@ def reporting_section(fitted: FittedModel) -> Section:
         section.draw("Cut points side by side", caption, narrow(plot.thresholds), by=by)
         caption = "The lower bars show what each group would answer if all used the scale alike."
         section.draw("Raw against adjusted answers", caption, narrow(plot.adjusted), by)
-        section.add("The split of the gap", _gap, fitted, by, section.findings)
+        # A predictor has a finding of its own, and a grouping in the cut points has none.
+        findings = [] if by in fitted.predictors else section.findings
+        section.add("The split of the gap", _gap, fitted, by, findings)
     factors = (x for x in columns if is_factor(fitted.column(x)))
-    if ranked := next((x for x in factors if 2 < fitted.column(x).nunique() <= _MOST_RANKED), None):
+    sized = (x for x in factors if 2 < fitted.column(x).nunique() <= _MOST_RANKED)
+    if ranked := next(
+        (x for x in sized if can_group_by(fitted.problem, x, fitted.min_group)), None
+    ):
         section.add("League table", _league, fitted, ranked)
     if fitted.problem.designs.mean.width:
         section.add("Naive against adjusted coefficients", _naive, fitted)
