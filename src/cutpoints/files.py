@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,12 +21,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(os.path.realpath(Path(path).expanduser()))
     try:
         check_writable(path, target)
-        with tempfile.TemporaryDirectory(prefix=".cutpoints-", dir=target.parent) as folder:
-            draft = Path(folder, target.name)
-            yield draft
+        # On Windows a file keeps the owner-only permissions of tempfile's folders when it is moved.
+        draft = target.parent / f".cutpoints-{uuid.uuid4().hex[:12]}" / target.name
+        draft.parent.mkdir()
+        try:
             if target.exists():
+                draft.touch()
                 shutil.copymode(target, draft)
+            yield draft
             draft.replace(target)
+        finally:
+            shutil.rmtree(draft.parent, ignore_errors=True)
     except OSError as error:
         cause = error.strerror or str(error)
         raise CutpointsError(

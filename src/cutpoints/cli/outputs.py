@@ -122,7 +122,7 @@ def _cells(series: "pd.Series") -> "pa.Array":
 
     if series.dtype.kind in "iufb":
         return pa.array(series, from_pandas=True)
-    return _inert(pa.array(series.astype("str"), from_pandas=True))
+    return _inert(pa.array(series.astype("string"), pa.string()))
 
 
 def _inert(texts: "pa.Array") -> "pa.Array":

@@ -83,7 +83,7 @@ def groups_with_precedence(
     for name in names:
         series = blanked(frame, name, missing)
         if series.dtype.kind == "M":
-            series = series.astype("str").astype("category")
+            series = series.astype("string").astype("category")
         # Codes that have labels are groups, however many there are.
         coded = series.name in frame.attrs.get("code_labels", ())
         series = as_factor(series) if coded else as_predictor(series)

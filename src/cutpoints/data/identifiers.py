@@ -37,7 +37,7 @@ def many_labels(series: pd.Series) -> pd.Categorical | None:
     order = pc.sort_indices(encoded.dictionary).to_numpy()
     ranks = np.full(len(order) + 1, -1, np.int32)
     ranks[order] = np.arange(len(order))
-    names = pd.Index(encoded.dictionary.take(order), dtype="str")
+    names = pd.Index(encoded.dictionary.take(order).to_pandas())
     codes = ranks[encoded.indices.fill_null(-1).to_numpy()]
     return pd.Categorical.from_codes(codes, names, validate=False)
 

@@ -229,7 +229,7 @@ def _not_numbers(cells: pa.ChunkedArray, name: str, remarks: dict[str, list[str]
     if _ISO_DATE.fullmatch(labels[0].as_py()):
         with suppress(pa.ArrowInvalid):
             return cells.cast(pa.timestamp("us")).to_pandas()
-    return pd.Series(cells, dtype="str")
+    return cells.to_pandas()
 
 
 def _are_codes(labels: pa.Array) -> bool:

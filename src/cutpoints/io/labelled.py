@@ -117,7 +117,7 @@ def _has_guessed_text(file: Path, raw: pd.DataFrame, meta: Any) -> bool:
     with file.open("rb") as stream:
         if re.search(rb"<release>1(?!17)", stream.read(40)):
             return False
-    cells = [raw[name].unique().tolist() for name in raw.select_dtypes("str")]
+    cells = [raw[name].unique().tolist() for name in raw if raw[name].dtype.kind == "O"]
     return not str([meta.column_names_to_labels, meta.value_labels, cells]).isascii()
 
 

@@ -183,8 +183,8 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
     For one part of a larger table, `like` gives the predictors' types and levels. Such a
     part may be empty.
     """
-    # Later edits by the user must not reach the model.
-    source = with_labels(data, spec.labels).copy(deep=False)
+    # Later edits by the user must not reach the model. `assign` copies lazily where pandas can.
+    source = with_labels(data, spec.labels).assign()
     data = source.reset_index(drop=True)
     names = predictor_names(spec, data.columns)
     if reused := [name for name in spec.questions if name in names]:

@@ -77,7 +77,7 @@ def complete_respondents(
         )
     if len(vignettes) > _MOST_VIGNETTES:
         raise ModelError(f"At most {_MOST_VIGNETTES} vignettes can be used, not {len(vignettes)}.")
-    frame = as_frame(data).copy(deep=False)
+    frame = as_frame(data).assign()  # a copy, out of reach of the user's later edits
     declared = missing_for(frame, names, missing)
     answers = code_answers(
         frame, names, levels=levels, missing=declared, vignettes=vignettes, narrow=True
