@@ -2,13 +2,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-check simulations benchmark
+.PHONY: demo test test-lowest lint wheel-check simulations benchmark
 
 demo: .venv/.product
 	$(BIN)/cutpoints demo
 
 test: .venv/.test
 	$(BIN)/pytest -n auto --dist worksteal
+
+# The tests again, with every dependency at its floor. Those of other ecosystems skip.
+test-lowest: .venv/.pip
+	$(PYTHON) -m venv .venv/lowest
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml > .venv/lowest.txt
+	$(BIN)/pip --python .venv/lowest install -q -r .venv/lowest.txt -e '.[office,sklearn]' --group test-core
+	.venv/lowest/bin/pytest -n auto --dist worksteal
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
