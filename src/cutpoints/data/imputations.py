@@ -35,9 +35,9 @@ def completed_tables(data: Any, imputation: str | None) -> dict[Any, pd.DataFram
     if len(tables) < 2:
         raise DataError(f"Pooling needs at least two completed tables, not {len(tables)}.")
     (first, size), *_ = sizes.items()
-    for name in (name for name in sizes if sizes[name] != size):
+    for number in (number for number in sizes if sizes[number] != size):
         raise DataError(
-            f"Imputation {name} has {sizes[name]:,} rows, and imputation {first} has {size:,}. "
+            f"Imputation {number} has {sizes[number]:,} rows, but number {first} has {size:,}. "
             "Each must hold every respondent, as Stata's flong style does and its mlong does not."
         )
     return tables
