@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import cutpoints as cp
-from benchmarks.agreement import Disagreement, recovers, same_fit
+from benchmarks.agreement import Disagreement, recovers
 from benchmarks.comparison import Comparison
 from benchmarks.measure import Run, estimates, optional, resident_bytes, timed, timed_fit
 from benchmarks.peers import r
@@ -43,7 +43,7 @@ def _similar_loadings(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
 
 def _same_estimates(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
     """R's mirt stops short of the maximum, and understates a latent regression's errors."""
-    same_fit(ours, theirs.assign(se=np.nan), tolerance=0.2)
+    _near(ours["estimate"] / ours["se"], theirs["estimate"] / ours["se"][theirs.index], atol=0.2)
 
 
 def fits(quick: bool) -> Iterator[Comparison]:

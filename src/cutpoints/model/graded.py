@@ -109,7 +109,7 @@ class GradedProblem(Problem):
         if len(spelt) < len(items):
             raise ModelError(f"The items {listing(items)} name a column twice.")
         keys = [] if reverse is None else select_columns(frame, reverse)
-        keys = [spelt.get(column_name(frame, key), key) for key in keys]
+        keys = [spelt.get(column_name(frame, key) or key, key) for key in keys]
         spec = ModelSpec.parse(expanded, items=True, reverse=tuple(keys), **options)
         return cls.prepare(replace(spec, formula=formula), frame)
 

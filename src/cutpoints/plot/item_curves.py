@@ -34,8 +34,9 @@ def answer_curves(table: pd.DataFrame, reversed_items: tuple[str, ...], ax: Any)
             lettering.title(panel, f"{item} (reversed)" if turned else item, 2.4)
         alike = all(names == keys[0][1] for _, names in keys)
         for place in [min(columns, len(axes)) - 1] if alike else range(len(axes)):
-            if len(keys[place][1]) <= _MOST_ANSWERS_NAMED:
-                legend_beside(axes[place], *(part[::-1] for part in keys[place]))
+            handles, names = keys[place]
+            if len(names) <= _MOST_ANSWERS_NAMED:
+                legend_beside(axes[place], handles[::-1], names[::-1])
         lettering.caption(axes, "Lighter curves are higher answers.")
     return axes[0] if len(axes) == 1 else axes
 

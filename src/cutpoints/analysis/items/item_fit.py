@@ -23,7 +23,7 @@ def item_fit(maximum: MLEstimate) -> Findings:
     """Test each item's curve, and find the item with which it shares most beyond the trait."""
     problem, theta = graded(maximum.problem), maximum.theta
     trait, items, names = problem.trait, problem.layout.items, list(problem.spec.items)
-    rest, residuals, variances, *leftover = _residuals(problem, theta)
+    rest, residuals, variances, leftover, doubt = _residuals(problem, theta)
     scores, units = trait.scores(theta, len(problem.data)), units_of(problem)
     rows, gaps = {}, []
     for item, name in enumerate(names):
@@ -41,7 +41,7 @@ def item_fit(maximum: MLEstimate) -> Findings:
     table = table_of(rows, "item").drop(columns="method")
     table.insert(3, "p_adjusted", holm(table["p_value"].dropna()).clip(upper=1))
     table.insert(4, "misfit", gaps)
-    shared = _correlations(*leftover, trait.answers != items.first[-1], trait.weights)
+    shared = _correlations(leftover, doubt, trait.answers != items.first[-1], trait.weights)
     table.insert(5, "closest", np.array(names)[shared.argmax(axis=1)])
     table.insert(6, "correlation", shared.max(axis=1))
 

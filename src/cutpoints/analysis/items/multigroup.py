@@ -6,7 +6,7 @@ trait's log sd. Ties between the groups are a basis, so one evaluation serves ev
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +72,10 @@ class MultiGroup:
     def derivatives(self, theta: Array, **options: int) -> Derivatives:
         """Return the derivatives in every group's own parameters."""
         values, gradients, matrices = zip(
-            *map(partial(watched, **options), self.groups, theta[self.table]),
+            *(
+                watched(*each, **options)
+                for each in zip(self.groups, theta[self.table], strict=True)
+            ),
             strict=True,
         )
         matrix = linalg.block_diag(*(each.dense() for each in matrices))
@@ -88,7 +91,7 @@ class MultiGroup:
             return known if known and theta is start else self.derivatives(theta, terms=_ROUGH)
 
         # The last step is not evaluated, and its gain is right to a small share of `enough`.
-        found = maximise(rough, start, terms, basis=basis, enough=1e-3, iterations=40)
+        found = maximise(rough, start, terms, basis=basis, enough=3e-3, iterations=40)
         if not found.converged:
             raise ConvergenceError("A group's loadings have no maximum, as when it is small.")
         return found.theta, found.value
