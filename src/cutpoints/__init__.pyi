@@ -31,6 +31,8 @@ from cutpoints.analysis.vignettes.health import HealthIndex as HealthIndex
 from cutpoints.analysis.vignettes.ranks.distribution import RankDistribution as RankDistribution
 from cutpoints.analysis.vignettes.ranks.order import VignetteOrder as VignetteOrder
 from cutpoints.api.comparing import compare as compare
+from cutpoints.api.each import ItemFits as ItemFits
+from cutpoints.api.each import fit_each as fit_each
 from cutpoints.api.graded import Graded as Graded
 from cutpoints.api.graded import GradedFit as GradedFit
 from cutpoints.api.graded import GradedPosterior as GradedPosterior

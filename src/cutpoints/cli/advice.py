@@ -21,7 +21,7 @@ _GROUPS = (
     Showing,
 )
 _OPTIONS = [*(each.name for group in _GROUPS for each in fields(group)), "covariates", "neutral"]
-_OPTIONS += ["reverse", "anchors", "at_least", "at_most", "scores"]
+_OPTIONS += ["reverse", "anchors", "at_least", "at_most", "scores", "include", "min_group"]
 # Whatever is not simply `name=` for `--name`.
 _PHRASES = {
     **{f"{a.method}()": f"--show {n}" for n, a in ANALYSES.items()},

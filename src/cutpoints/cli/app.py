@@ -9,6 +9,7 @@ from cutpoints import __version__
 from cutpoints.cli.commands.compare import compare
 from cutpoints.cli.commands.demo import demo
 from cutpoints.cli.commands.describe import describe
+from cutpoints.cli.commands.each import fit_each
 from cutpoints.cli.commands.fit import fit
 from cutpoints.cli.commands.graded import graded
 from cutpoints.cli.commands.plot import plot
@@ -16,6 +17,7 @@ from cutpoints.cli.commands.power import power
 from cutpoints.cli.commands.predict import predict
 from cutpoints.cli.commands.rank import rank
 from cutpoints.cli.commands.shares import shares
+from cutpoints.cli.commands.survey import survey
 from cutpoints.cli.commands.table import table
 from cutpoints.cli.terminal import UsageError
 from cutpoints.errors import listing
@@ -25,6 +27,7 @@ _PAIN = 'simulated-pain.csv "pain ~ age + country" --vignettes ana,ben,cleo'
 EXAMPLES: dict[Callable[..., None], list[str]] = {
     demo: ["demo", "demo --folder tour"],
     describe: ["describe simulated-attitudes.csv"],
+    survey: ["survey simulated-attitudes.csv --by gender,age -o survey.html"],
     shares: [
         "shares simulated-attitudes.csv honest --by gender",
         'shares simulated-attitudes.csv honest --by gender --scores mean --where "age < 40"',
@@ -37,6 +40,7 @@ EXAMPLES: dict[Callable[..., None], list[str]] = {
         f"fit {_PAIN} --missing -9,98 --missing age=999",
         f"fit {_PAIN} --show assumptions,adjusted --by country",
     ],
+    fit_each: ['fit-each simulated-attitudes.csv "modest_* ~ age + gender" --plot items.png'],
     graded: [
         'graded simulated-attitudes.csv "modest_* ~ gender" --reverse modest_4 --dif gender',
         'graded simulated-attitudes.csv "modest_*" --reverse modest_4 --scores scores.csv',

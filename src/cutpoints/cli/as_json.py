@@ -18,6 +18,7 @@ from cutpoints.errors import respelling
 FIELDS = {
     "Titled": "title level",
     "Shares": "level notes",
+    "ItemFits": "adjust level failed notes",
     "TermTests": "title about verdict caution joint",
     "LinearTest": "hypothesis statistic df p_value level about estimates",
     "Convergence": "converged verdict max_gradient condition_number",

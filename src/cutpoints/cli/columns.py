@@ -59,6 +59,16 @@ def spelt_out(code: str, data: Any, *, values: bool = False) -> str:
     return re.sub(_WORD.replace("| *=[^=]", "") if values else _WORD, whole, code)
 
 
+def with_items_spelt_out(formula: str, data: Any) -> tuple[str, list[str]]:
+    """Return the formula with whole names in it, and its items."""
+    from cutpoints.data.formula.items import with_items
+
+    whole, items = with_items(
+        formula, lambda names: chosen("The formula", lists.escaped(names), data) or []
+    )
+    return spelt_out(whole, data), items
+
+
 def _holding(fragment: str, data: Any) -> list[int]:
     """Find whole words, or else their start: "age" is not in "manager", nor "Q1" in "Q10"."""
     questions = getattr(data, "attrs", {}).get("labels", {})

@@ -1,6 +1,7 @@
 """P-values and intervals that allow for the number of comparisons."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,15 +15,26 @@ from cutpoints.likelihood.links import Array
 _NORMAL = 1e5  # degrees of freedom, from which SciPy takes the range to be a normal's
 
 
+def adjusted(p_values: Any, method: str) -> Array:
+    """Adjust one family by "holm", "fdr" or "none". A test that could not be made still counts."""
+    given = np.asarray(p_values, dtype=float)
+    p = np.nan_to_num(given, nan=1)
+    if method == "holm":
+        p = holm(pd.Series(p)).sort_index().to_numpy()
+    elif method == "fdr":
+        from scipy.stats import false_discovery_control
+
+        p = false_discovery_control(p)
+    return np.where(np.isnan(given), np.nan, np.minimum(p, 1))
+
+
 def adjusted_family(
     combination: Combination, numbers: Array, adjust: str, means: int, level: float, within: Range
 ) -> Array:
     """Add adjusted p-values to `tested` numbers, (part, pair, family), of pairs among `means`."""
     p = numbers[4]
     if adjust == "holm":
-        # A pair that could not be tested still counts.
-        families = pd.DataFrame(p).fillna(1).apply(lambda family: holm(family).sort_index())
-        p = np.where(np.isnan(p), np.nan, np.minimum(families.to_numpy(), 1))
+        p = np.apply_along_axis(adjusted, 0, p, adjust)
     elif adjust == "tukey" and means > 2 and np.isfinite(p).any():
         from scipy.stats import studentized_range
 

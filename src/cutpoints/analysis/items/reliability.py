@@ -41,16 +41,29 @@ def _variance(values: Array, weights: Array) -> float:
     return float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
 
 
-@np.errstate(all="ignore")
 def _alpha(problem: GradedProblem) -> float:
-    """Each covariance is over those who answered both items. A pair that nobody did makes NaN."""
-    trait, count = problem.trait, len(problem.spec.items)
-    points, (pairs, sums, products) = np.append(problem.points, 0), np.zeros((3, count, count))
-    for part in slices(len(trait.weights), _BLOCK_ROWS):
-        values, given = points[trait.answers[part]], trait.answers[part] != len(points) - 1
-        weighted = given * trait.weights[part, None]
+    trait = problem.trait
+    return alpha(pairwise_covariance(np.append(problem.points, 0), trait.answers, trait.weights))
+
+
+@np.errstate(all="ignore")
+def pairwise_covariance(points: Array, answers: Array, weights: Array) -> Array:
+    """Return the items' covariances, each over those who answered both; NaN if nobody did.
+
+    `answers` are places in `points`, as (respondent, item). The last place means no answer.
+    """
+    pairs, sums, products = np.zeros((3, answers.shape[1], answers.shape[1]))
+    for part in slices(len(weights), _BLOCK_ROWS):
+        values, given = points[answers[part]], answers[part] != len(points) - 1
+        weighted = given * weights[part, None]
         pairs += weighted.T @ given
         sums += values.T @ weighted
         products += values.T @ (values * weighted)
-    covariance = (products - sums * sums.T / pairs) / (pairs - 1)
+    return (products - sums * sums.T / pairs) / (pairs - 1)
+
+
+@np.errstate(all="ignore")
+def alpha(covariance: Array) -> float:
+    """Return Cronbach's alpha."""
+    count = len(covariance)
     return float(count / (count - 1) * (1 - covariance.trace() / covariance.sum()))

@@ -114,7 +114,7 @@ def graded(
     data = inputs.read(file, reading)
     kept = outputs.kept_columns(data, columns.chosen("--keep", keep, data))
     data = data.reset_index(drop=True)
-    formula, items = _spelt_out(formula, data)
+    formula, items = columns.with_items_spelt_out(formula, data)
     options = inputs.design_for(data, surveying) | inputs.coding_for(data, items, coding)
     keys = columns.chosen("--reverse", reverse, data)
     result: Any = inputs.estimated(
@@ -147,16 +147,6 @@ def graded(
         as_json.print_json(as_json.of_result(result, formula) | own)
     else:
         print(result, *analyses.values(), sep="\n\n", flush=True)
-
-
-def _spelt_out(formula: str, data: Any) -> tuple[str, list[str]]:
-    """Return the formula with whole names in it, and its items."""
-    from cutpoints.data.formula.items import with_items
-
-    whole, items = with_items(
-        formula, lambda names: columns.chosen("The formula", lists.escaped(names), data) or []
-    )
-    return columns.spelt_out(whole, data), items
 
 
 def _analysis(result: Any, name: str) -> Any:

@@ -10,7 +10,7 @@ from cutpoints.errors import ModelError
 from cutpoints.likelihood.links import Array
 
 MIN_GROUP = 5
-_MOST_COMBINED = 100  # groups in a table that is checked against the others
+MOST_COMBINED = 100  # groups in a table that is checked against the others
 _ZERO = 1e-8
 
 
@@ -66,12 +66,12 @@ def exposed(tables: Sequence[Array], people: Array, min_group: int) -> Array:
     found = np.zeros(len(people), bool)
     for groups in tables:
         found |= is_small(np.bincount(groups, people), min_group)[groups]
-    tables = [groups for groups in tables if groups.max(initial=0) < _MOST_COMBINED]
+    tables = [groups for groups in tables if groups.max(initial=0) <= MOST_COMBINED]
     if found.any() or len(tables) < 2 or min_group == 1:
         return found
     cell = np.zeros(len(people), np.intp)
     for groups in tables:
-        _, first, cell = np.unique(cell * _MOST_COMBINED + groups, True, True)
+        _, first, cell = np.unique(cell * (MOST_COMBINED + 1) + groups, True, True)
     sizes = np.bincount(cell, people)
     member = sparse.hstack([sparse.eye(g.max() + 1, format="csr")[g[first]] for g in tables], "csr")
     # Only sums that are zero on every large cell can be small.
