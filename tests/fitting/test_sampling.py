@@ -10,7 +10,7 @@ from simulated import SINGLE_LEVEL, model, survey
 
 import cutpoints as cp
 from cutpoints import progress
-from cutpoints.inference.mcmc import sampling
+from cutpoints.inference.mcmc import lanes, sampling
 
 DATA = survey()
 
@@ -36,6 +36,31 @@ def test_a_seed_repeats_the_draws_on_any_number_of_threads(kind, method, monkeyp
     first = draws(1, 5)
     assert np.array_equal(first, draws(3, 5))
     assert not np.array_equal(first, draws(3, 6))
+
+
+def test_lanes_on_several_threads_repeat_the_draws(monkeypatch):
+    monkeypatch.setattr(lanes, "_THREADED_CELLS", 0)
+    draws = []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("CUTPOINTS_THREADS", threads)
+        draws.append(model("slope").sample(seed=1, draws=40).draws)
+    assert np.array_equal(*draws)
+
+
+def test_a_slider_is_sampled_by_gradients():
+    posterior = cp.Ordinal("score ~ x", DATA.assign(score=(DATA["score"] * 8).round())).sample(
+        seed=1
+    )
+    assert (posterior.method, list(posterior.notes)) == ("hmc", [])
+    assert posterior.tidy()["ess_bulk"].min() > 2_000
+
+
+def test_too_many_effects_are_kept_for_spaced_draws(monkeypatch):
+    whole = model("intercept").sample(seed=1, draws=53, chains=3)._estimate.group_draws
+    monkeypatch.setattr(lanes, "_MOST_EFFECT_DRAWS", 900)
+    spaced = model("intercept").sample(seed=1, draws=53, chains=3)._estimate.group_draws
+    for some, every in zip(spaced[:2], whole[:2], strict=True):
+        assert some == pytest.approx(every[::4])
 
 
 def test_a_large_fit_has_the_same_bits_on_any_number_of_threads(monkeypatch):
