@@ -5,6 +5,7 @@ gradient costs a few dozen array operations whatever the number of lanes.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -31,7 +32,8 @@ class Stacked:
     ) -> None:
         self._link = blocks[0].equation.link
         self._rough = rough and self._link in (LOGIT, PROBIT)
-        self.dtype = dtype = np.float32 if self._rough else np.float64
+        dtype: Any = np.float32 if self._rough else np.float64
+        self.dtype = dtype
         self._far = np.array([[-1], [1]], dtype) * (_ROUGH_FAR if self._rough else FAR)
         placed = list(zip(blocks, consecutive(map(len, blocks)), strict=True))
         length = placed[-1][1].stop
@@ -143,7 +145,7 @@ class Stacked:
 class _Linear:
     """A linear predictor of some rows."""
 
-    def __init__(self, index: Index, rows: slice, dtype: type) -> None:
+    def __init__(self, index: Index, rows: slice, dtype: Any) -> None:
         columns, self._where, self.rows = *index, rows
         self._centre = columns.centre.astype(dtype) if isinstance(columns, Sparse) else None
         matrix = columns.matrix if isinstance(columns, Sparse) else columns.dense().T
@@ -164,7 +166,7 @@ class _Linear:
 class _CutTable:
     """Varying cut points as (cut, kind of person), found once for all questions that share them."""
 
-    def __init__(self, blocks: list[Observed], start: int, dtype: type) -> None:
+    def __init__(self, blocks: list[Observed], start: int, dtype: Any) -> None:
         each: list = [block.equation.thresholds for block in blocks]
         cuts: VaryingCuts = each[0]
         self._wheres, self._curved = [index.where for index in cuts.indices], cuts.curved
@@ -204,7 +206,7 @@ class _CutTable:
             gradient[self._wheres[k]] += self._columns[k] @ by_value
 
 
-def _column(parts: list, blocks: Sequence[Observed], absent: float, dtype: type) -> Array:
+def _column(parts: list, blocks: Sequence[Observed], absent: float, dtype: Any) -> Array:
     filled = [
         np.full(len(block), absent) if part is None else part
         for part, block in zip(parts, blocks, strict=True)

@@ -17,22 +17,26 @@ from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.observed import Observed
 from cutpoints.likelihood.random.integral import Integrated
+from cutpoints.likelihood.random.modes import in_the_mean
 from cutpoints.likelihood.random.rows import lower_triangle
 from cutpoints.likelihood.thresholds import FixedCuts
 from cutpoints.likelihood.trait import TraitLikelihood
 from cutpoints.parallel import slices
 
+_STEP = 1e-6
 _PART_ROWS = 6_000  # answers, so that their arrays stay in cache
 
 
 class Effects(NamedTuple):
-    """A term's quantities in each lane. All but the last are (lane, effect, group)."""
+    """A term's quantities in each lane. All but the last two are (lane, effect, group)."""
 
     standard: Array  # e
     deviation: Array  # from its prior mean
     width: Array  # 1 / √P
+    noise: Array  # n, stretched
     gain: Array  # L_kk / P
     signal: Array  # s
+    stretch: Array
     roots: Array  # the pooled L, and below it the L of each move
 
     def moves(self) -> Array:
@@ -41,7 +45,9 @@ class Effects(NamedTuple):
 
     def log_density(self) -> Array:
         """Return the effects' prior times their Jacobian."""
-        return flat(np.log(self.width) - self.deviation * self.deviation / 2).sum(axis=1)
+        return flat(np.log(self.width * self.stretch) - self.deviation * self.deviation / 2).sum(
+            axis=1
+        )
 
 
 class NormalApproximation(NamedTuple):
@@ -51,12 +57,16 @@ class NormalApproximation(NamedTuple):
 
         P_k = 1 + L_kk² J_k,   s_k = h_k - J_k sum_(j<k) L_kj e_j,
         e_k = L_kk s_k / P_k + n_k / √P_k,   log Jacobian = -sum(log P_k) / 2.
+
+    J changes with theta too, above all with a scale. So n_k is first stretched by exp(g_k' theta).
     """
 
     to_roots: Array  # maps theta to the entries of `Effects.roots`
     information: Array  # J, (effect, group)
     signal: Array  # h at theta = 0
     signal_slopes: Array  # dh / dtheta, (parameter, effect and group)
+    stretch_slopes: Array  # g, (parameter, effect)
+    stretch: Array  # its log at theta = 0
     mean_slopes: Array = np.zeros(0)  # likewise of the prior mean of e, if it is not zero
 
     def effects(self, theta: Array, noise: Array) -> Effects:
@@ -70,7 +80,9 @@ class NormalApproximation(NamedTuple):
         variance += 1
         np.divide(1, variance, out=variance)
         width, gain = np.sqrt(variance), variance * spread
-        standard = noise.reshape(shape) * width
+        stretch = np.exp(theta @ self.stretch_slopes + self.stretch)[..., None]
+        noise = noise.reshape(shape) * stretch
+        standard = noise * width
         for k in range(shape[1]):
             for j in range(k):
                 signal[:, k] -= roots[:, k, j, None] * standard[:, j] * self.information[k]
@@ -78,11 +90,11 @@ class NormalApproximation(NamedTuple):
         deviation = standard
         if self.mean_slopes.size:
             deviation = standard - (theta @ self.mean_slopes).reshape(shape)
-        return Effects(standard, deviation, width, gain, signal, roots)
+        return Effects(standard, deviation, width, noise, gain, signal, stretch, roots)
 
     def chain_rule(self, found: Effects, by_moves: Array) -> tuple[Array, Array]:
         """Turn a gradient in each move's L e into those in theta and the noise, prior included."""
-        standard, deviation, width, gain, signal, roots = found
+        standard, deviation, width, noise, gain, signal, stretch, roots = found
         count = len(self.information)
         by_roots = np.zeros_like(roots)
         by_roots[:, count:] = by_moves @ standard.swapaxes(1, 2)
@@ -106,7 +118,8 @@ class NormalApproximation(NamedTuple):
         by_theta = flat(by_roots) @ self.to_roots.T + flat(by_standard) @ self.signal_slopes.T
         if self.mean_slopes.size:
             by_theta += flat(deviation) @ self.mean_slopes.T
-        return by_theta, flat(by_noise)
+        by_theta += (np.vecdot(by_noise, noise) + noise.shape[2]) @ self.stretch_slopes.T
+        return by_theta, flat(by_noise * stretch)
 
 
 class Part(NamedTuple):
@@ -122,13 +135,26 @@ def parts_of_groups(integrated: Integrated, centre: Array) -> list[Part]:
     rows, terms = integrated.rows, []
     modes, slopes = integrated.mode_slopes(centre)
     squares = np.concatenate([rows.pooled_effects(term, centre) ** 2 for term in rows.terms])
-    information = rows.gathered(squares, np.maximum(modes.information, 0))
+
+    def information_at(step: Array) -> Array:
+        placed = rows.placed(centre + step)
+        shift = rows.shift(rows.loadings(centre + step), modes.effects + slopes @ step)
+        _, each = in_the_mean(rows.link.interval(*placed.shifted(shift)), placed, rows.weights)
+        return rows.gathered(squares, np.maximum(each, 0))
+
+    information = information_at(0 * centre)
+    changes = np.array([information_at(step) - information for step in _STEP * np.eye(len(centre))])
     poolings = [term.pooling(centre) for term in rows.terms]
     for pooling in poolings:  # The effects follow L by the formula, and not by these slopes.
         slopes -= slopes @ pooling.T @ pooling
     for term, span, pooling in zip(rows.terms, rows.spans, poolings, strict=True):
         own = information[span].reshape(-1, term.width).T.copy()
-        terms.append(_through(modes.effects[span], slopes[span], centre, own, pooling, term.roots))
+        found = _through(modes.effects[span], slopes[span], centre, own, pooling, term.roots)
+        # g is the slope of -log(P) / 2 through J, averaged over the groups.
+        squared = lower_triangle(pooling @ centre, term.width).diagonal() ** 2
+        change = changes[:, span].reshape(len(centre), -1, term.width) / _STEP
+        g = -(squared * change / (1 + squared * own.T)).mean(axis=1) / 2
+        terms.append(found._replace(stretch_slopes=g, stretch=-centre @ g))
     return [Part([*rows.blocks, *integrated.others.questions], terms, rows.design())]
 
 
@@ -192,8 +218,9 @@ def _through(
     # h_k = e_k / L_kk + J_k (L e)_k
     signals = np.ascontiguousarray(lines / root.diagonal()[:, None] + information * (root @ lines))
     entries = np.stack([pooling.T, *(each[:, where] for where in roots)], axis=1)
+    unstretched = np.zeros((len(centre), width)), np.zeros(width)
     to_roots = flat(lower_triangle(entries, width))
-    return NormalApproximation(to_roots, information, signals[0], flat(signals[1:]))
+    return NormalApproximation(to_roots, information, signals[0], flat(signals[1:]), *unstretched)
 
 
 def _times(small: Array, wide: Array) -> Array:

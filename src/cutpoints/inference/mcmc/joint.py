@@ -86,7 +86,7 @@ class _Evaluator:
             by_moves = by_effects[spans[k]].T.copy().reshape(moves[k].shape)
             through_effects, by_noise[:, self._noises[k]] = term.chain_rule(found[k], by_moves)
             by_theta += through_effects
-        if value is not None:
+        if value is not None and likelihood is not None:
             value += likelihood + sum(each.log_density() for each in found)
 
 

@@ -18,7 +18,7 @@ from cutpoints.parallel import in_order, slices
 from cutpoints.progress import progress
 
 _CELLS = 40_000  # rows x lanes: enough to hide the cost of a call, and still in cache
-_THREADED_CELLS = 150_000
+_THREADED_CELLS = 80_000
 _FEWEST_LANES, _MOST_LANES = 16, 32
 _WINDOWS = (10, 10, 15, 20)  # of the warm-up. The metric is refitted after all but the first.
 _SETTLING = 10
@@ -161,10 +161,9 @@ class _Lanes:
                 if effects and (spaced := real & (places % spacing == 0)).any():
                     stored[places[spaced] // spacing] = posterior.effects(x[spaced])
                 advance(1)
-        shaped = (
-            each.reshape(self._chains, draws, *each.shape[1:]) for each in (kept, diverging, energy)
-        )
-        return LanesRun(*shaped, stored, float(acceptance), thinning)
+        shape = (self._chains, draws)
+        records = kept.reshape(*shape, -1), diverging.reshape(shape), energy.reshape(shape)
+        return LanesRun(*records, stored, float(acceptance), thinning)
 
     def _step(self) -> Transition:
         # Smaller angles now and then let a lane out of a tight corner.

@@ -10,7 +10,7 @@ from cutpoints.inference.mcmc.lanes import Posterior, run_lanes
 from cutpoints.inference.target import Laplace, Target
 from cutpoints.likelihood.links import Array
 
-_LOWEST_EFFICIENCY = 0.15  # Below it, gradients give more effective draws for their cost.
+_LOWEST_EFFICIENCY = 0.25  # Below it, gradients give more effective draws for their cost.
 _MOST_THINNING = 40
 
 
@@ -48,7 +48,7 @@ def by_independence(target: Target, modes: list[Laplace], request: Request) -> C
     )
     if efficiency < lowest:
         return None
-    run = run_chains(target, proposal, chains, draws, rng, 8 if lowest else _MOST_THINNING)
+    run = run_chains(target, proposal, chains, draws, rng, 4 if lowest else _MOST_THINNING)
     if lowest and not run.sound:
         return None
     problems = () if run.sound else ("the independence sampler stayed too long on some draws",)
