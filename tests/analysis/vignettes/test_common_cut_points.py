@@ -195,6 +195,10 @@ def test_countries_of_equal_health_show_no_real_difference():
     assert fit.latent_level(by="country")["estimate"].std() < 0.1 * shifts.std()
     by_group = fit.average_probabilities(by="country", scores="mean", reference="pooled").tidy()
     np.testing.assert_allclose(*map(sorted, (by_group["estimate"], league.adjusted["estimate"])))
+    own = fit.predict({"age": 30, "country": 3}, question="a")
+    np.testing.assert_allclose(
+        fit.predict({"age": 30}, question="a", reference={"country": 3}), own
+    )
     with pytest.raises(cp.ModelError, match="Add 'half' to thresholds="):
         fit.split_gap("half")
     with pytest.raises(cp.ModelError, match="groups='new' cannot"):

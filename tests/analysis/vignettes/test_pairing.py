@@ -10,7 +10,7 @@ def test_a_lattice_that_is_too_coarse_grows(monkeypatch):
     rng = np.random.default_rng(0)
     people = {"x": rng.normal(size=400), "z": rng.normal(size=400), "g": np.arange(400) % 2}
     data = cp.simulate(people, coef={"x": 1.5, "z": 1.5}, cutpoints=[-1, 0, 1], seed=1)
-    fit = cp.Ordinal("answer ~ x", data, thresholds="~ z").fit()
+    fit = cp.Ordinal("answer ~ x", data, thresholds="~ z + g").fit()
 
     def shares():
         return fit.adjusted_shares("g", method="average").adjusted.to_numpy()

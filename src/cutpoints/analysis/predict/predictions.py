@@ -75,7 +75,8 @@ def probabilities(
         Predictive.of(estimate, frame, question, groups, reference),
         estimate.layout.cut_layout(question),
     )
-    if data is not None and (crossed := int(predictive.equation.crossed(estimate.theta).sum())):
+    theta = predictive.parameters.theta
+    if data is not None and (crossed := int(predictive.equation.crossed(theta).sum())):
         warn(
             f"The linear thresholds cross for {crossed:,} of these rows, whose predictions are NaN."
         )
