@@ -24,6 +24,10 @@ class Page:
         return self.texts("<body>(.*)</body>")[0]
 
     @property
+    def unfolded(self):
+        return Page(re.sub("<details>.*?</details>", "", self.html, flags=re.DOTALL))
+
+    @property
     def pictures(self):
         return self.texts('role="img" aria-label="(.*?)"')
 

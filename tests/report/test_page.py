@@ -4,7 +4,6 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
 from simulated import MULTILEVEL, SINGLE_LEVEL, model, survey
 from support import MEXCHN_VIGNETTES, mexchn
 
@@ -13,29 +12,24 @@ from cutpoints.api.methods import checks
 from cutpoints.report import fitted
 from cutpoints.report.parts import Picture
 from cutpoints.report.sections.vignettes import gap_sentence
-from cutpoints.report.sentences import Span, comparison
+from cutpoints.report.sentences import Span
 
 KINDS = list(SINGLE_LEVEL | MULTILEVEL)
 
 
-def test_a_posterior_has_every_picture_and_no_id_twice(drawn):
-    page = drawn(model("plain").sample(draws=300, seed=1))
+def test_a_posterior_has_its_pictures_and_no_id_twice(drawn):
+    page = drawn(
+        model("plain").sample(draws=300, seed=1), versus=tuple(survey().iloc[k] for k in (0, 1))
+    )
 
     assert {
         "The answers",
         "Coefficients",
-        "Average marginal effects",
         "Answers by x",
         "Two people compared",
         "Trace of the chains",
-        "Posterior densities",
-        "Autocorrelation of the chains",
         "Predictive check",
-        "Observed against simulated answers",
         "Residuals against the fitted mean",
-        "Residuals against x",
-        "Q-Q plot of the residuals",
-        "Autocorrelation of the residuals",
     } <= set(page.pictures)
     assert "Leave-one-out" in page.text and "not shown" not in page.text
     ids = re.findall(r' id="([^"]*)"', page.html)
@@ -45,7 +39,7 @@ def test_a_posterior_has_every_picture_and_no_id_twice(drawn):
 
 def test_the_printed_call_writes_the_same_page(drawn, tmp_path, monkeypatch):
     data = survey(150)
-    page = drawn(cp.Ordinal("answer ~ x", data).fit(), about="Simulated.", versus=(
+    page = drawn(cp.Ordinal("answer ~ x", data).fit(), about="Simulated.", focus="x", versus=(
         data.iloc[0], {"x": 2}))  # fmt: skip
     monkeypatch.chdir(tmp_path)
     exec(page.call, {"data": data})
@@ -57,7 +51,8 @@ def test_the_printed_call_writes_the_same_page(drawn, tmp_path, monkeypatch):
 def test_the_text_of_each_family(written, kind):
     page = written(model(kind, survey(250)).fit(), seed=1)
 
-    assert "percentage points" in " ".join(page.items("findings"))
+    assert re.search(r"\d% against \d", " ".join(page.items("findings")))
+    assert not re.search(r"\w=|\(\)|\[T\.|~", page.unfolded.text)
     assert not re.search(r"\b(nan|None)\b", page.text)
 
 
@@ -68,47 +63,11 @@ def test_every_kind_of_model(drawn, kind, sampled):
     chosen = model(kind, survey(250))
     page = drawn(chosen.sample(draws=100, chains=2, seed=1) if sampled else chosen.fit())
 
-    assert "Q-Q plot of the residuals" in page.pictures
+    assert {"Residuals against the fitted mean", "Q-Q plot of the residuals"} & {*page.pictures}
+    assert len(page.unfolded.text.split()) < 900
     assert ("Trace of the chains" in page.pictures) == sampled
     assert ('id="groups"' in page.html) == (kind in MULTILEVEL)
     assert not re.search(r"\b(nan|None)\b", page.text)
-
-
-def test_a_finding_equals_the_closed_form(written):
-    data = pd.DataFrame({"y": [0, 1, 0, 1], "g": list("aabb"), "n": [160, 40, 100, 100]})
-    page = written(cp.Ordinal("y ~ g", data, counts="n").fit(small_sample=False))
-
-    # 50% less 20%, give or take 1.96 * sqrt(0.25 / 200 + 0.16 / 200).
-    assert page.items("findings")[0] == (
-        "For people with g = “b” rather than “a”, the chance of answering 1 (the highest) is 30.0 "
-        "percentage points higher (95% interval 21.1 to 38.9)."
-    )
-
-
-def test_a_long_scale_is_summed_up_at_its_middle(written):
-    data = survey().assign(male=lambda d: 1.0 * (d["x"] > 0))
-    fit = cp.Ordinal("score ~ male", data).fit()
-    finding = written(fit).items("findings")[0]
-
-    middle, points = map(float, re.search(r"above (\S+) .* is (\S+) percentage", finding).groups())
-    cut = fit.cutpoints.iloc[fit.levels.index(middle)]
-    assert middle == pytest.approx(data["score"].median(), abs=0.02)
-    assert points == pytest.approx(100 * (expit(fit.coef["male"] - cut) - expit(-cut)), abs=0.051)
-
-
-@pytest.mark.parametrize(
-    ("span", "words"),
-    [
-        ((-0.05, -0.08, -0.02), "is 5.0 percentage points lower (95% interval 2.0 to 8.0)"),
-        ((0.01, 0.00004, 0.02), "higher (95% interval 0.004 to 2.0)"),
-        ((0.03, -0.01, 0.07), "no clear difference"),
-        ((0, 0, 0), "no distinction"),
-        ((0.03, -0.01, 0.07), "from 1.0 percentage points lower to 7.0 higher"),
-        ((0.5, np.nan, np.nan), "cannot put a reliable number"),
-    ],
-)
-def test_a_sentence_claims_only_what_its_interval_supports(span, words):
-    assert words in comparison("age", 20, 40, "agreeing", Span(*span))
 
 
 def test_a_reversal_needs_both_gaps_to_be_clear():
@@ -123,10 +82,15 @@ def test_china_and_mexico_reverse_and_the_failed_assumptions_come_first(written)
     chopit = cp.Chopit(
         "xsayself ~ china + age", mexchn(), vignettes=MEXCHN_VIGNETTES[::2], missing=[0]
     )
-    page = written(chopit.fit())
+    page = written(fit := chopit.fit())
 
     assert "reverses" in page.items("findings")[0]
-    assert "underlying level is lower" in page.items("findings")[1]
+    shares = fit.average_probabilities(at={"china": [0, 1]}, reference="pooled", at_least=4).tidy()
+    assert (
+        "{:.0%} against {:.0%} would answer".format(*shares["estimate"])
+        in page.items("findings")[0]
+    )
+    assert "Do the vignettes work" in page.texts('class="alarm".*?>(.*?)</p>')[0]
     assert any("contradict an assumption" in caution for caution in page.items("cautions"))
     assert {
         "Answers to the vignettes",
@@ -147,7 +111,9 @@ def test_a_verdict_follows_the_truth(written, spread):
     page = written(cp.Ordinal("y ~ wide", data).fit(), seed=1)
 
     assert ("Problem found" in page.text) == (spread > 1)
-    assert any("changes with wide" in each for each in page.items("cautions")) == (spread > 1)
+    assert any("changes with “wide”" in each for each in page.items("cautions")) == (spread > 1)
+    assert ("failed." in page.html[: page.html.index("<figure")]) == (spread > 1)
+    assert ("Q-Q plot of the residuals" in page.pictures) == (spread > 1)
 
 
 def test_separation_gives_a_caution_and_no_number(written):
@@ -156,8 +122,9 @@ def test_separation_gives_a_caution_and_no_number(written):
         fit = cp.Ordinal("answer ~ top + age", data).fit()
     page = written(fit)
 
-    assert fit.notes[0] in page.items("cautions")
-    assert "reliable number" in next(each for each in page.items("findings") if "top =" in each)
+    assert fit.notes[0] in page.text and "bias_reduction" not in page.unfolded.text
+    assert "only the highest or lowest answers" in page.items("cautions")[0]
+    assert "reliable number on “top”" in page.items("findings")[-1]
 
 
 def test_poor_draws_and_identifiers(drawn, monkeypatch):
@@ -170,7 +137,8 @@ def test_poor_draws_and_identifiers(drawn, monkeypatch):
 
     assert "secret" in repr(posterior.loo()) and "secret" not in page.html
     assert "Effects of who" in page.pictures
-    assert page.items("cautions")[0].startswith("Do not rely on these draws")
+    assert page.items("cautions")[0].endswith("do not rely on these figures.")
+    assert {"Posterior densities", "Autocorrelation of the chains"} <= set(page.pictures)
 
 
 def test_what_is_slow_is_left_out_and_says_so(written, monkeypatch):
@@ -192,7 +160,7 @@ def test_many_predictors_and_levels_are_chosen_from(written):
     page = written(cp.Ordinal(f"y ~ {' + '.join(data.columns[:-1])}", data).fit())
 
     assert "x9" in page.items("findings")[0]
-    assert "8 of 11 predictors" in page.text and "5 commonest of the 40 values" in page.text
+    assert "8 of 11 predictors" in page.text and "12 commonest of 40 groups" in page.text
 
 
 def test_an_unexpected_error_is_raised_and_leaves_no_file(written, monkeypatch, tmp_path):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from cutpoints.analysis.effects.averages import subsamples_from
 from cutpoints.api.needs import require
 from cutpoints.data.view.labelling import showing
 from cutpoints.data.view.privacy import MIN_GROUP
@@ -20,6 +21,8 @@ from cutpoints.report.sections.estimates import estimates_section, groups_sectio
 from cutpoints.report.sections.repeating import repeating_section
 from cutpoints.report.sections.trait import trait_sections
 from cutpoints.report.sections.vignettes import reporting_section, vignettes_section
+
+_FEW_ROWS = 64
 
 
 def page(
@@ -46,6 +49,7 @@ def page(
     sections = []
     with (
         showing(fitted.problem.labels),
+        subsamples_from(_FEW_ROWS),
         collected_warnings() as raised,
         progress("Writing the report", len(makers)) as advance,
     ):
@@ -67,7 +71,9 @@ def page(
     verdicts = [(section, each) for section in sections for each in section.verdicts]
     picture = _lead_picture(sections)
     items, question = len(fitted.problem.spec.items), fitted.question
-    subject = f"A scale of {items} items" if is_scale else f"Answers to “{question}”"
+    subject = f"A scale of {items} items" if is_scale else question
+    if subject == fitted.answer:
+        subject = f"Answers to “{question}”"
     return render(
         "page.html",
         title=title or subject,

@@ -3,7 +3,9 @@
 Marginal effects, contrasts and adjusted distributions are all combinations of these.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -24,6 +26,18 @@ _FIRST_SUBSAMPLE = 2_048
 _COST_OF_MIXTURE = 16  # in plain rows
 _CHECKED_DRAWS = 16
 _TOLERANCE = 0.02  # in posterior sds; the Monte Carlo error of a default run's mean is 0.016
+
+_first_subsample: ContextVar[int] = ContextVar("first_subsample")
+
+
+@contextmanager
+def subsamples_from(size: int) -> Iterator[None]:
+    """Have a posterior's averages try this few rows first. The tolerance stays the same."""
+    token = _first_subsample.set(size)
+    try:
+        yield
+    finally:
+        _first_subsample.reset(token)
 
 
 @dataclass(frozen=True)
@@ -247,7 +261,7 @@ def _for_draws(
             all(isinstance(part, Average) for part in parts),
         )
 
-    quantity, is_exact = approximation(size := _FIRST_SUBSAMPLE)
+    quantity, is_exact = approximation(size := _first_subsample.get(_FIRST_SUBSAMPLE))
     if not is_exact:
         draws = parameters.plausible(_CHECKED_DRAWS, np.random.default_rng(0))
         truth = sum_of_products(
