@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from cutpoints.analysis.vignettes.adjusted.rulers import Rulers
 from cutpoints.plot.drawing import canvas, lettering
-from cutpoints.plot.drawing.colours import INK, MUTED, level_colours
+from cutpoints.plot.drawing.colours import INK, MUTED, modelled_colours
 from cutpoints.plot.drawing.legends import legend_below
 
 _FIGURE_WIDTH = 7.5
@@ -63,7 +63,7 @@ def _bars(
     ax: Axes, rulers: Rulers, centres: np.ndarray, limits: tuple[float, float], per_unit: float
 ) -> list:
     edges = np.clip(np.pad(rulers.cuts, ((0, 0), (1, 1)), constant_values=limits), *limits)
-    colours, bars = level_colours(len(rulers.levels), rulers.centre), []
+    colours, bars = modelled_colours(rulers.levels), []
     lines = [rulers.latent, *rulers.vignettes.values()]
     for level, colour, starts, ends in zip(
         rulers.levels, colours, edges.T, edges.T[1:], strict=False

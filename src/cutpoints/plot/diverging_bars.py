@@ -15,7 +15,7 @@ from cutpoints.analysis.describe.shares import AnswerShares, answer_shares
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError
 from cutpoints.plot.drawing import canvas, lettering
-from cutpoints.plot.drawing.colours import INK, MUTED, level_colours
+from cutpoints.plot.drawing.colours import INK, MUTED, answer_colours
 from cutpoints.plot.drawing.legends import legend_below
 
 _MOST_BARS = 300
@@ -131,7 +131,7 @@ def draw_bars(ax: Axes, table: AnswerShares, percent: bool) -> None:
     inches_per_unit = room / np.ptp(ax.get_xlim())
 
     bars = []
-    colours = level_colours(sizes.shape[1], table.centre)
+    colours = answer_colours(list(table.totals), table.centre)
     for level, colour, size, end in zip(table.totals, colours, sizes.T, ends.T, strict=True):
         style: dict[str, Any] = {"color": colour, "edgecolor": "white", "linewidth": 0.5}
         bars.append(ax.barh(rows.centres, size, _BAR_INCHES, end - size, label=str(level), **style))

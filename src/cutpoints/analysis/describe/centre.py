@@ -13,13 +13,16 @@ from cutpoints.values.scales import known_order
 _TOP_OF_SHORT_SCALE = 11
 _MIDDLE_ANSWERS = ("neutral", "about the same", "about right", "maybe")
 _LEADING_CODE = re.compile(r"^[(\[]?[+-]?\d+\W+")
+_FROM_ZERO = re.compile(r"(?i)\b0\b.*\b10\b|recommend|(?<![a-z])e?nps(?![a-z])")
+_FROM_ONE = re.compile(r"\b1\b.*\b10\b")
 
 
-def whole_scale(found: tuple) -> tuple:
+def whole_scale(found: tuple, question: str = "") -> tuple:
     """Add the unused points of a short scale of whole numbers.
 
     Such a scale has no gaps, and starts at 1 or 0, or is symmetric about 0. An unused top point
-    leaves no trace, so only `levels` can restore it.
+    leaves no trace, so only `levels` can restore it. One that ends at 10 starts where the
+    `question` says, or else at 0 unless its lowest answer is 1.
     """
     if not all(type(level) is int and abs(level) <= _TOP_OF_SHORT_SCALE for level in found):
         return found
@@ -27,7 +30,16 @@ def whole_scale(found: tuple) -> tuple:
     if low < 0:
         reach = max(-low, high)
         return tuple(range(-reach, reach + 1))
+    if high == 10 and not _FROM_ONE.search(question) and (low > 1 or _FROM_ZERO.search(question)):
+        low = 0
     return tuple(range(min(low, 1), high + 1))
+
+
+def runs_down(levels: Sequence) -> bool:
+    """Say whether a well-known wording is listed from its top, as when "Strongly agree" is 1."""
+    keys = (labels.key(level) for level in levels)
+    words = [_LEADING_CODE.sub("", key) for key in keys if isinstance(key, str)]
+    return len(words) > 1 and known_order(words) == words[::-1]
 
 
 def find_centre(levels: Sequence, neutral: Any = None) -> float:

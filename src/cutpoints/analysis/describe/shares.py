@@ -227,7 +227,7 @@ def _coded(
         )
     if levels is not None or not scale or any(map(is_ordered, series)):
         return scale, answers.codes, False
-    whole = whole_scale(scale)
+    whole = whole_scale(scale, question_text(frame, names[0]))
     if whole == scale:
         # Four points may be five with the top one unused.
         return scale, answers.codes, type(scale[0]) is int and len(scale) in (4, 6, 8, 10)

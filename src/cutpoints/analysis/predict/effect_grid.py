@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cutpoints.analysis.describe.scores import Scores, answer_scores
+from cutpoints.analysis.predict.outcomes import means
 from cutpoints.analysis.predict.predictions import summarise_spans
 from cutpoints.analysis.predict.versus import setting
 from cutpoints.data.frames import column_name
@@ -30,7 +32,10 @@ _MOST_HELD = 12
 
 @dataclass(frozen=True)
 class EffectGrid:
-    """Probabilities as (answer, panel, value), for each of the `values` of `predictor`."""
+    """Probabilities as (answer, panel, value), for each of the `values` of `predictor`.
+
+    With `scores`, their average stands in the place of one answer, and `answers` is the scale.
+    """
 
     question: str
     predictor: str
@@ -40,6 +45,7 @@ class EffectGrid:
     answers: list[str]
     probabilities: Summary
     notes: list[str]
+    scores: Scores | None
 
 
 def effect_grid(
@@ -50,6 +56,7 @@ def effect_grid(
     question: str | None,
     groups: str | None,
     level: float,
+    **scoring: Any,
 ) -> EffectGrid:
     """Vary `predictor` within each combination of `by`; `at` gives any column its values."""
     spec, data = estimate.problem.spec, estimate.problem.data
@@ -90,7 +97,12 @@ def effect_grid(
     rows = Predictive.of(estimate, frame, question, groups)
     if rows.unknown:
         notes.append("Averaged over groups.")
-    answers, summary = pooled_probabilities(estimate, rows, question, level)
+    levels = estimate.layout.cut_layout(question).levels
+    if (scores := answer_scores(levels, **scoring)) is None:
+        answers, summary = pooled_probabilities(estimate, rows, question, level)
+    else:
+        average = means(estimate, frame, question, groups, level, scores.values)
+        answers, summary = list(map(str, levels)), Summary(*average.to_numpy().T)
     if np.isnan(summary.estimate).any():
         notes.append("Gaps are where the thresholds cross.")
     continuous = not is_factor(data.frame[along]) and len(values) > 2
@@ -101,8 +113,9 @@ def effect_grid(
         continuous,
         [", ".join(map(setting, split, each)) for each in product(*sets)],
         answers,
-        Summary(*np.reshape(summary, (4, len(answers), count, len(values)))),
+        Summary(*np.reshape(summary, (4, -1, count, len(values)))),
         notes,
+        scores,
     )
 
 

@@ -9,8 +9,9 @@ from cutpoints.analysis.effects import averaging
 from cutpoints.analysis.predict.effect_grid import effect_grid
 from cutpoints.analysis.predict.pair_densities import pair_densities
 from cutpoints.analysis.predict.versus import Pair
-from cutpoints.choices import Groups
+from cutpoints.choices import Groups, Score
 from cutpoints.data.groups import By
+from cutpoints.errors import ModelError
 from cutpoints.estimates.estimate import Estimate
 
 if TYPE_CHECKING:
@@ -23,6 +24,10 @@ def effects(
     by: By | None = None,
     at: Mapping[str, Any] | None = None,
     *,
+    at_least: Any = None,
+    at_most: Any = None,
+    scores: Sequence[float] | Score | None = None,
+    stacked: bool | None = None,
     level: float = 0.95,
     question: str | None = None,
     groups: Groups | None = None,
@@ -42,6 +47,10 @@ def effects(
     at
         Values for any predictor: one to hold it at, or a list. Those not named are held
         at their median or commonest value.
+    at_least, at_most, scores
+        Draw one share or mean, as in `Result.marginal_effects`, with the groups in one panel.
+    stacked
+        Stack the answers to 100%, without intervals. By default, if over 7 are drawn.
     level
         The coverage of the intervals.
     question, groups
@@ -57,11 +66,17 @@ def effects(
     Examples
     --------
     >>> axes = fit.plot.effects("age", by="sex")
+    >>> ax = fit.plot.effects("age", by="sex", at_least=3)
     """
-    from cutpoints.plot.probability_curves import probability_curves
+    from cutpoints.plot.probability_curves import probability_curves, score_curves
 
-    grid = effect_grid(estimate, predictor, by, at, question, groups, level)
-    return probability_curves(grid, level, ax)
+    scoring = {"at_least": at_least, "at_most": at_most, "scores": scores}
+    grid = effect_grid(estimate, predictor, by, at, question, groups, level, **scoring)
+    if grid.scores is None:
+        return probability_curves(grid, level, stacked, ax)
+    if stacked:
+        raise ModelError("One share or mean cannot be stacked. Leave out stacked=.")
+    return score_curves(grid, grid.scores, level, ax)
 
 
 def marginal_effects(

@@ -6,6 +6,7 @@ made on the artists themselves, so it holds whenever the figure is saved and not
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,6 +28,8 @@ FONT_SIZE = 9
 LINE_HEIGHT = 0.165
 """Inches from one line of text to the next."""
 
+# XML forbids these, so one of them would spoil a whole SVG.
+_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _offscreen = ContextVar("offscreen", default=False)
 
 
@@ -119,6 +122,11 @@ def set_panel_height(ax: Axes, inches: float) -> None:
     figure.set_figheight(inches + (whole.height - ax.bbox.height) / figure.dpi + 0.1)
 
 
+def printable(text: object) -> str:
+    """Return text with a space in place of each control character but the line break."""
+    return _CONTROLS.sub(" ", str(text))
+
+
 def as_svg(figure: Figure) -> str:
     """Return a figure as an `<svg>` element that is the same on every run."""
     buffer = io.StringIO()
@@ -127,7 +135,12 @@ def as_svg(figure: Figure) -> str:
         # The reader's browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         blank = dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        figure.savefig(buffer, format="svg", bbox_inches="tight", metadata=blank)
+        # "tight" would draw everything twice.
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        box = figure.get_tightbbox().padded(0.1)
+        figure.savefig(buffer, format="svg", bbox_inches=box, metadata=blank)
     drawing = buffer.getvalue()
     return drawing[drawing.index("<svg") :]
 
@@ -189,6 +202,7 @@ def _keep_literal(figure: Figure, axes: np.ndarray, earlier: dict[Text, str]) ->
     for text in figure.findobj(Text):
         words = text.get_text()
         if words and words != earlier.get(text) and text not in numerals:
+            text.set_text(printable(words))
             text.set_usetex(False)
             if "$" in words:
                 text.set_parse_math(False)

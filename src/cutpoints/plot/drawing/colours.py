@@ -1,11 +1,17 @@
 """Colours for answers, groups and text, all safe for colour-blind readers."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
+from matplotlib.patheffects import withStroke
+
+from cutpoints.analysis.describe.centre import find_centre, runs_down, whole_scale
+from cutpoints.data.view.labelling import shown
+from cutpoints.values.labels import key
 
 INK = "#222222"
 MUTED = "#666666"
@@ -25,6 +31,32 @@ GROUP_COLOURS = (
 _LOW = LinearSegmentedColormap.from_list("low", ["#fbdcc0", "#e8935a", "#b5501c", "#6f2a0a"])
 _HIGH = LinearSegmentedColormap.from_list("high", ["#d3e6f3", "#77b1d7", "#2a73ae", "#0f3b68"])
 _NEUTRAL = "#d6d6d6"
+ANSWER_LINE: dict[str, Any] = {
+    "lw": 1.9,
+    "path_effects": [withStroke(linewidth=2.7, foreground=MUTED)],
+}
+"""An edge keeps the pale answers' lines and points visible."""
+
+
+def answer_colours(levels: Sequence, centre: float | None = None) -> list[str]:
+    """Return the colour of each answer of a whole scale. Agreement is blue at either end."""
+    centre = find_centre(levels) if centre is None else centre
+    if runs_down(levels):
+        return level_colours(len(levels), len(levels) - 1 - centre)[::-1]
+    return level_colours(len(levels), centre)
+
+
+def modelled_colours(answers: Sequence) -> list[str]:
+    """Return the colours that a model's answers have on its whole scale, unused points and all."""
+    labels = shown()
+    names = list(map(labels.answer, answers))
+    if len(labels.levels) >= len(answers):
+        scale = whole_scale(labels.levels, str(labels.column(labels.question)))
+        scale = tuple(map(labels.answer, scale))
+        known = dict(zip(map(key, scale), answer_colours(scale), strict=True))
+        if all(key(name) in known for name in names):
+            return [known[key(name)] for name in names]
+    return answer_colours(names)  # Ranges of a long scale.
 
 
 def level_colours(count: int, centre: float | None = None) -> list[str]:

@@ -13,7 +13,7 @@ from matplotlib.axis import Axis
 from matplotlib.text import Text
 
 from cutpoints.data.view.labelling import shown
-from cutpoints.plot.drawing.canvas import FONT_SIZE, LINE_HEIGHT, Sheet, width_of
+from cutpoints.plot.drawing.canvas import FONT_SIZE, LINE_HEIGHT, Sheet, printable, width_of
 from cutpoints.plot.drawing.colours import INK, MUTED, ink_on
 
 _SMALL_PRINT = "_small print"
@@ -28,13 +28,16 @@ def write_on(ax: Axes, x: float, y: float, text: str, colour: Any) -> Text:
 def wrap(text: object, inches: float, *, lines: int = 4, size: float = FONT_SIZE) -> str:
     """Break text into lines about `inches` wide. Past `lines` lines, its middle is left out."""
     # A tab marks where a column name may break: after an underscore.
-    marked = re.sub(r"(?<=\w_)(?=\w)", "\t", " ".join(str(text).split()))
+    marked = re.sub(r"(?<=\w_)(?=\w)", "\t", " ".join(printable(text).split()))
     width = max(8, int(inches / text_width("n", size)))
     broken = textwrap.wrap(marked, width, expand_tabs=False, replace_whitespace=False)
     parts = [part.replace("\t", "") for part in broken]
     if len(parts) > lines:
         # The items of a battery often differ only in their last words.
-        parts = [*parts[: lines - 1], f"… {parts[-1]}"]
+        whole, half = marked.replace("\t", ""), width // 2
+        start = whole[: half - 1].rstrip() if lines == 1 else ""
+        end = whole[-(half if lines == 1 else width - 2) :]
+        parts = [*parts[: lines - 1], f"{start}… {end.split(' ', 1)[-1]}"]
     return "\n".join(parts)
 
 
@@ -60,7 +63,7 @@ def label_classes(ax: Axes, labels: Sequence[object], inches: float) -> None:
     if whole and max(map(text_width, texts)) <= room:
         ax.set_xticks(places, texts)
     else:
-        texts = [str(labels[place]) for place in places]
+        texts = [printable(labels[place]) for place in places]
         texts = [text if len(text) <= 28 else f"{text[:13]}…{text[-13:]}" for text in texts]
         ax.set_xticks(places, texts, rotation=45, ha="right", rotation_mode="anchor")
     ax.set_xlim(-0.5, len(labels) - 0.5)
