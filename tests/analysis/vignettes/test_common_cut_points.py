@@ -199,6 +199,8 @@ def test_countries_of_equal_health_show_no_real_difference():
     np.testing.assert_allclose(
         fit.predict({"age": 30}, question="a", reference={"country": 3}), own
     )
+    alike = fit.versus({"age": 30, "country": 3}, {"age": 30, "country": 3})
+    assert alike.latent_higher == pytest.approx(0.5)
     with pytest.raises(cp.ModelError, match="Add 'half' to thresholds="):
         fit.split_gap("half")
     with pytest.raises(cp.ModelError, match="groups='new' cannot"):

@@ -161,7 +161,7 @@ class Pair:
                 f"Both people need a value for {listing(needed)}: not a missing code, nor that of "
                 "a group which rated only vignettes."
             )
-        if predictive.equation.crossed(estimate.theta).any():
+        if predictive.equation.crossed(predictive.parameters.theta).any():
             raise ModelError(
                 "The linear thresholds cross for one of these people, who therefore has no "
                 "probabilities. Choose people nearer to the data, or use form='exponential'."
