@@ -78,7 +78,7 @@ def test_pictures(picture, arguments, shown):
 
 def test_the_report(tmp_path):
     page = FIT.report(tmp_path / "a.html").read_text(encoding="utf-8")
-    assert "Country = “China” rather than “Mexico”" in page and "[T.2]" not in page
+    assert "Comparing “China” with “Mexico”" in page and "[T.2]" not in page
 
 
 def test_a_files_labels_are_the_default_and_yield_to_the_users():

@@ -282,6 +282,8 @@ def test_every_analysis_is_tested_and_documented():
         ("--versus age=3,sex=f", "two settings"),
         ("--versus 3 4", "COLUMN=VALUE"),
         ("--title Hello", "only with --report"),
+        ("--focus age", "only with --report"),
+        ("--report a.html --focus agee", "(--focus). Did you mean 'age'?"),
         ("--scheduler somewhere", "only to a folder"),
         ("--sheet 1", "does not apply to a .csv"),
         ("--header 0", "counted from 1"),

@@ -34,7 +34,7 @@ def test_estimates_analyses_and_files(run, data):
     assert list(scores) == ["row", "age", "score", "score_se", "plausible_1", "plausible_2"]
     np.testing.assert_allclose(scores["score"], fit.scores()["estimate"].reindex(data.index))
     page = Path("page.html").read_text(encoding="utf-8")
-    assert "answer q0 differently" in page and "not shown" not in page
+    assert "answer “q0” differently" in page and "not shown" not in page
 
 
 def test_the_advice_on_a_wrong_way_item_can_be_pasted(run, data):

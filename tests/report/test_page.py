@@ -26,7 +26,7 @@ def test_a_posterior_has_its_pictures_and_no_id_twice(drawn):
         "The answers",
         "Coefficients",
         "Answers by x",
-        "Two people compared",
+        "The two people",
         "Trace of the chains",
         "Predictive check",
         "Residuals against the fitted mean",
@@ -51,7 +51,8 @@ def test_the_printed_call_writes_the_same_page(drawn, tmp_path, monkeypatch):
 def test_the_text_of_each_family(written, kind):
     page = written(model(kind, survey(250)).fit(), seed=1)
 
-    assert re.search(r"\d% against \d", " ".join(page.items("findings")))
+    assert re.search(r"\d% against \d|no clear diff", page.items("findings")[0])
+    assert len(page.unfolded.texts('class="figure">(.*?)</span>')) > 1
     assert not re.search(r"\w=|\(\)|\[T\.|~", page.unfolded.text)
     assert not re.search(r"\b(nan|None)\b", page.text)
 
@@ -184,10 +185,16 @@ def test_warnings_of_the_analyses_open_the_page(written, monkeypatch):
     assert "Ours." in page.items("cautions") and "Theirs." not in page.text
 
 
-@pytest.mark.parametrize("versus", [{"x": 1}, ({"x": 1}, {"x": 2})])
+@pytest.mark.parametrize("versus", [{"x": 1}, ({"x": 1}, {"x": "many"})])
 def test_a_bad_pair_is_refused(written, versus):
-    with pytest.raises(cp.CutpointsError, match=r"two people|no value for"):
+    with pytest.raises(cp.CutpointsError, match=r"two people|'x'"):
         written(model("plain").fit(), versus=versus)
+
+
+def test_people_may_be_described_in_part(written):
+    fit, pair = model("plain").fit(), ({"x": 1}, {"x": 2})
+
+    assert "versus=[{'x': 1}, {'x': 2}]" in written(fit, versus=pair).call
 
 
 def test_a_command_takes_the_place_of_the_call(written):

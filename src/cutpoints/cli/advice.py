@@ -22,6 +22,7 @@ _GROUPS = (
 )
 _OPTIONS = [*(each.name for group in _GROUPS for each in fields(group)), "covariates", "neutral"]
 _OPTIONS += ["reverse", "anchors", "at_least", "at_most", "scores", "include", "min_group"]
+_OPTIONS += ["focus"]
 # Whatever is not simply `name=` for `--name`.
 _PHRASES = {
     **{f"{a.method}()": f"--show {n}" for n, a in ANALYSES.items()},

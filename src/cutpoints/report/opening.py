@@ -34,15 +34,16 @@ def headlines(
     is_all = len(own) == len(fitted.predictors) <= MOST_FINDINGS
     own = own[: MOST_FINDINGS if is_all else MOST_FINDINGS - 1]
     rest = [each for each in findings if each.name not in {x.name for x in own}]
+    either = ", as answered or adjusted," * fitted.is_adjusted
     groups = {
         "There are smaller differences by {}.": [x for x in rest if x.gap.is_clear],
-        "There is no clear difference by {}.": [
+        f"There is no clear difference{either} by {{}}.": [
             x for x in rest if x.gap.is_known and not x.gap.is_clear
         ],
         "These data cannot put a reliable number on {}.": [x for x in rest if not x.gap.is_known],
     }
     shared = [
-        words.format(series([f"“{each.topic}”" for each in named], _MOST_NAMED))
+        words.format(series([_named(fitted, each) for each in named], _MOST_NAMED))
         for words, named in groups.items()
         if named
     ]
@@ -50,6 +51,10 @@ def headlines(
         shared.append(f"Another {unseen:,} of the predictors are under Estimates.")
     others = filter(None, [" ".join(shared), *remarks])
     return [*((x.topic, x.text) for x in own), *(("", text) for text in others)][:MOST_FINDINGS]
+
+
+def _named(fitted: FittedModel, finding: Finding) -> str:
+    return f"“{finding.topic}”" + " (its commonest groups)" * fitted.is_crowded(finding.name)
 
 
 def plain_notes(fitted: FittedModel, notes: list[str]) -> Iterator[str]:

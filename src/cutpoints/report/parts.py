@@ -81,8 +81,12 @@ class Finding:
 
     @property
     def size(self) -> float:
-        """How much it matters."""
-        return abs(self.gap.estimate) + self.moved if self.gap.is_known else 0
+        """How much it matters. A clear gap counts by its near end, or small groups would lead."""
+        if not self.gap.is_known:
+            return 0
+        return (
+            min(map(abs, self.gap)) if self.gap.is_clear else abs(self.gap.estimate)
+        ) + self.moved
 
 
 @dataclass(frozen=True)

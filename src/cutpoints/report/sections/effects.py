@@ -10,14 +10,14 @@ from cutpoints.analysis.effects.changes import written
 from cutpoints.api.methods.effects import marginal_effects
 from cutpoints.api.methods.predictions import versus
 from cutpoints.choices import Groups
-from cutpoints.data.frames import column
+from cutpoints.data.frames import column, column_name
 from cutpoints.data.predictors import as_rows
 from cutpoints.errors import ModelError
 from cutpoints.report.comparisons import finding
 from cutpoints.report.event import Event, counted
 from cutpoints.report.fitted import FittedModel
 from cutpoints.report.opening import in_order
-from cutpoints.report.parts import Finding, Omitted, Part, Section, picture, untitled
+from cutpoints.report.parts import Finding, Omitted, Part, Section, untitled
 from cutpoints.report.sentences import Span, series, size
 
 Person = dict[str, Any]
@@ -60,6 +60,10 @@ def effects_section(fitted: FittedModel, pair: tuple[Person, Person] | None) -> 
     section.draw(f"Answers by {first}", caption, fitted.plot.effects, first)
     section.begin("Two people compared")
     section.add("Two people compared", _two_people, fitted, pair, first)
+    if pair is not None:
+        caption = "From left to right: the averages, the spread of individuals, and their answers."
+        draw = fitted.plot.versus
+        section.draw("The two people", caption, draw, *pair, groups=_groups(fitted))
     return section
 
 
@@ -69,10 +73,13 @@ def chosen_pair(fitted: FittedModel, given: Any) -> tuple[Person, Person] | None
         return None
     if not isinstance(given, tuple | list) or len(given) != 2:
         raise ModelError("versus= takes two people, such as ({'age': 30}, {'age': 60}).")
-    versus(fitted.estimate, *given, groups=_groups(fitted))  # Refuses incomplete people.
+    versus(fitted.estimate, *given, groups=_groups(fitted))  # Refuses unknown values.
     # A row of the data may carry an identifier, so only the predictors are kept.
     names = fitted.estimate.predictor_names()
-    a, b = ({name: column(as_rows(each), name).iloc[0] for name in names} for each in given)
+    a, b = (
+        {name: column(row, name).iloc[0] for name in names if column_name(row, name) is not None}
+        for row in map(as_rows, given)
+    )
     return a, b
 
 
@@ -113,7 +120,7 @@ def _in_points(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _two_people(fitted: FittedModel, pair: tuple[Person, Person] | None, by: str) -> Iterator[Part]:
-    """Compare the user's pair, with a picture; or else typical people who differ in `by`."""
+    """Compare the user's pair, or else typical people who differ in `by`."""
     groups, values = _groups(fitted), fitted.compared(by)
     people = pair or (fitted.typical | {by: values[-1]}, fitted.typical | {by: values[0]})
     yield (
@@ -121,6 +128,3 @@ def _two_people(fitted: FittedModel, pair: tuple[Person, Person] | None, by: str
         "overlap between individuals. Two imaginary people, A and B, show how much."
     )
     yield from untitled(versus(fitted.estimate, *people, groups=groups).blocks())
-    if pair is not None:
-        caption = "From left to right: the averages, the spread of individuals, and their answers."
-        yield picture("Two people compared", caption, fitted.plot.versus, *pair, groups=groups)
