@@ -1,5 +1,6 @@
 """`fit_each`: the same regression for every item of a questionnaire."""
 
+import textwrap
 import warnings
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,7 @@ from cutpoints.data.formula.items import with_items
 from cutpoints.data.frames import as_frame
 from cutpoints.data.partitions import is_partitioned
 from cutpoints.data.view.selecting import select_columns
+from cutpoints.data.view.stems import split_stem
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import (
     CutpointsError,
@@ -30,6 +32,7 @@ from cutpoints.errors import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LONGEST_LABEL = 70
 _METHODS = {
     "holm": "adjusted by Holm's method",
     "fdr": "adjusted for the false discovery rate",
@@ -61,7 +64,7 @@ class ItemFits(Printable):
 
     @property
     def notes(self) -> list[str]:
-        """The items that failed, and the fits' warnings, each once with the items that it is about."""
+        """The fits' warnings and the failures, each once with the items that it is about."""
         about: dict[str, list[str]] = {}
         for item, fit in self.fits.items():
             for note in fit.notes:
@@ -114,8 +117,14 @@ class ItemFits(Printable):
     def _labelled_table(self) -> pd.DataFrame:
         labels = {item: fit._estimate.problem.labels for item, fit in self.fits.items()}
         pairs = self._table[["item", "term"]].to_numpy()
+        rests = split_stem([str(own.column(item)) for item, own in labels.items()])[1]
+        names = {
+            item: textwrap.shorten(text, _LONGEST_LABEL, placeholder=" …")
+            for item, text in zip(labels, rests, strict=True)
+        }
+        is_clear = len(set(names.values())) == len(names)
         return self._table.assign(
-            item=[labels[item].brief(item) for item, _ in pairs],
+            item=[names[item] if is_clear else item for item, _ in pairs],
             term=[labels[item].term(term) for item, term in pairs],
         )
 

@@ -38,7 +38,8 @@ def one(text: str, data: Any) -> str:
         listed = "; ".join(f"#{k + 1} '{data.columns[k]}'" for k in places[:_MOST_LISTED])
         listed += "; ..." * (len(places) > _MOST_LISTED)
         raise UsageError(
-            f"'{text}' fits {len(places):,} columns: {listed}. Give more of the name, or its number."
+            f"'{text}' fits {len(places):,} columns: {listed}. Give more of the name, or its "
+            "number."
         )
     tell(f"Note: '{text}' is column '{data.columns[places[0]]}'.")
     return str(data.columns[places[0]])

@@ -1,5 +1,6 @@
 """A questionnaire as one HTML page, or as plain data."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import compress
 from typing import Any, NamedTuple
@@ -125,21 +126,23 @@ def _question(scale: Scale, item: Item) -> str:
 
 
 def _findings(found: Questionnaire) -> Iterator[str]:
-    # Totals on different scales cannot be ranked, so the largest battery speaks for the survey.
-    scale = max(found.scales, key=lambda scale: len(scale.items))
-    alike = [(x, item) for x in found.scales if x.levels == scale.levels for item in x.items]
+    # Totals on different scales cannot be ranked together.
+    by_scale = defaultdict(list)
+    for own in found.scales:
+        by_scale[tuple(own.levels)] += [(own, item) for item in own.items]
+    alike = max(by_scale.values(), key=len)
     alike.sort(key=lambda pair: pair[1].overall.favourable)
     ends = {"Most": alike[-1], "Least": alike[0]} if len(alike) > 1 else {}
     for end, (own, item) in ends.items():
         yield (
-            f"{end} favourable of the {len(alike)} questions on the main scale: "
+            f"{end} favourable of the {len(alike)} questions on the commonest scale: "
             f"“{_question(own, item)}”, where {item.overall.favourable:.0%} answered "
             f"{_counted(own, item.reversed)}."
         )
     for own in found.scales:
         for item in (item for item in own.items if item.column in own.net_promoter):
             score = f"{round(own.net_promoter[item.column]):+}".replace("-", "−")
-            yield f"The Net Promoter Score is {score}, on a scale from −100 to +100 (“{item.text}”)."
+            yield f"The Net Promoter Score is {score}, from a possible −100 to +100: “{item.text}”"
 
 
 def _difference(each: Breakdown) -> str:
@@ -154,7 +157,7 @@ def _counted(scale: Scale, reversed: bool) -> str:
     levels = list(compress(scale.levels, scale.favourable(reversed)))
     if len(levels) > 3:
         return f"“{levels[0]}” to “{levels[-1]}”"
-    return " or ".join(f"“{level}”" for level in levels)
+    return " or ".join(f"“{level}”" for level in levels) or "none that was given"
 
 
 def _battery(scale: Scale, found: Questionnaire) -> dict[str, Any]:

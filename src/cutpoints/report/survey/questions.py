@@ -12,6 +12,7 @@ from cutpoints.analysis.describe.shares import answer_shares
 from cutpoints.data.describe import ColumnSummary, describe
 from cutpoints.data.frames import is_ordered, question_text
 from cutpoints.data.missing import blank_codes, codes_for
+from cutpoints.data.view.stems import split_stem
 from cutpoints.errors import CutpointsError
 from cutpoints.values.amounts import label_numbers
 from cutpoints.values.labels import key, keys
@@ -75,17 +76,22 @@ def find_batteries(
             r"(?<=\d)[a-z]$|[\W_]*\d+r?$|(?<=\w)[_.]\w+$|.*\s.*", "", name, count=1
         )
         before = runs[-1][1] if runs and runs[-1][0] == family else None
-        scale = before and _shared_scale(before.levels, own.levels)
+        scale = before and _shared_scale(before.levels, own.levels, family)
         # A rare answer may leave an item of a battery with too few levels to be known alone.
         belongs = scale and family and not _BACKGROUND.search(name)
         if not (wanted or belongs) and (doubt := _doubt(column, own, uses)):
-            left_out.append(LeftOut(name, column.question, doubt, f"include={[name]!r}"))
+            option = f"by={[name]!r} or include={[name]!r}"
+            left_out.append(LeftOut(name, column.question, doubt, option))
         elif before and scale:
             before.texts |= own.texts
             before.missing |= own.missing
             before.levels = scale
         else:
             runs.append((family, own))
+    for _, battery in runs:
+        if not battery.stem:
+            battery.stem, rests = split_stem(list(battery.texts.values()))
+            battery.texts = dict(zip(battery.texts, rests, strict=True))
     return [battery for _, battery in runs], left_out
 
 
@@ -109,7 +115,7 @@ def _alone(frame: pd.DataFrame, column: ColumnSummary, levels: Any, missing: Any
     declared = _declared(series, levels, [*(given or ()), *column.suspects])
     silent = [*(given or ()), *(x for x in column.suspects if key(x) not in keys(declared))]
     try:
-        table = answer_shares(_only(frame, name), name, levels=declared, missing=silent)
+        table = answer_shares(only(frame, [name]), name, levels=declared, missing=silent)
     except CutpointsError:
         if named:
             raise
@@ -126,10 +132,12 @@ def _alone(frame: pd.DataFrame, column: ColumnSummary, levels: Any, missing: Any
     return Battery(stem, {name: text}, scale, {name: silent})
 
 
-def _only(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    one = frame[[name]]
-    one.attrs.pop("weight", None)
-    return one
+def only(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Return some columns, unweighted and with just their own labels, which pandas copies often."""
+    own = frame[names]
+    own.attrs.pop("weight", None)
+    own.attrs["labels"] = {name: question_text(frame, name) for name in names}
+    return own
 
 
 def _worded_order(words: list) -> list | None:
@@ -140,12 +148,14 @@ def _worded_order(words: list) -> list | None:
     return words if order == worded else words[::-1] if order == worded[::-1] else None
 
 
-def _shared_scale(first: list, second: list) -> list | None:
+def _shared_scale(first: list, second: list, family: str) -> list | None:
     """Return the scale that holds both, since nobody may have given some answer to one item."""
     short, long = sorted((first, second), key=len)
-    numbered = all(type(level) is int for level in first + second)
-    if numbered and (long[-1] - short[-1] > 2 or len(short) < 3):
-        return None
+    if first != second and all(type(level) is int for level in first + second):
+        # Bare numbers of Q4 and Q5 may be two scales, and those of Q4_1 and Q4_2 seldom are.
+        is_battery = family.lower() not in ("", "q", "v", "var")
+        if long[-1] - short[-1] > is_battery or len(short) < 3:
+            return None
     if [level for level in long if level in short] == short:
         return long
     spelling = {key(level): level for level in first + second}
@@ -177,6 +187,8 @@ def _unusable(column: ColumnSummary, series: pd.Series) -> LeftOut:
     name, option = column.name, ""
     if _RECORDS.fullmatch(name):
         reason = "A record kept by the survey tool."
+    elif column.kind == "numbers" and re.search("(?i)weight|wgt|^wt|wt$", name):
+        reason, option = "Perhaps sampling weights, which are not applied.", f"weights={name!r}"
     elif column.kind in _KINDS:
         reason = _KINDS[column.kind]
     elif column.distinct < 2:

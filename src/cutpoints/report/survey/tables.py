@@ -33,7 +33,7 @@ from cutpoints.data.view.privacy import (
 from cutpoints.data.view.subset import subset_rows
 from cutpoints.errors import CutpointsError, DataError, ModelError, listing
 from cutpoints.likelihood.links import Array
-from cutpoints.report.survey.questions import Battery, LeftOut, find_batteries
+from cutpoints.report.survey.questions import Battery, LeftOut, find_batteries, only
 
 _MOST_GROUPS = 300
 _PROMOTERS = ["0–6 (detractors)", "7–8 (passives)", "9–10 (promoters)"]
@@ -228,9 +228,7 @@ def _scale(
     frame: pd.DataFrame, battery: Battery, who: _Respondents, reverse: Collection[str] | None
 ) -> Scale:
     names, levels = list(battery.texts), battery.levels
-    own = frame[names]
-    own.attrs.pop("weight", None)
-    counted = who.people > 0
+    own, counted = only(frame, names), who.people > 0
     read = read_responses(own, names, levels=levels, missing=battery.missing, subset=counted)
     answers = np.full((len(names), len(frame)), -1, np.int16)
     answers[:, read.cases.rows] = list(read.answers.values())
@@ -333,10 +331,11 @@ def _test(together: list[tuple[Breakdown, Array, Array]], count: int, who: _Resp
         "levels": list(range(count)),
         "subset": who.people > 0,
     }
-    p = shares(frame, list(items), "group", **options).test().table["p_value"]
-    # Where no permutation came close, its least p-value could not survive hundreds of tests.
-    if len(floored := p.index[p == _LEAST_PERMUTED]):
-        plain = shares(frame, list(floored), "group", small_sample=False, **options).test()
-        p[floored] = np.fmin(plain.table["p_value"], _LEAST_PERMUTED)
+    # The correction for thin tables permutes, which is slow, so only promising tests get it.
+    p = shares(frame, list(items), "group", small_sample=False, **options).test().table["p_value"]
+    if len(near := p.index[p < 2 * SIZE]):
+        exact = shares(frame, list(near), "group", **options).test().table["p_value"]
+        # Where no permutation came close, its least p-value could not survive hundreds of tests.
+        p[near] = exact.where(exact != _LEAST_PERMUTED, np.fmin(p[near], exact))
     for (breakdown, _, _), value in zip(together, p, strict=True):
         breakdown.p_value = float(value)
