@@ -86,6 +86,25 @@ def number(value: float) -> str:
     return f"{value:#.3g}" if 1e-4 <= size < 1e7 else f"{value:.2e}"
 
 
+def numbers(*values: float) -> list[str]:
+    """Write numbers that stand together with the same decimals, which the largest sets."""
+    size = max((abs(value) for value in values if math.isfinite(value)), default=0)
+    if "e" in (largest := number(size)):
+        return list(map(number, values))
+    decimals = len(largest.partition(".")[2])
+    return [
+        f"{x:{',' if size >= 1e4 else ''}.{decimals}f}" if math.isfinite(x) else number(x) for x in values
+    ]
+
+
+def percents(*shares: float) -> list[str]:
+    """Write percentages that stand together with the same decimals: one, if any needs it."""
+    texts = list(map(percent, shares))
+    if not any("." in text for text in texts):
+        return texts
+    return [text if "." in text else f"{x:.1%}" for text, x in zip(texts, shares, strict=True)]
+
+
 def percent(share: float) -> str:
     """Write a probability as a percentage that never rounds to 0% or 100%."""
     nearest_end = min(share, 1 - share)

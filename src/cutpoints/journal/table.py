@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cutpoints.analysis.describe.parameter_rows import COEFFICIENTS, Entry, entries_of, merged
 from cutpoints.api import summary
 from cutpoints.api.results import Posterior, Result
 from cutpoints.display import Block, Printable
@@ -17,7 +18,6 @@ from cutpoints.errors import ModelError, listing, suggestion
 from cutpoints.fitting.multilevel import boundary_notes
 from cutpoints.interop import maketables
 from cutpoints.journal.figures import STARS, figures
-from cutpoints.journal.rows import COEFFICIENTS, Entry, entries_of, merged
 
 _NUMBERS = ["estimate", "se", "low", "high", "p_value"]
 _ROLES = {"weights": "Weights", "cluster": "Clusters", "strata": "Strata", "offset": "Offset"}

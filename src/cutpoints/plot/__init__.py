@@ -1,7 +1,8 @@
 """Pictures. Each draws on `ax=` or on a new figure, and returns its Axes."""
 
+from cutpoints.plot.coefficient_rows import coefficients
 from cutpoints.plot.diverging_bars import likert
 from cutpoints.plot.order_grid import vignette_order
 from cutpoints.plot.rank_bars import ranks
 
-__all__ = ["likert", "ranks", "vignette_order"]
+__all__ = ["coefficients", "likert", "ranks", "vignette_order"]

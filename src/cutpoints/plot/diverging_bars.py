@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import is_color_like
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from cutpoints.analysis.describe.shares import AnswerShares, answer_shares
+from cutpoints.analysis.describe.arranging import Bands, arranged, banded_shares, favourable
+from cutpoints.analysis.describe.shares import AnswerShares
 from cutpoints.data.groups import By
-from cutpoints.errors import ModelError
+from cutpoints.errors import ModelError, listing
 from cutpoints.plot.drawing import canvas, lettering
 from cutpoints.plot.drawing.colours import INK, MUTED, answer_colours
 from cutpoints.plot.drawing.legends import legend_below
@@ -48,13 +50,21 @@ def likert(
     weights: str | None = None,
     percent: bool = True,
     neutral: Any = None,
+    bands: Bands | None = None,
+    overall: bool = False,
+    totals: bool = False,
+    sort: bool = False,
+    at_least: Any = None,
+    at_most: Any = None,
+    title: str | None = None,
+    colours: Sequence[Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the answers to rating-scale items as diverging stacked bars.
 
     Low answers run left from zero, high answers run right, and a neutral answer straddles it.
-    The number of respondents in each bar is on the right. Non-answers such as "Don't know" are
-    left out of the bars and counted in a footnote.
+    Agreement is blue, at whichever end it is coded. The number of respondents in each bar is on
+    the right. Non-answers such as "Don't know" are left out and counted in a footnote.
 
     Parameters
     ----------
@@ -78,6 +88,21 @@ def likert(
     neutral
         The level that straddles zero, or two neighbouring levels between which zero falls. By
         default, the neutral point of a well-known wording, or else the middle of the scale.
+    bands
+        For a numeric grouping column or item, where each band after the first starts:
+        `{"age": [30, 45, 65]}`, or `{"recommend": [7, 9]}`.
+    overall
+        Add a bar for all the groups together.
+    totals
+        Write each bar's share of favourable answers on the right.
+    sort
+        Put the most favourable item first; or the most favourable group, if there is one item.
+    at_least, at_most
+        The favourable answers, which implies `totals`. By default the blue ones.
+    title
+        By default the question, or the wording that the items share.
+    colours
+        A matplotlib colour for each level, from the lowest.
     ax
         Where to draw. By default, a new figure as tall as the bars need.
 
@@ -94,11 +119,13 @@ def likert(
     --------
     >>> survey = {"honest": ["Agree", "Neutral", "Disagree"], "wave": [1, 1, 2]}
     >>> ax = likert(survey, "honest", by="wave")
+    >>> ax = likert(survey, "honest", by="wave", overall=True, totals=True, sort=True)
     """
-    table = answer_shares(
+    table = banded_shares(
         data,
         items,
-        by=by,
+        by,
+        bands,
         levels=levels,
         missing=missing,
         subset=subset,
@@ -112,16 +139,36 @@ def likert(
             f"That would be {len(table.totals):,} bars, and one picture holds {_MOST_BARS}. "
             "Draw fewer items at a time, or group by columns with fewer values."
         )
+    counted = favourable(table, at_least, at_most)
+    if colours is not None:
+        colours = [colours] if isinstance(colours, str) else list(colours)
+        if len(colours) != len(counted) or not all(map(is_color_like, colours)):
+            raise ModelError(
+                f"colours= needs a colour, such as 'navy' or '#2a73ae', for each of the "
+                f"{len(counted)} answers {listing(table.totals, 12)}."
+            )
+    table = arranged(table, overall, counted if sort else None)
+    totals = totals or at_least is not None or at_most is not None
     with canvas.one_panel(ax, (_FIGURE_WIDTH, 4)) as ax:
-        draw_bars(ax, table, percent)
+        draw_bars(ax, table, percent, counted if totals else None, title, colours)
     return ax
 
 
-def draw_bars(ax: Axes, table: AnswerShares, percent: bool) -> None:
+def draw_bars(
+    ax: Axes,
+    table: AnswerShares,
+    percent: bool,
+    counted: np.ndarray | None = None,
+    title: str | None = None,
+    colours: Sequence[Any] | None = None,
+) -> None:
+    """Draw the bars, and beside each the share of the answers that are `counted`, if any."""
     width, table = canvas.width_of(ax), table.labelled()
     heading, names = _titles(table)
     rows = _arrange(table, names, width)
-    room = max(1.5, width - max(map(lettering.text_width, rows.labels)) - _TOTALS_WIDTH - 0.4)
+    notes = table.notes
+    aside = _TOTALS_WIDTH + 0.45 * (counted is not None)
+    room = max(1.5, width - max(map(lettering.text_width, rows.labels)) - aside - 0.4)
     sizes = (100 * table.shares.fillna(0) if percent else table.totals).to_numpy()
     below_zero = sizes @ np.clip(table.centre + 0.5 - np.arange(sizes.shape[1]), 0, 1)
     ends = sizes.cumsum(axis=1) - below_zero[:, None]
@@ -131,7 +178,7 @@ def draw_bars(ax: Axes, table: AnswerShares, percent: bool) -> None:
     inches_per_unit = room / np.ptp(ax.get_xlim())
 
     bars = []
-    colours = answer_colours(list(table.totals), table.centre)
+    colours = colours or answer_colours(list(table.totals), table.centre)
     for level, colour, size, end in zip(table.totals, colours, sizes.T, ends.T, strict=True):
         style: dict[str, Any] = {"color": colour, "edgecolor": "white", "linewidth": 0.5}
         bars.append(ax.barh(rows.centres, size, _BAR_INCHES, end - size, label=str(level), **style))
@@ -141,6 +188,15 @@ def draw_bars(ax: Axes, table: AnswerShares, percent: bool) -> None:
                 lettering.write_on(ax, right - value / 2, centre, text, colour)
 
     _label_rows(ax, rows, table)
+    if counted is not None and counted.any():
+        shares = table.shares.to_numpy() @ counted
+        texts = ["" if np.isnan(share) else f"{share:.0%}" for share in shares]
+        _column(ax, rows, texts, 4, INK, "bold")
+        first, *rest = table.totals.columns[counted]
+        last = f" {'or' if len(rest) == 1 else 'to'} “{rest[-1]}”" if rest else ""
+        notes = f"In bold: the share of “{first}”{last}. {notes}"
+    people = [f"n = {count:,}" for count in table.respondents]
+    _column(ax, rows, people, 4 + 72 * (aside - _TOTALS_WIDTH), MUTED, "normal")
     ax.axvline(0, color=MUTED, linewidth=0.8, zorder=0.9)
     ax.grid(axis="x")
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
@@ -149,10 +205,10 @@ def draw_bars(ax: Axes, table: AnswerShares, percent: bool) -> None:
     ax.set_xlabel((measure if table.weights is None else f"weighted {measure}").capitalize())
     # The title and the key may be wider than the bars, by the width of the totals on each side.
     span = room + 2 * _TOTALS_WIDTH
-    lettering.title(ax, heading, span - 0.3)
+    lettering.title(ax, heading if title is None else title, span - 0.3)
     key = legend_below(ax, bars, list(table.totals), span)
-    if table.notes:
-        lettering.footnote(ax, table.notes, span, below=key)
+    if notes:
+        lettering.footnote(ax, notes, span, below=key)
     canvas.set_panel_height(ax, rows.height)
 
 
@@ -187,7 +243,9 @@ def _arrange(table: AnswerShares, names: dict[str, str], width: float) -> _Rows:
             top += 0.03
         elif len(group) > 1 and previous and previous[1] != group[0]:
             top += 0.14
-        label = lettering.wrap(", ".join(group) if group else names[item], 0.34 * width, lines=8)
+        label = lettering.wrap(
+            ", ".join(filter(None, group)) if group else names[item], 0.34 * width, lines=8
+        )
         pitch = max(_BAR_INCHES, (label.count("\n") + 1) * canvas.LINE_HEIGHT) + 0.09
         rows.labels.append(label)
         rows.centres.append(top + pitch / 2)
@@ -215,8 +273,11 @@ def _label_rows(ax: Axes, rows: _Rows, table: AnswerShares) -> None:
             bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
             in_layout=False,
         )
+
+
+def _column(ax: Axes, rows: _Rows, texts: list[str], pad: float, colour: str, weight: str) -> None:
     # Without these identity functions the figure could not be pickled.
-    totals = ax.secondary_yaxis("right", functions=(np.asarray, np.asarray))
-    totals.set_yticks(rows.centres, [f"n = {count:,}" for count in table.respondents])
-    totals.tick_params(length=0, labelsize=canvas.FONT_SIZE - 1, labelcolor=MUTED)
-    totals.spines["right"].set_visible(False)
+    side = ax.secondary_yaxis("right", functions=(np.asarray, np.asarray))
+    side.set_yticks(rows.centres, texts, fontweight=weight)
+    side.tick_params(length=0, pad=pad, labelsize=canvas.FONT_SIZE - 1, labelcolor=colour)
+    side.spines["right"].set_visible(False)

@@ -1,72 +1,22 @@
-"""Parameters with their intervals, and the draws of a posterior."""
+"""The draws of a posterior."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from cutpoints.analysis.checks.smoothing import density
 from cutpoints.analysis.describe.parameters import ChainDraws
-from cutpoints.data.view.labelling import shown
-from cutpoints.display import number
 from cutpoints.inference.mcmc.diagnostics import autocorrelation
 from cutpoints.likelihood.links import Array
 from cutpoints.plot.drawing import canvas, lettering
-from cutpoints.plot.drawing.colours import ACCENT, FAINT, MUTED, group_colours
+from cutpoints.plot.drawing.colours import FAINT, group_colours
 
-_MOST_ROWS = 250
 _MOST_CHAINS = 8
 _TRACE_POINTS = 250
 _PANEL = (3.1, 1.9)
-_INFINITE = "#d55e00"
-
-
-def coefficient_rows(table: pd.DataFrame, level: float, ax: Axes | None) -> Axes:
-    """Draw a row for each parameter: its estimate, and its interval as a line and in figures."""
-    notes = [f"Lines are {100 * level:g}% intervals."]
-    if len(table) > _MOST_ROWS:
-        notes.append(f"The first {_MOST_ROWS} of {len(table):,} parameters.")
-        table = table.iloc[:_MOST_ROWS]
-    value, low, high = table[["estimate", "low", "high"]].to_numpy().T
-    rows, finite = np.arange(len(table)), np.isfinite(value)
-    labels = [lettering.wrap(shown().term(label), 2.6, lines=2) for label in table.index]
-    with canvas.one_panel(ax, (5.4 + max(map(lettering.text_width, labels)), 4)) as ax:
-        ax.axvline(0, color=MUTED, linewidth=0.8)
-        ax.hlines(rows[finite], low[finite], high[finite], color=ACCENT, linewidth=1.5)
-        ax.plot(value[finite], rows[finite], "o", color=ACCENT, markersize=4.5)
-        for sign, edge, marker in ((-1, 0.015, "<"), (1, 0.985, ">")):
-            if len(away := rows[value == sign * np.inf]):
-                at_edge: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "scalex": False}
-                ax.plot(np.full(len(away), edge), away, marker, color=_INFINITE, ms=7, **at_edge)
-        if np.isinf(value).any():
-            notes.append("An arrowhead marks an estimate that separation makes infinite.")
-        ax.set_yticks(rows, labels)
-        ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel="Estimate")
-        ax.tick_params(axis="y", length=0)
-        ax.spines["left"].set_visible(False)
-        ax.grid(axis="x")
-        for row, *figures in zip(rows.tolist(), value, low, high, strict=True):
-            middle, start, end = map(number, figures)
-            text = middle + f"  ({start}, {end})" * bool(start)
-            ax.text(
-                1.02,
-                row,
-                text,
-                transform=ax.get_yaxis_transform(),
-                va="center_baseline",
-                fontsize=canvas.FONT_SIZE - 1,
-                color=MUTED,
-            )
-        if table["is_coef"].all():
-            ax.set_xlabel("Coefficient (positive: higher answers)")
-        lettering.title(ax, f"Model of '{table.index.name}'")
-        pitch = 0.32 if len(rows) <= 15 or any("\n" in label for label in labels) else 0.17
-        canvas.set_panel_height(ax, 0.4 + pitch * len(rows))
-        lettering.caption(ax, *notes)
-    return ax
 
 
 def traces(chosen: ChainDraws, ax: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cutpoints.analysis.describe.parameters import chain_draws, intervals
 from cutpoints.analysis.effects import group_effects
+from cutpoints.api.needs import require
 from cutpoints.api.pictures.checks import check_lags
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate, check_level
@@ -19,16 +20,21 @@ def coefficients(
     estimate: Estimate,
     parameters: str | Sequence[str] | None = None,
     *,
+    odds_ratios: bool = False,
     level: float = 0.95,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw estimates with their intervals. An infinite one is an arrowhead at the edge.
 
+    A factor's reference level has a hollow point. `cp.plot.coefficients` draws several models.
+
     Parameters
     ----------
     parameters
         Labels, terms or kinds, such as "age", "country" or "threshold". By default the coefficients
-        of the mean and of the scale.
+        of the mean and of the scale, less the columns of splines, which mean nothing one by one.
+    odds_ratios
+        Draw exp of the mean's coefficients, on a log axis.
     level
         The coverage of the intervals.
     ax
@@ -41,10 +47,13 @@ def coefficients(
     Examples
     --------
     >>> ax = chopit.plot.coefficients("threshold")
+    >>> ax = fit.plot.coefficients(odds_ratios=True)
     """
-    from cutpoints.plot.parameter_plots import coefficient_rows
+    from cutpoints.plot.coefficient_rows import coefficient_rows
 
-    return coefficient_rows(intervals(estimate, parameters, level), level, ax)
+    if odds_ratios:
+        require(estimate, "odds_ratios")
+    return coefficient_rows(intervals({"": estimate}, parameters, odds_ratios, level), ax)
 
 
 def groups(

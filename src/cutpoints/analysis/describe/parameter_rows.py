@@ -6,8 +6,8 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple, TypeVar
 
+from cutpoints.analysis.describe.column_names import Columns, Piece
 from cutpoints.data.design import Design
-from cutpoints.journal.names import Columns, Piece
 from cutpoints.model.cuts import CutLayout
 from cutpoints.model.problem import Problem
 
