@@ -62,7 +62,7 @@ def test_a_long_scale_is_summed_up_at_its_middle(written):
 def test_numbers_claim_only_what_they_support():
     assert gap_interval(Span(-0.05, -0.08, -0.02)).endswith("2 to 8 points")
     assert gap_interval(Span(0.01, 0.00004, 0.02)).endswith("0.004 to 2.0 points")
-    assert gap_interval(Span(0.03, -0.01, 0.07)) == "from 1 points lower to 7 higher"
+    assert gap_interval(Span(0.03, -0.01, 0.07)) == "from 1.0 points lower to 7.0 higher"
     assert percents(0.094, 0.213) == ["9%", "21%"]
     assert percents(0.501, 0.498) == ["50.1%", "49.8%"]
     assert percents(0.9999, 0.5) == ["over 99.9%", "50.0%"]

@@ -124,7 +124,7 @@ def test_separation_gives_a_caution_and_no_number(written):
     page = written(fit)
 
     assert fit.notes[0] in page.text and "bias_reduction" not in page.unfolded.text
-    assert "only the highest or lowest answers" in page.items("cautions")[0]
+    assert "never gave some of the answers" in page.items("cautions")[0]
     assert "reliable number on “top”" in page.items("findings")[-1]
 
 

@@ -127,8 +127,9 @@ def _adjusted(raw: Shares, common: Shares) -> Finding:
         text = f"{who}, {common.of(pair)} would answer {words} if all used the scale alike"
         text += f"{_interval(real)} As answered it is {raw.of(pair)}"
         text += ", so adjusting reverses the comparison." if reverses else "."
-    pairs = zip(raw.bars("as answered"), common.bars("adjusted"), strict=False)
-    picture = _picture(raw, [bar for both in pairs for bar in both])
+    bars = [*raw.bars("as answered"), *common.bars("adjusted")]
+    labels = [bar.label for bar in bars]
+    picture = _picture(raw, sorted(bars, key=lambda bar: labels.index(bar.label)))
     # A gap that adjusting takes away is as much a finding as one that it leaves.
     gap, moved = real if real.is_clear else given, abs(real.estimate - given.estimate)
     return Finding(name, fitted.topic(name), text, gap, picture, np.nan_to_num(moved))

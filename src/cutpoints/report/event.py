@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cutpoints.analysis.describe.centre import find_centre, whole_scale
+from cutpoints.analysis.describe.centre import find_centre, runs_down, whole_scale
 from cutpoints.report.fitted import FittedModel
 from cutpoints.report.sentences import value
-from cutpoints.values import labels
-from cutpoints.values.scales import known_order
 
 _RARE = 0.05
 
@@ -32,9 +30,7 @@ def counted(fitted: FittedModel) -> Event:
     """Choose the favourable side of the scale, or split at the median if that side says little."""
     levels, totals = fitted.problem.data.levels[fitted.answer], fitted.answer_totals
     names = list(map(fitted.problem.labels.answer, levels))
-    keys = list(map(labels.key, names))
-    # Files often code "Strongly agree" as 1.
-    falls = fitted.is_short_scale and known_order(keys) == keys[::-1]
+    falls = fitted.is_short_scale and runs_down(names)
     order = np.arange(len(levels))[:: -1 if falls else 1]
     beyond = np.cumsum(totals[order][::-1])[::-1] / totals.sum()
     start = _past_centre(names, falls) if fitted.is_short_scale else len(names)

@@ -63,7 +63,7 @@ def plain_notes(fitted: FittedModel, notes: list[str]) -> Iterator[str]:
     if estimate.caution:
         yield "The computation did not settle on an answer, so do not rely on these figures."
     if np.isinf(estimate.point.estimate).any():
-        yield "Some groups gave only the highest or lowest answers, so their gaps have no number."
+        yield "Some groups never gave some of the answers, so not every gap has a number."
     said = [note for note in notes if note != estimate.caution and "Separation:" not in note]
     firsts = (fitted.problem.labels.prose(_SENTENCE_END.split(note)[0]) for note in said)
     plain = [text for text in firsts if not _FOR_ANALYSTS.search(text)][:_MOST_NOTES]

@@ -57,7 +57,7 @@ def private_estimate(estimate: Estimate, min_group: int) -> tuple[Estimate, list
     steps = []
     if pooled:
         steps.append(
-            f"the smallest groups of {series(list(map(given.labels.brief, pooled)))} are pooled"
+            f"the smallest groups of {series([f'“{given.labels.column(x)}”' for x in pooled])} are pooled"
         )
     if lost := given.data.nobs - problem.data.nobs:
         steps.append(f"{lost:,} whom the predictors would single out are left out")

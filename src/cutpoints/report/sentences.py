@@ -64,7 +64,7 @@ def percents(*shares: float) -> list[str]:
 def gap_interval(gap: Span) -> str:
     """Write the interval of a gap between shares, in percentage points."""
     low, high = 100 * gap.low, 100 * gap.high
-    decimals = 0 if min(abs(low), abs(high)) >= 1 else 1
+    decimals = 0 if min(abs(low), abs(high)) >= 1.5 else 1
     if not gap.is_clear:
         return f"from {size(low, decimals)} points lower to {size(high, decimals)} higher"
     near, far = (size(end, decimals) for end in sorted([low, high], key=abs))

@@ -29,7 +29,7 @@ def estimates_section(fitted: FittedModel) -> Section:
         "predictor moves people along it. Read the signs here, and the sizes under Effects."
     )
     labels = estimate.layout.labels[estimate.layout.of_kind("coef", "scale")]
-    if any("[T." in label for label in labels):
+    if any("[T." in fitted.problem.labels.term(label) for label in labels):
         section.parts.append(
             "A label such as region[T.north] compares north with one reference region."
         )
