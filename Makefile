@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint wheel-check simulations benchmark
+.PHONY: demo test test-lowest lint docs examples wheel-check simulations benchmark
 
 demo: .venv/.product
 	$(BIN)/cutpoints demo
@@ -22,6 +22,15 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a site: open build/site/index.html. ruff, on the path, lays out the signatures.
+docs: .venv/.docs
+	PATH="$(CURDIR)/$(BIN):$$PATH" zensical build --clean --strict
+	$(BIN)/python -m manual.check_site
+
+# Reruns the manual's examples, and rewrites the output and pictures under them.
+examples: .venv/.test
+	$(BIN)/python -m manual
 
 # Installs the built wheel alone, and runs the demo with it outside the checkout.
 wheel-check: .venv/.pip
@@ -49,6 +58,6 @@ benchmark: .venv/.benchmark
 	$(BIN)/pip install -q -e .
 	touch $@
 
-.venv/.test .venv/.lint .venv/.benchmark: .venv/.%: pyproject.toml .venv/.pip
+.venv/.test .venv/.lint .venv/.docs .venv/.benchmark: .venv/.%: pyproject.toml .venv/.pip
 	$(BIN)/pip install -q -e '.[dask,office,sklearn,marginaleffects]' --group $*
 	touch $@

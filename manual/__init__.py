@@ -1,0 +1,1 @@
+"""Tools for the manual in docs/: running its examples, and generating its API reference."""
