@@ -104,6 +104,11 @@ def test_without_a_design_a_subset_is_the_filtered_table():
         pd.testing.assert_frame_equal(*map(read, fits))
 
 
+def test_a_pattern_prefers_its_own_letter_case():
+    frame = pd.DataFrame(columns=["A1", "A2", "age", "E1", "education"])
+    assert select_columns(frame, ["A*", "E*"]) == ["A1", "A2", "E1"]
+
+
 def test_only_a_star_is_special_in_a_pattern():
     frame = pd.DataFrame(columns=["Agree? [pay]", "Agree? [boss]", "a*", "ab"])
     assert select_columns(frame, "agree? [*]") == ["Agree? [pay]", "Agree? [boss]"]

@@ -108,3 +108,12 @@ def test_refusals(factor, options, message):
     fit = cp.Ordinal("answer ~ sex + x", DATA, thresholds="~ country").fit()
     with pytest.raises(cp.ModelError, match=message):
         fit.pairwise(factor, **options)
+
+
+def test_an_odds_ratio_with_group_effects_says_that_it_is_within_groups():
+    people = {"id": np.arange(300) // 10, "x": [0, 1] * 150}
+    data = cp.simulate(people, coef={"x": 1}, cutpoints=[0, 1], group_sd={"id": 1}, seed=1)
+    fit = cp.Ordinal("answer ~ x + (1 | id)", data).fit()
+    pairs = fit.pairwise("x", scale="odds_ratio")
+    assert pairs.tidy()["estimate"].item() == pytest.approx(np.exp(fit.coef["x"]))
+    assert "within a group" in " ".join(str(pairs).split())

@@ -109,6 +109,8 @@ def pairwise(
         "first",
         "probability": f"Each is {averager.measure} at the second level less that at the first",
     }[scale] + ", averaged over the respondents."
+    if scale == "odds_ratio" and averager.treatment.description:
+        meaning += " It compares within a group, so it is not that of the population's shares."
     if "p_value" in table and len(pairs.first) > 1:
         family = f"{len(pairs.first)} comparisons" + " in each set" * (
             len(table) > len(pairs.first)

@@ -13,7 +13,8 @@ def select_columns(frame: pd.DataFrame, names: str | Iterable[str]) -> list[str]
     """Return names without repeats, each pattern replaced by its columns in the table's order.
 
     In a pattern `*` stands for any text. Nothing else is special, since questions are full of
-    brackets and question marks; and a column's own name is never a pattern.
+    brackets and question marks; and a column's own name is never a pattern. Letter case is
+    ignored only if nothing matches otherwise.
 
     Examples
     --------
@@ -29,7 +30,8 @@ def _matches(frame: pd.DataFrame, name: str) -> Sequence[str]:
         return [name]
     first, *middle, last = map(re.escape, name.split("*"))
     # Atomic groups keep many stars from backtracking.
-    pattern = re.compile(f"(?is){first}{''.join(f'(?>.*?{part})' for part in middle)}.*{last}")
-    if found := [each for each in frame.columns if pattern.fullmatch(str(each))]:
-        return found
+    pattern = f"(?s){first}{''.join(f'(?>.*?{part})' for part in middle)}.*{last}"
+    for case in (re.NOFLAG, re.IGNORECASE):  # So that `A*` takes A1 to A5, and not age.
+        if found := [each for each in frame.columns if re.fullmatch(pattern, str(each), case)]:
+            return found
     raise DataError(f"No column matches '{name}'. {suggestion(name, frame.columns)}")
