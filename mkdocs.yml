@@ -46,7 +46,7 @@ nav:
       - An export: tutorial-export.md
       - other-tools.md
   - Data: [files.md, data.md, shares.md, surveys.md, power.md, small-samples.md, large-data.md]
-  - Models: [models.md, bayes.md, multilevel.md, graded.md]
+  - Models: [models.md, bayes.md, multilevel.md, graded.md, questionnaires.md]
   - Effects and checks: [effects.md, checking.md, testing.md]
   - Vignettes: [vignettes.md, assumptions.md, ranks.md]
   - Sharing: [tables.md, report.md, integrations.md]

@@ -135,7 +135,9 @@ def stale(page: Path) -> list[str]:
         output, image = example.output, example.image
         if output and not agree(output["body"], printed, example.random):
             faults.append(f"The page shows\n{output['body']}but the example prints\n{printed}")
-        if page.stem.startswith("tutorial") and (printed and not output or figure and not image):
+        if page.stem.startswith("tutorial") and (
+            (printed and not output) or (figure and not image)
+        ):
             faults.append(f"The tutorial does not show the result of\n{example.code['body']}")
         if image:
             with Image.open(page.parent / image["path"]) as saved:
@@ -161,7 +163,11 @@ def refresh(page: Path) -> None:
 
 def _wrapped(line: str) -> str:
     """Sentences wrap, as in a terminal. The rows of a table do not."""
-    return line.rstrip() if "  " in line else textwrap.fill(line, 96, break_on_hyphens=False, break_long_words=False)
+    return (
+        line.rstrip()
+        if "  " in line
+        else textwrap.fill(line, 96, break_on_hyphens=False, break_long_words=False)
+    )
 
 
 def _save(figure: Figure, path: Path, credit: str) -> None:
