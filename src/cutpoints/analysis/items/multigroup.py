@@ -73,8 +73,8 @@ class MultiGroup:
         """Return the derivatives in every group's own parameters."""
         values, gradients, matrices = zip(
             *(
-                watched(*each, **options)
-                for each in zip(self.groups, theta[self.table], strict=True)
+                watched(group, own, **options)
+                for group, own in zip(self.groups, theta[self.table], strict=True)
             ),
             strict=True,
         )
