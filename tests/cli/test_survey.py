@@ -137,6 +137,13 @@ def test_a_labelled_file_that_codes_agreement_as_one(run, staff):
     assert items(found)["a_1"]["favourable"] == pytest.approx((staff["a_1"][10:] < 3).mean())
 
 
+def test_a_known_wording_overrules_codes_that_are_out_of_order(run):
+    labels = {"y": dict(zip([1, 2, 6, 3, 4], AGREE, strict=True))}
+    data = pd.DataFrame({"y": [1, 2, 3, 4, 6, 6] * 5})
+    pyreadstat.write_sav(data, "edited.sav", variable_value_labels=labels)
+    assert items(run("survey edited.sav --json").json)["y"]["favourable"] == pytest.approx(1 / 3)
+
+
 def test_text_stays_text(surveyed, staff):
     names = {f"a_{k}": f'Rate <u>this</u> [<script>"{k}</script>]' for k in (1, 2, 3, 4)}
     staff = staff.replace("Sales", "<img src=x>").rename(columns=names)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from cutpoints.analysis.describe.centre import runs_down
 from cutpoints.analysis.describe.shares import answer_shares
 from cutpoints.data.describe import ColumnSummary, describe
 from cutpoints.data.frames import is_ordered, question_text
@@ -16,7 +17,7 @@ from cutpoints.data.view.stems import split_stem
 from cutpoints.errors import CutpointsError
 from cutpoints.values.amounts import label_numbers
 from cutpoints.values.labels import key, keys
-from cutpoints.values.scales import evident_order, known_order
+from cutpoints.values.scales import evident_order, is_non_answer, known_order
 
 _LONGEST_SCALE = 11
 _RECORDS = re.compile(
@@ -25,7 +26,7 @@ _RECORDS = re.compile(
 )
 _BACKGROUND = re.compile(
     r"(?i)(?<![a-z])(age|sex|gender|dep(t|artment)|division|team|site|region|country|wave|year"
-    r"|month|educ(ation)?|income|tenure|children|kids|size|race|marital|grade|id|weight|strat(um|a)"
+    r"|month|educ(ation)?|income|tenure|children|kids|size|adults|household|race|marital|grade|id|weight|strat(um|a)"
     r"|psu|cluster|group|how many|number of)(?![a-z])"
 )
 _STEM = re.compile(r"(?s)(?P<stem>.{8,}?)(?: \[(?P<boxed>.+)\]| [-–—] (?P<rest>.+))")
@@ -92,6 +93,8 @@ def find_batteries(
         if not battery.stem:
             battery.stem, rests = split_stem(list(battery.texts.values()))
             battery.texts = dict(zip(battery.texts, rests, strict=True))
+        texts = Counter(battery.texts.values())
+        battery.texts = {n: x + f" ({n})" * (texts[x] > 1) for n, x in battery.texts.items()}
     return [battery for _, battery in runs], left_out
 
 
@@ -114,6 +117,11 @@ def _alone(frame: pd.DataFrame, column: ColumnSummary, levels: Any, missing: Any
     series = frame[name]
     declared = _declared(series, levels, [*(given or ()), *column.suspects])
     silent = [*(given or ()), *(x for x in column.suspects if key(x) not in keys(declared))]
+    if not declared and is_ordered(series):  # Edited questionnaires leave codes out of order.
+        labelled = blank_codes(series, silent).cat.categories
+        spelling = {key(label): label for label in labelled if not is_non_answer(label)}
+        order = known_order(spelling) or []
+        declared = [spelling[each] for each in order] or None
     try:
         table = answer_shares(only(frame, [name]), name, levels=declared, missing=silent)
     except CutpointsError:
@@ -124,8 +132,7 @@ def _alone(frame: pd.DataFrame, column: ColumnSummary, levels: Any, missing: Any
     if not declared and len(scale) > _LONGEST_SCALE:
         return None
     # Files often code "Strongly agree" as 1.
-    words = [key(level) for level in scale]
-    if not declared and len(scale) > 1 and _worded_order(words) == words[::-1]:
+    if not declared and runs_down(scale):
         scale.reverse()
     parts = _STEM.fullmatch(question := question_text(frame, name))
     stem, text = (parts["stem"], parts["boxed"] or parts["rest"]) if parts else ("", question)
@@ -138,14 +145,6 @@ def only(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     own.attrs.pop("weight", None)
     own.attrs["labels"] = {name: question_text(frame, name) for name in names}
     return own
-
-
-def _worded_order(words: list) -> list | None:
-    """Order a scale by its words alone, which may stand only at its ends."""
-    worded = [word for word in words if isinstance(word, str)]
-    if not (order := known_order(worded) if len(worded) > 1 else None):
-        return None
-    return words if order == worded else words[::-1] if order == worded[::-1] else None
 
 
 def _shared_scale(first: list, second: list, family: str) -> list | None:
@@ -170,10 +169,11 @@ def _doubt(column: ColumnSummary, own: Battery, uses: Counter) -> str:
     words = [key(level) for level in own.levels]
     if len(words) < 3 or column.distinct < 2:
         return "Fewer than three answers."
-    if _worded_order(words):
+    if len(worded := [word for word in words if isinstance(word, str)]) > 1 and known_order(worded):
         return ""
     if all(type(level) is int for level in own.levels):
-        is_usual = own.levels[0] < 2 and own.levels[-1] in range(3, _LONGEST_SCALE + 1)
+        is_usual = own.levels[0] < 2 and own.levels[-1] in range(2, _LONGEST_SCALE + 1)
+        is_usual &= len(words) > 3 or own.levels[0] == 1
         about = column.name if uses[tuple(own.levels)] > 2 else f"{column.name} {column.question}"
         if is_usual and column.distinct > 2 and not _BACKGROUND.search(about):
             return ""
