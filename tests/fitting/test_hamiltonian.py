@@ -34,7 +34,7 @@ def test_exact_draws_stay_exact(nuts):
 
 
 class Toy:
-    logs, cells = np.zeros(0, int), 1
+    logs, kept, cells = np.zeros(0, int), np.zeros(0, int), 1
 
     def __init__(self, density, size):
         self.density, self.parameters, self.size = density, size, size

@@ -55,6 +55,19 @@ def test_a_slider_is_sampled_by_gradients():
     assert posterior.tidy()["ess_bulk"].min() > 2_000
 
 
+def test_counted_respondents_each_have_their_own_effects():
+    data = DATA[:120]
+    each = data.loc[data.index.repeat(data["people"])].reset_index()
+    counted, listed = (
+        model("two questions", table, counts=counts, person_shift=True).sample(seed=1, draws=500)
+        for table, counts in ((data, "people"), (each, None))
+    )
+    assert ((counted.params - listed.params) / listed.se).abs().max() < 0.25
+    assert (counted.se / listed.se).to_numpy() == pytest.approx(1, abs=0.2)
+    few, many = (posterior._estimate.group_draws[1].mean(axis=0) for posterior in (counted, listed))
+    assert few == pytest.approx(many[np.tile(~each["index"].duplicated(), 2)], abs=0.2)
+
+
 def test_too_many_effects_are_kept_for_spaced_draws(monkeypatch):
     whole = model("intercept").sample(seed=1, draws=53, chains=3)._estimate.group_draws
     monkeypatch.setattr(lanes, "_MOST_EFFECT_DRAWS", 900)

@@ -18,6 +18,7 @@ from cutpoints.fitting.starts import starts_for_modes
 from cutpoints.fitting.ungrouped import check_identified_with_groups, without_groups
 from cutpoints.inference.mcmc.effects import Part, parts_of_groups, parts_of_trait
 from cutpoints.inference.mcmc.joint import Joint, Marginal
+from cutpoints.inference.mcmc.lanes import effect_spacing
 from cutpoints.inference.mcmc.sampling import Chains, Request, by_gradients, by_independence
 from cutpoints.inference.newton import SecantUpdates
 from cutpoints.inference.priors import PriorChoice
@@ -28,14 +29,14 @@ from cutpoints.likelihood.random.batch import BatchIntegral
 from cutpoints.likelihood.random.importance import ImportanceIntegral
 from cutpoints.likelihood.random.integral import Integrated
 from cutpoints.model.graded import graded, upright
-from cutpoints.model.integration import choose_nodes, first_nodes, integrated
+from cutpoints.model.integration import choose_nodes, first_nodes, integrated, person_by_person
 from cutpoints.model.priors.density import with_sampling_prior
 from cutpoints.model.problem import Problem
 from cutpoints.parallel import one_blas_thread
 
 MAX_SAMPLED_PARAMETERS = 2_000
 MAX_DRAWS = 2_000_000
-_MOST_TRAITS = 5_000
+_FEW_PEOPLE = 5_000
 _MOST_FOR_NEWTON = 25
 _LOG_DENSITY_ERROR = 1e-3  # far below what Monte Carlo error could reveal
 
@@ -88,15 +89,15 @@ def _trait(
     coordinates, items = layout.coordinates, layout.items
     modes = find_modes(trait, prior, coordinates, [problem.start()], enough=1e-3)
     target, mode = Target(trait, trait.values, prior, coordinates), modes[0].centre
-    people = trait.weights.sum()
-    # Where many people give each set of answers, its integral is cheaper than their traits.
-    if request.method == "independence" or people > _MOST_TRAITS + 10 * len(trait.weights):
+    if request.method == "independence" or _mostly_repeats(trait.weights):
         run = by_independence(target, modes, request)
         run = run or by_gradients(Marginal(target, layout.size), modes, request)[0]
     else:
         everyone = trait.take(np.repeat(np.arange(len(trait.weights)), trait.weights.astype(int)))
         parts = parts_of_trait(everyone, coordinates.theta(mode))
-        run, _ = by_gradients(Joint(parts, prior, coordinates, mode), modes, request)
+        run, _ = by_gradients(
+            Joint(parts, prior, coordinates, mode, np.zeros(0, int)), modes, request
+        )
     centre = modes[0].centre * upright(items, modes[0].centre)
     run = replace(run, draws=run.draws * upright(items, run.draws, centre[items.loadings]))
     loadings = run.draws[..., items.loadings]
@@ -108,48 +109,76 @@ def _with_groups(
     problem: Problem, prior: Density, request: Request
 ) -> tuple[Chains, Laplace, EffectSource, list[str]]:
     """Sample the effects too, unless they must be integrated out."""
-    function, coordinates = integrated(problem), problem.layout.coordinates
-    # With counts of whole respondents, one effect stands for those of many people.
-    repeated = function.rows.group_weights is not None
-    if function.by_quadrature and (repeated or request.method == "independence"):
-        function.nodes = first_nodes(function)
+    function, layout = integrated(problem), problem.layout
+    coordinates, places = layout.coordinates, None
+    integrate = request.method == "independence"
+    if (counts := function.rows.group_weights) is not None:
+        if function.rows.scalar and (integrate or _mostly_repeats(counts)):
+            integrate = True
+        else:
+            function, places = person_by_person(problem, function)
     fixed, likelihood, start = without_groups(problem)
     starts = [
         with_spreads(problem, theta) for theta in starts_for_modes(likelihood, start, fixed.basis)
     ]
-    if len(starts) == 1 and problem.layout.size > _MOST_FOR_NEWTON:
-        starts = [_near_mode(function, prior, coordinates, starts[0])]
-    modes = find_modes(
-        function, prior, coordinates, starts, enough=0.01 if len(starts) > 1 else 0.3
-    )
+    if len(starts) > 1 and not integrate:
+        # Rival modes come from outlying rows, so they show without the groups too.
+        rivals = find_modes(replace(likelihood, size=layout.size), prior, coordinates, starts, 0.01)
+        if len(rivals) == 1:
+            starts = [with_spreads(problem, coordinates.theta(rivals[0].centre)[: fixed.size])]
+        integrate = len(rivals) > 1 and request.method == "auto"
+    if integrate and function.by_quadrature:
+        function.nodes = first_nodes(function)
+    if integrate or len(starts) > 1:
+        modes = find_modes(function, prior, coordinates, starts, enough=0.01)
+    elif layout.link.log_concave and layout.size <= _MOST_FOR_NEWTON:
+        modes = [find_mode(function, prior, coordinates, starts[0], enough=0.3)]
+    else:
+        modes = [_near_mode(function, prior, coordinates, starts[0])]
+    if integrate:
+        run, batch, notes = _integrated_out(function, prior, coordinates, modes, request)
+        if places is None:
+            return run, modes[0], batch, notes
+        theta = coordinates.theta(run.draws.reshape(-1, run.draws.shape[-1]))
+        spaced = theta[:: effect_spacing(len(theta), len(places))]
+        return run, modes[0], batch.draw_effects(spaced)[:, places], notes
+    centre = modes[0].centre
+    parts = parts_of_groups(function, coordinates.theta(centre))
+    joint = Joint(parts, prior, coordinates, centre, places)
+    run, effects = by_gradients(joint, modes, request)
+    return run, modes[0], effects, []
+
+
+def _integrated_out(
+    function: Integrated, prior: Density, at: Coordinates, modes: list[Laplace], request: Request
+) -> tuple[Chains, BatchIntegral | ImportanceIntegral, list[str]]:
     mode, notes = modes[0], list[str]()
-    crosses_modes = request.method == "auto" and len(modes) > 1
-    if not (repeated or crosses_modes or request.method == "independence"):
-        parts = parts_of_groups(function, coordinates.theta(mode.centre))
-        run, effects = by_gradients(Joint(parts, prior, coordinates, mode.centre), modes, request)
-        return run, mode, effects, notes
     if function.rows.scalar:
         # Wide spreads need the most nodes, so choose them in the posterior's upper tail.
         widest = mode.centre + 2.5 * mode.root @ mode.root[-1] / np.linalg.norm(mode.root[-1])
-        function.nodes = first_nodes(function)
-        notes = choose_nodes(function, coordinates.theta(widest), _LOG_DENSITY_ERROR)
+        notes = choose_nodes(function, at.theta(widest), _LOG_DENSITY_ERROR)
     integral = BatchIntegral if function.rows.scalar else ImportanceIntegral
-    batch = integral(function, coordinates.theta(mode.centre))
-    target = Target(function, batch, prior, coordinates)
-    found = by_independence(target, modes, request)
-    return (
-        found or by_gradients(Marginal(target, len(mode.centre)), modes, request)[0],
-        mode,
-        batch,
-        notes,
-    )
+    batch = integral(function, at.theta(mode.centre))
+    target = Target(function, batch, prior, at)
+    # Gradients of the integral are exact only for one effect.
+    method = request.method if function.rows.scalar else "independence"
+    run = by_independence(target, modes, request._replace(method=method))
+    return run or by_gradients(Marginal(target, len(mode.centre)), modes, request)[0], batch, notes
 
 
-def _near_mode(function: Integrated, prior: Density, at: Coordinates, start: Array) -> Array:
+def _mostly_repeats(counts: Array) -> bool:
+    """Say whether one integral for each row is cheaper than an effect for each person."""
+    return bool(counts.sum() > _FEW_PEOPLE + 10 * len(counts))
+
+
+def _near_mode(function: Integrated, prior: Density, at: Coordinates, start: Array) -> Laplace:
     """Climb by gradients alone, as the integral's curvature costs a pass for each parameter."""
     secant = SecantUpdates(function.value_and_gradient, function.rough_information(start))
     quick: Any = SimpleNamespace(derivatives=secant, total_weight=function.total_weight)
-    return at.theta(find_mode(quick, prior, at, start, enough=0.01, iterations=20).centre)
+    near = find_mode(quick, prior, at, start, enough=0.01, iterations=20)
+    if not function.rows.link.log_concave:  # Its integral is too jagged to have a curvature.
+        return near
+    return find_mode(function, prior, at, at.theta(near.centre), enough=0.3)
 
 
 def chosen_seed(seed: int | None) -> int:

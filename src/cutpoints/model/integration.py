@@ -51,7 +51,39 @@ def integrated(
 ) -> Integrated:
     """Integrate a likelihood, by default the specification's own and by Laplace."""
     likelihood = likelihood or problem.likelihood
-    terms, questions = random_terms(problem, likelihood), likelihood.questions
+    function = _integral(problem, likelihood, random_terms(problem, likelihood))
+    if rule is not None:
+        function.nodes, function.correction, function.tilt = rule
+    return function
+
+
+def person_by_person(problem: Problem, merged: Integrated) -> tuple[Integrated, Array]:
+    """Give each of the people whom a row counts their own effects.
+
+    Also return, for each effect of `merged`, the place of its first person's.
+    """
+    likelihood, counts = problem.likelihood, problem.data.weighting.each.astype(int)
+    people, firsts = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - counts
+    questions = []
+    for question in likelihood.questions:
+        rows = np.repeat(np.arange(len(question)), counts[question.respondents])
+        copies = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        respondents = firsts[question.respondents[rows]] + copies
+        questions.append(replace(question.take(rows), respondents=respondents, weights=None))
+    terms = [
+        RandomTerm(np.arange(len(people)), term.effects[:, people], len(people), term.moves)
+        for term in random_terms(problem, likelihood)
+    ]
+    function = _integral(problem, replace(likelihood, questions=tuple(questions)), terms)
+    places = np.empty(merged.rows.size, int)
+    spans = zip(merged.rows.spans_as_given, function.rows.spans_as_given, strict=True)
+    for members, (few, many) in zip(problem.members, spans, strict=True):
+        places[few.start + members[members >= 0]] = many.start + firsts[members >= 0]
+    return function, places
+
+
+def _integral(problem: Problem, likelihood: Likelihood, terms: list[RandomTerm]) -> Integrated:
+    questions = likelihood.questions
     moved = [k for k in range(len(questions)) if any(term.moves[k].rate for term in terms)]
     rows = GroupedRows(
         Likelihood(tuple(questions[k] for k in moved), problem.layout.size),
@@ -59,10 +91,7 @@ def integrated(
         whole_groups=not any(group.term.factors for group in problem.layout.groups),
     )
     others = tuple(question for k, question in enumerate(questions) if k not in moved)
-    function = Integrated(rows, Likelihood(others, problem.layout.size), likelihood.total_weight)
-    if rule is not None:
-        function.nodes, function.correction, function.tilt = rule
-    return function
+    return Integrated(rows, Likelihood(others, problem.layout.size), likelihood.total_weight)
 
 
 def given_nodes(function: Integrated, quadrature: int) -> tuple[int, ...]:

@@ -13,13 +13,19 @@ class Joint:
     """A log density of (lane, unconstrained parameters and then the noise of each effect)."""
 
     def __init__(
-        self, parts: list[Part], prior: Density, coordinates: Coordinates, centre: Array
+        self,
+        parts: list[Part],
+        prior: Density,
+        coordinates: Coordinates,
+        centre: Array,
+        kept: Array | None = None,
     ) -> None:
         self._prior, self._coordinates = prior, coordinates
         self.parameters, self.logs = len(centre), coordinates.positive
         sizes = [sum(term.information.size for term in part.terms) for part in parts]
         spans = consecutive([len(centre), *sizes])[1:]
         self.size = spans[-1].stop
+        self.kept = np.arange(self.size - len(centre)) if kept is None else kept
         self.cells = self.size + sum(len(block) for part in parts for block in part.blocks)
         self._parts = {
             rough: [
@@ -34,10 +40,10 @@ class Joint:
         self._errors[True] = (self(middle, True)[1] - self(middle)[1])[0, : len(centre)]
 
     def effects(self, x: Array) -> Array:
-        """Return the standardised effects of each lane, group by group."""
+        """Return the `kept` standardised effects of each lane, group by group."""
         theta = self._coordinates.theta(x[:, : self.parameters])
         found = [each for part, at in self._parts[False] for each in part.effects(theta, x[:, at])]
-        return np.hstack([flat(each.standard.swapaxes(1, 2)) for each in found])
+        return np.hstack([flat(each.standard.swapaxes(1, 2)) for each in found])[:, self.kept]
 
     @np.errstate(all="ignore")
     def __call__(self, x: Array, rough: bool = False) -> tuple[Array | None, Array]:
@@ -95,7 +101,7 @@ class Marginal:
 
     def __init__(self, target: Target, parameters: int) -> None:
         self._target, self.parameters, self.size, self.cells = target, parameters, parameters, 1
-        self.logs = target.coordinates.positive
+        self.logs, self.kept = target.coordinates.positive, np.zeros(0, int)
 
     def effects(self, x: Array) -> Array:
         """Return no effects."""

@@ -41,6 +41,7 @@ class Posterior(Protocol):
     parameters: int
     size: int
     logs: Array  # the coordinates that are logs of gaps or spreads
+    kept: Array  # the effects whose draws are wanted
     cells: int  # the work of one lane
 
     def __call__(self, x: Array, rough: bool = False) -> tuple[Array | None, Array]: ...
@@ -140,7 +141,7 @@ class _Lanes:
         # Each lane's draws, numbered through all chains; those past a chain's end are dropped.
         within = np.arange(count // self._chains * length)
         numbers = np.where(within < draws, within + draws * np.arange(self._chains)[:, None], -1)
-        total, effects = self._chains * draws, posterior.size - posterior.parameters
+        total, effects = self._chains * draws, len(posterior.kept)
         spacing = effect_spacing(total, effects)
         kept, stored = (
             np.empty((total, posterior.parameters)),
