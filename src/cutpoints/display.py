@@ -93,8 +93,15 @@ def numbers(*values: float) -> list[str]:
         return list(map(number, values))
     decimals = len(largest.partition(".")[2])
     return [
-        f"{x:{',' if size >= 1e4 else ''}.{decimals}f}" if math.isfinite(x) else number(x) for x in values
+        f"{x:{',' if size >= 1e4 else ''}.{decimals}f}" if math.isfinite(x) else number(x)
+        for x in values
     ]
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    """Write an estimate and, if it has one, its interval, all with the same decimals."""
+    middle, start, end = numbers(value, low, high)
+    return middle + f" ({start} to {end})" * bool(low <= high)
 
 
 def percents(*shares: float) -> list[str]:

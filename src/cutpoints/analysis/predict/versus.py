@@ -11,7 +11,7 @@ import pandas as pd
 from cutpoints.analysis.predict.predictions import with_unused
 from cutpoints.data.frames import column, column_name
 from cutpoints.data.predictors import as_rows
-from cutpoints.display import Block, Heading, Printable, percent
+from cutpoints.display import Block, Heading, Printable, percent, percents
 from cutpoints.errors import DataError, ModelError, listing, suggestion
 from cutpoints.estimates.estimate import Estimate, Jacobian, Quantity, Range, Summary
 from cutpoints.estimates.maximum import MLEstimate
@@ -85,8 +85,8 @@ class Versus(Printable):
             value, _, low, high = self._table.loc[name]
             if np.isnan(low):
                 return f"{percent(value)} (separation leaves it without an interval)"
-            ends = percent(low), percent(high)
-            return percent(value) + f" ({' to '.join(ends)})" * (ends[0] != ends[1])
+            middle, *ends = percents(value, low, high)
+            return middle + f" ({' to '.join(ends)})" * (ends[0] != ends[1])
 
         if self.same_mean:
             mean = "the model gives both the same latent mean."

@@ -13,7 +13,7 @@ from cutpoints.analysis.vignettes.adjusted.scenarios import assumption
 from cutpoints.analysis.vignettes.health_levels import Indexer
 from cutpoints.data.groups import By
 from cutpoints.data.predictors import level_places
-from cutpoints.display import Block, Heading, Printable, number, percent
+from cutpoints.display import Block, Heading, Printable, number
 from cutpoints.errors import ConvergenceError, ModelError, listing, warn
 from cutpoints.estimates.estimate import Summary, check_level
 from cutpoints.estimates.maximum import MLEstimate
@@ -80,7 +80,7 @@ class HealthIndex(Printable):
         values = self.shares.to_numpy().reshape(3, len(groups), len(levels), -1)
         cells = []
         for reported, adjusted in zip(values[0], values[1], strict=True):
-            cells += [[percent(share) for share in reported[:, 0]], [*map(_share, adjusted)]]
+            cells += [[f"{share:.1%}" for share in reported[:, 0]], [*map(_share, adjusted)]]
         rows = pd.MultiIndex.from_product([groups, ["reported", "adjusted"]])
         cuts = ", ".join(f"{cut} {number(at)}" for cut, at in self.cutpoints["estimate"].items())
         return [
@@ -229,4 +229,4 @@ def _bootstrap_note(maximum: MLEstimate, kept: int, repeats: int, seed: int, lev
 
 def _share(row: Array) -> str:
     estimate, _, low, high = row
-    return percent(estimate) + ("" if np.isnan(low) else f" ({100 * low:.1f}-{100 * high:.1f})")
+    return f"{estimate:.1%}" + ("" if np.isnan(low) else f" ({100 * low:.1f}-{100 * high:.1f})")

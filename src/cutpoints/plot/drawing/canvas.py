@@ -122,6 +122,12 @@ def set_panel_height(ax: Axes, inches: float) -> None:
     figure.set_figheight(inches + (whole.height - ax.bbox.height) / figure.dpi + 0.1)
 
 
+def make_room(ax: Axes, inches: float) -> None:
+    """Give each row of panels at least `inches` with its text, unless the figure is the user's."""
+    if isinstance(figure := ax.figure, Sheet) and (grid := ax.get_gridspec()):
+        figure.set_figheight(max(figure.get_figheight(), grid.nrows * inches))
+
+
 def printable(text: object) -> str:
     """Return text with a space in place of each control character but the line break."""
     return _CONTROLS.sub(" ", str(text))

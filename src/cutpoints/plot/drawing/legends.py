@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.transforms import ScaledTranslation
 
-from cutpoints.plot.drawing.canvas import FONT_SIZE, LINE_HEIGHT
+from cutpoints.plot.drawing.canvas import FONT_SIZE, LINE_HEIGHT, make_room
 from cutpoints.plot.drawing.lettering import text_width, wrap
 
 _KEY_WIDTH = 0.33
@@ -49,12 +49,16 @@ def legend_below(
 def legend_beside(
     ax: Axes, handles: Sequence[Any], labels: Sequence[object], heading: str = ""
 ) -> Legend:
-    """Add a legend to the right of a panel."""
+    """Add a legend to the right of a panel, which grows to be as tall."""
+    texts = [wrap(label, 1.3, lines=3 if len(labels) < 8 else 2) for label in labels]
+    heading = wrap(heading, 1.5, lines=3)
+    lines = "\n".join([heading, *texts]).count("\n") + 1
+    make_room(ax, 1.0 + 0.14 * lines + 0.06 * len(texts))
     return legend(
         ax,
         handles,
-        [wrap(label, 1.3, lines=3) for label in labels],
-        title=wrap(heading, 1.5, lines=3),
+        texts,
+        title=heading,
         loc="upper left",
         bbox_to_anchor=(1, 1),
         handlelength=1.2,

@@ -13,7 +13,14 @@ from matplotlib.axis import Axis
 from matplotlib.text import Text
 
 from cutpoints.data.view.labelling import shown
-from cutpoints.plot.drawing.canvas import FONT_SIZE, LINE_HEIGHT, Sheet, printable, width_of
+from cutpoints.plot.drawing.canvas import (
+    FONT_SIZE,
+    LINE_HEIGHT,
+    Sheet,
+    make_room,
+    printable,
+    width_of,
+)
 from cutpoints.plot.drawing.colours import INK, MUTED, ink_on
 
 _SMALL_PRINT = "_small print"
@@ -66,6 +73,7 @@ def label_classes(ax: Axes, labels: Sequence[object], inches: float) -> None:
         texts = [printable(labels[place]) for place in places]
         texts = [text if len(text) <= 28 else f"{text[:13]}…{text[-13:]}" for text in texts]
         ax.set_xticks(places, texts, rotation=45, ha="right", rotation_mode="anchor")
+        make_room(ax, 3.6 + 0.7 * max(map(text_width, texts)))
     ax.set_xlim(-0.5, len(labels) - 0.5)
 
 

@@ -13,7 +13,7 @@ from cutpoints.analysis.effects.evidence import evidence
 from cutpoints.analysis.findings import holm
 from cutpoints.analysis.vignettes.adjusted.scenarios import Scenarios
 from cutpoints.analysis.vignettes.adjusted.shares import MEAN, answer_values, combined
-from cutpoints.display import Block, Heading, Printable, number
+from cutpoints.display import Block, Heading, Printable, with_interval
 from cutpoints.errors import ModelError
 from cutpoints.estimates.draws import JointDraws, Sampled
 from cutpoints.estimates.estimate import Summary, check_level
@@ -78,8 +78,7 @@ class League(Printable):
         columns = {}
         for name, table in (("before", self.own), ("after", self.adjusted)):
             columns[name] = [
-                number(x) + f" ({number(low)} to {number(high)})" * bool(low <= high)
-                for x, low, high in table[["estimate", "low", "high"]].to_numpy()
+                with_interval(*row) for row in table[["estimate", "low", "high"]].to_numpy()
             ]
             columns[f"rank {name}"] = ["{} ({} to {})".format(*x) for x in table[_RANKS].to_numpy()]
         return [

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cutpoints.analysis.vignettes.adjusted.scenarios import assumption
 from cutpoints.data.formula import with_answer
-from cutpoints.display import Block, Heading, Printable, number
+from cutpoints.display import Block, Heading, Printable, numbers
 from cutpoints.errors import ModelError, warn
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate, check_level
@@ -59,7 +59,7 @@ class NaiveComparison(Printable):
         for name, table in (("naive", self.naive), ("adjusted", self.adjusted)):
             columns[name] = table["estimate"]
             columns[f"{name} {100 * self.level:g}% interval"] = [
-                "" if np.isnan(low) else f"{number(low)} to {number(high)}"
+                "" if np.isnan(low) else " to ".join(numbers(low, high))
                 for low, high in zip(table["low"], table["high"], strict=True)
             ]
         return [

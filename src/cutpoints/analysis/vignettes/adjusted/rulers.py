@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.describe.centre import find_centre
 from cutpoints.analysis.effects.averages import Average
 from cutpoints.analysis.grouping import ByGroups
 from cutpoints.analysis.vignettes.adjusted.known_groups import check_cuts_differ
@@ -37,7 +36,6 @@ class Rulers:
     by: str | None
     cuts: Array
     levels: list
-    centre: float
     vignettes: dict[str, float]
     latent: float
     question: str
@@ -106,7 +104,6 @@ def rulers(
         heading,
         cuts,
         list(map(labels.answer, levels)),
-        find_centre(levels),
         {
             labels.brief(name): mean
             for name, mean in zip(problem.spec.vignettes, means, strict=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from cutpoints.analysis.checks.answered import observed_shares
 from cutpoints.analysis.effects.averages import Combination
 from cutpoints.analysis.vignettes.adjusted.scenarios import Scenarios
-from cutpoints.display import Block, Heading, Printable, number, percent
+from cutpoints.display import Block, Heading, Printable, number, numbers, percent
 from cutpoints.errors import ModelError
 from cutpoints.estimates.estimate import Range, Summary, check_level
 from cutpoints.likelihood.links import Array
@@ -234,7 +234,7 @@ def answer_values(cases: Scenarios) -> tuple[Array, list[str]]:
 
 
 def _between(low: float, high: float) -> str:
-    return f"{number(low)} to {number(high)}"
+    return " to ".join(numbers(low, high))
 
 
 def _side(gap: float) -> str:

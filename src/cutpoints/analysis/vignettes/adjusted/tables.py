@@ -49,7 +49,7 @@ def vignette_answers(estimate: Estimate, by: By | None) -> ExplainedShares:
     return ExplainedShares(
         totals=pd.DataFrame(totals, index, list(map(labels.answer, levels))),
         respondents=pd.Series(people, index),
-        centre=find_centre(levels),
+        centre=find_centre(list(map(labels.answer, levels))),
         questions={name: question_text(data.source, name) for name in names},
         left_out={},
         weights=spec.weights,
@@ -70,13 +70,13 @@ def raw_and_adjusted(cases: Scenarios) -> ExplainedShares:
     }
     totals = pd.concat({"raw": shares.own, "adjusted": shares.adjusted})
     labels = cases.estimate.problem.labels_for({"question": shares.question})
-    question, centre = labels.column(shares.question), find_centre(list(totals.columns))
+    question = labels.column(shares.question)
     totals = totals.rename(columns=labels.answer).rename(index=shown().group, level=1)
     totals.index.names = list(map(labels.brief, totals.index.names))
     return ExplainedShares(
         totals=totals,
         respondents=pd.Series(np.tile(shares.respondents, 2), totals.index),
-        centre=centre,
+        centre=find_centre(list(totals.columns)),
         questions=kinds,
         left_out={},
         weights=None,

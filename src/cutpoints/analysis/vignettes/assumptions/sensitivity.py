@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cutpoints.display import Block, Heading, Printable, number
+from cutpoints.display import Block, Heading, Printable, number, with_interval
 from cutpoints.errors import CutpointsError, ModelError, listing, suggestion
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.maximum_likelihood import refit
@@ -49,8 +49,8 @@ class Sensitivity(Printable):
         size, is_clear = abs(self.tipping_point), low > 0 or high < 0
         sign = "positive" if estimate > 0 else "negative"
         text = (
-            f"The estimate for '{self.term}', {number(estimate)} ({number(low)} to "
-            f"{number(high)}), would {'stop being' if is_clear else 'become'} clearly {sign} if a "
+            f"The estimate for '{self.term}', {with_interval(estimate, low, high)}, "
+            f"would {'stop being' if is_clear else 'become'} clearly {sign} if a "
             f"unit of it made people see every vignette {number(size)} "
             f"{'higher' if self.tipping_point > 0 else 'lower'}"
         )
