@@ -94,7 +94,7 @@ def test_coefficients_mark_an_infinite_estimate(survey):
     ax = fit.plot.coefficients(ax=axes())
     points, arrow = ax.lines[1:]
     assert list(points.get_xdata()) == [fit.coef["age"]]
-    assert (arrow.get_marker(), list(arrow.get_ydata())) == (">", [1])
+    assert (arrow.get_marker(), list(arrow.get_ydata())) == (">", [ax.get_yticks()[1]])
     assert ax.get_xlim()[1] < 0.1
     assert "+inf" in canvas.as_svg(ax.figure)
     assert fit.plot.residuals(seed=1, ax=axes()).get_xlim()[1] < 5

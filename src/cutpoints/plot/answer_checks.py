@@ -53,8 +53,8 @@ def share_bars(check: PredictiveCheck, ax: Any) -> Any:
             if place >= len(names) - columns:
                 panel.set_xlabel("Share of people")
             title = f"{shown().brief(check.by[0])}: " if len(check.by) == 1 else ""
-            title += str(shown().group(name))
-            lettering.title(panel, title if check.by else "Predictive check", size[0] - 1)
+            title = title * (len(title) < 30 or len(names) == 1) + str(shown().group(name))
+            lettering.title(panel, title if check.by else "Predictive check", size[0] - 1.2)
         keys = ["Observed", "Simulated", "Simulated, out of range"][: 2 + table["outside"].any()]
         legend_beside(axes[columns - 1], [bars, *points][: len(keys)], keys)
         ranges = f"Lines hold {100 * check.level:g}% of the simulated surveys."

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 
 from cutpoints.data.view.labelling import shown
 from cutpoints.plot.drawing import canvas, lettering
-from cutpoints.plot.drawing.colours import INK, MUTED, group_colours, ordered_colours
-from cutpoints.plot.drawing.legends import legend, legend_beside
+from cutpoints.plot.drawing.colours import ANSWER_LINE, INK, MUTED, answer_colours, group_colours
+from cutpoints.plot.drawing.legends import legend_beside
 
 _MOST_NAMED = 8
 _MOST_ANSWERS_NAMED = 12
@@ -23,21 +23,22 @@ def answer_curves(table: pd.DataFrame, reversed_items: tuple[str, ...], ax: Any)
         keys = []
         for place, (panel, (item, rows)) in enumerate(zip(axes, items, strict=True)):
             answers, handles = list(rows.groupby("answer", sort=False)), []
-            for (_, curve), colour in zip(answers, ordered_colours(len(answers)), strict=True):
-                handles += panel.plot(curve["trait"], curve["probability"], color=colour, lw=1.6)
             # A mirrored number is no longer the code that its label belongs to.
             turned = item in reversed_items
-            keys.append((handles, [a if turned else shown().level(item, a) for a, _ in answers]))
+            names = [a if turned else shown().level(item, a) for a, _ in answers]
+            for (_, curve), colour in zip(answers, answer_colours(names), strict=True):
+                handles += panel.plot(curve["trait"], curve["probability"], c=colour, **ANSWER_LINE)
+            keys.append((handles, names))
             panel.set(ylim=(0, 1.02), xlabel="Trait", ylabel="Probability" * (place % columns == 0))
             panel.margins(x=0)
             lettering.percent_axis(panel.yaxis)
-            lettering.title(panel, f"{item} (reversed)" if turned else item, 2.4)
+            lettering.title(panel, f"{item} (reversed)" if turned else item, 2.3)
         alike = all(names == keys[0][1] for _, names in keys)
         for place in [min(columns, len(axes)) - 1] if alike else range(len(axes)):
             handles, names = keys[place]
             if len(names) <= _MOST_ANSWERS_NAMED:
                 legend_beside(axes[place], handles[::-1], names[::-1])
-        lettering.caption(axes, "Lighter curves are higher answers.")
+        lettering.caption(axes, "Each curve is an answer.")
     return axes[0] if len(axes) == 1 else axes
 
 
@@ -87,8 +88,7 @@ def dif_panels(
             panel.margins(x=0)
             lettering.title(panel, f"{item} ({'' if item in flagged else 'not '}flagged)", 2.6)
         if items:
-            place = legend if len(groups) < 4 else legend_beside
-            place(axes[-1], handles, list(map(shown().group, groups)))
+            legend_beside(axes[min(columns, count) - 1], handles, list(map(shown().group, groups)))
         lettering.caption(
             axes, f"Bars are {100 * level:g}% intervals. Curves that part show an unfair item."
         )
@@ -99,7 +99,7 @@ def _gaps(ax: Axes, gap: pd.DataFrame, colours: dict[str, str]) -> None:
     groups = list(gap.groupby("group", sort=False))
     ax.axhline(0, color=MUTED, linewidth=0.8)
     for (group, rows), shift in zip(
-        groups, np.linspace(-0.2, 0.2, len(groups) + 2)[1:], strict=False
+        groups, np.linspace(-0.35, 0.35, len(groups) + 2)[1:], strict=False
     ):
         x = np.array([0, 1]) + shift
         ax.vlines(x, rows["low"], rows["high"], color=colours[str(group)], linewidth=1.5)

@@ -135,7 +135,7 @@ def _label(problem: Problem, label: str, kind: str) -> str:
             ]
             where = " in the cut points" * group.in_cuts
             return f"{shown[own.index(label)]}{where} ({problem.labels.column(group.name)})"
-    return label
+    return problem.labels.term(label)
 
 
 def merged(orders: Iterable[Sequence[Key]]) -> list[Key]:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.transforms import ScaledTranslation
 
-from cutpoints.plot.drawing.canvas import FONT_SIZE, LINE_HEIGHT, make_room
+from cutpoints.plot.drawing.canvas import FONT_SIZE, LINE_HEIGHT, Sheet, make_room
 from cutpoints.plot.drawing.lettering import text_width, wrap
 
 _KEY_WIDTH = 0.33
@@ -49,11 +49,14 @@ def legend_below(
 def legend_beside(
     ax: Axes, handles: Sequence[Any], labels: Sequence[object], heading: str = ""
 ) -> Legend:
-    """Add a legend to the right of a panel, which grows to be as tall."""
+    """Add a legend to the right of a panel, and let the figure grow to hold it."""
     texts = [wrap(label, 1.3, lines=3 if len(labels) < 8 else 2) for label in labels]
     heading = wrap(heading, 1.5, lines=3)
     lines = "\n".join([heading, *texts]).count("\n") + 1
     make_room(ax, 1.0 + 0.14 * lines + 0.06 * len(texts))
+    place = ax.get_subplotspec()
+    if isinstance(ax.figure, Sheet) and place and place.is_first_row() and not place.is_first_col():
+        ax.figure.set_figwidth(ax.figure.get_figwidth() + max(map(text_width, texts)) + 0.5)
     return legend(
         ax,
         handles,
