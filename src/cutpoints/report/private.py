@@ -56,9 +56,8 @@ def private_estimate(estimate: Estimate, min_group: int) -> tuple[Estimate, list
         ) from None
     steps = []
     if pooled:
-        steps.append(
-            f"the smallest groups of {series([f'“{given.labels.column(x)}”' for x in pooled])} are pooled"
-        )
+        names = series([f"“{given.labels.column(name)}”" for name in pooled])
+        steps.append(f"the smallest groups of {names} are pooled")
     if lost := given.data.nobs - problem.data.nobs:
         steps.append(f"{lost:,} whom the predictors would single out are left out")
     return again, [
