@@ -72,6 +72,12 @@ def test_figures_are_those_of_a_plain_calculation(surveyed, staff):
     assert len(found["differences"]) == 4
 
 
+def test_the_headline_names_the_surest_group_and_not_the_most_extreme(surveyed, staff):
+    staff.loc[:4, ["team", "a_1"]] = "Few", 1
+    surveyed(staff[["team", "a_1"]], "--by team")
+    assert "favourable in “Sales”, and" in Path("page.html").read_text(encoding="utf-8")
+
+
 def test_groups_are_large_and_add_up_to_the_total(surveyed, staff):
     staff.loc[35:161, "a_2"] = np.nan  # Three of Sales answered.
     staff.loc[299, "team"] = None

@@ -34,7 +34,7 @@ def private_estimate(estimate: Estimate, min_group: int) -> tuple[Estimate, list
     given = estimate.problem
     if min_group == 1:
         return estimate, []
-    problem, pooled = given, {}
+    problem, pooled = given, dict[str, pd.Categorical]()
     try:
         if given.data.nobs < min_group:
             raise ModelError("There are too few people.")
@@ -118,7 +118,7 @@ def _merges(problem: Problem, min_group: int) -> dict[str, pd.Categorical]:
         large = ~pooled | (sizes.max(axis=1) >= min_group)
         order = list(dict.fromkeys([*names[large], title]))
         values = np.full(len(problem.data.source), None)
-        values[problem.data.rows] = np.append(names, None)[codes]
+        values[problem.data.rows] = np.array([*names, None], object)[codes]
         merges[name] = pd.Categorical(values, order)
     return merges
 

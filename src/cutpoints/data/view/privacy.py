@@ -1,6 +1,7 @@
 """Keeping small groups private: pooling them, and finding whom subtraction would single out."""
 
 from collections.abc import Sequence
+from itertools import compress
 from numbers import Integral
 
 import numpy as np
@@ -35,7 +36,7 @@ def pool(sizes: Array, min_group: int) -> Array:
     groups are pooled, and the next smallest join them until the pool is large enough.
     """
     sizes = sizes.reshape(len(sizes), -1)
-    pooled = is_small(sizes, min_group).any(axis=1)
+    pooled = np.asarray(is_small(sizes, min_group).any(axis=1))
     while (short := is_small(sizes[pooled].sum(axis=0), min_group)).any():
         helpful = np.flatnonzero(~pooled & sizes[:, short].any(axis=1))
         if not len(helpful):
@@ -47,7 +48,7 @@ def pool(sizes: Array, min_group: int) -> Array:
 def pool_name(labels: Sequence, sizes: Array, pooled: Array, min_group: int) -> str:
     """Name a pool after its large members. Even the name of a small one can be a person's."""
     large = pooled & (sizes.reshape(len(sizes), -1).max(axis=1) >= min_group)
-    named = [str(labels[place]) for place in np.flatnonzero(large)]
+    named = list(map(str, compress(labels, large)))
     name = " + ".join(named + ["smaller groups"] * bool((pooled & ~large).any()))
     name = name if named else "Smaller groups together"
     while name in labels:

@@ -42,7 +42,7 @@ def page(found: Questionnaire, title: str, command: str, reading: list[str]) -> 
         {
             "question": _question(scale, item),
             "by": found.groupings[name],
-            "sentence": _difference(each),
+            "sentence": _difference(item, each),
             "p": stated(each.p_adjusted),
             "chart": _chart(scale, item.reversed, [(row.group, row) for row in each.rows]),
         }
@@ -122,12 +122,13 @@ def _title(scale: Scale) -> str:
 
 def _question(scale: Scale, item: Item) -> str:
     """A battery's item may be just "Price", which means little without its stem."""
-    return f"{scale.stem} – {item.text}" if scale.stem and item.text.count(" ") < 2 else item.text
+    is_needed = item.text.count(" ") < 2 or not item.text[:1].isupper()
+    return f"{scale.stem} – {item.text}" if scale.stem and is_needed else item.text
 
 
 def _findings(found: Questionnaire) -> Iterator[str]:
     # Totals on different scales cannot be ranked together.
-    by_scale = defaultdict(list)
+    by_scale: dict[tuple, list[tuple[Scale, Item]]] = defaultdict(list)
     for own in found.scales:
         by_scale[tuple(own.levels)] += [(own, item) for item in own.items]
     alike = max(by_scale.values(), key=len)
@@ -145,11 +146,18 @@ def _findings(found: Questionnaire) -> Iterator[str]:
             yield f"The Net Promoter Score is {score}, from a possible −100 to +100: “{item.text}”"
 
 
-def _difference(each: Breakdown) -> str:
-    low, *_, high = sorted(each.rows, key=lambda row: row.favourable)
+def _difference(item: Item, each: Breakdown) -> str:
+    """Name the group that stands out most surely. The highest and lowest are often just small."""
+    places, whole = np.arange(len(item.overall.shares)), item.overall
+
+    def distance(row: Row) -> float:
+        gap = places @ np.subtract(row.shares, whole.shares)
+        return gap**2 * row.n / (whole.n - row.n)
+
+    first, second, *others = sorted(each.rows, key=distance, reverse=True)
+    other, where = (whole, "overall") if others else (second, f"in “{second.group}”")
     return (
-        f"from {low.favourable:.0%} favourable in “{low.group}” to {high.favourable:.0%} in "
-        f"“{high.group}”"
+        f"{first.favourable:.0%} favourable in “{first.group}”, and {other.favourable:.0%} {where}"
     )
 
 
