@@ -111,7 +111,9 @@ def _model(ax: Axes, found: Intervals, place: int, y: np.ndarray) -> Any:
         ax.plot(nulls, y[is_reference], marker, color=colour, markersize=4.5, mfc="white")
     style = {"fontsize": _SMALL, "color": MUTED if len(found.models) == 1 else colour}
     for row in np.flatnonzero(~np.isnan(value) | is_reference):
-        middle, start, end = numbers(*scale(found.values[place, row]))
+        figures = scale(found.values[place, row])
+        # The column has three decimals, but for an interval that they would blur.
+        middle, start, end, _ = numbers(*figures, 0.1 * (high[row] > low[row] + 0.01))
         text = "reference" if is_reference[row] else middle + f"  ({start}, {end})" * bool(start)
         ax.text(1.02, y[row], text, style, transform=edge, va="center_baseline")
     return points

@@ -156,16 +156,18 @@ def read_responses(
     rows = [(name, *each) for name in names for each in groups]
     index = pd.MultiIndex.from_tuples(rows, names=["item", *grouping])
     index = index if grouping else index.get_level_values(0)
+    shown = Labels.of(frame, cases.columns)
+    worded = [shown.level(names[0], level) for level in scale]
     table = AnswerShares(
         totals=pd.DataFrame(totals, index, list(scale)),
         respondents=pd.Series(people, index, name="n"),
-        centre=find_centre(scale, neutral),
+        centre=find_centre(worded) if neutral is None else find_centre(scale, neutral),
         questions={name: question_text(frame, name) for name in names},
         left_out=dict(+left_out),
         weights=weights,
         scale_is_assumed=assumed,
         subset=None if subset is None else subset_name(subset),
-        labels=Labels.of(frame, cases.columns),
+        labels=shown,
     )
     return Responses(cases, group[keep], answers, table)
 
