@@ -1,7 +1,5 @@
 """Diverging stacked bars, after Heiberger and Robbins (2014), J. Statistical Software 57(5)."""
 
-import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from cutpoints.analysis.describe.arranging import Bands, arranged, banded_shares, favourable
 from cutpoints.analysis.describe.shares import AnswerShares
 from cutpoints.data.groups import By
+from cutpoints.data.view.stems import split_stem
 from cutpoints.errors import ModelError, listing
 from cutpoints.plot.drawing import canvas, lettering
 from cutpoints.plot.drawing.colours import INK, MUTED, answer_colours
@@ -24,7 +23,6 @@ _MOST_BARS = 300
 _FIGURE_WIDTH = 7.5
 _TOTALS_WIDTH = 0.65
 _BAR_INCHES = 0.24
-_STEM = re.compile(r".{12,}(?:[:?…]|\.\.\.| [-–—]) ")
 
 
 @dataclass
@@ -221,13 +219,9 @@ def _titles(table: AnswerShares) -> tuple[str, dict[str, str]]:
     texts = list(table.questions.values())
     if len(texts) == 1:
         return texts[0], dict.fromkeys(table.questions, "All")
-    stem = _STEM.match(os.path.commonprefix(texts))  # noqa: RUF071 (these are not paths)
-    start = stem.end() if stem else 0
-    names = {
-        item: text[start:] + f" ({item})" * (texts.count(text) > 1)
-        for item, text in table.questions.items()
-    }
-    return texts[0][:start].rstrip(" :-–—"), names
+    stem, rests = split_stem(texts)
+    pairs = zip(table.questions, rests, strict=True)
+    return stem, {item: text + f" ({item})" * (rests.count(text) > 1) for item, text in pairs}
 
 
 def _arrange(table: AnswerShares, names: dict[str, str], width: float) -> _Rows:
