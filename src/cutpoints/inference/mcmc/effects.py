@@ -23,6 +23,7 @@ from cutpoints.likelihood.thresholds import FixedCuts
 from cutpoints.likelihood.trait import TraitLikelihood
 from cutpoints.parallel import slices
 
+_CAUCHIT_INFORMATION = 0.3  # about what an answer holds, on average
 _STEP = 1e-6
 _PART_ROWS = 6_000  # answers, so that their arrays stay in cache
 
@@ -134,12 +135,16 @@ def parts_of_groups(integrated: Integrated, centre: Array) -> list[Part]:
     """Return a multilevel model, approximated at the parameters `centre`."""
     rows, terms = integrated.rows, []
     modes, slopes = integrated.mode_slopes(centre)
+    if not rows.link.log_concave:  # A mode that is about to vanish moves without bound.
+        slopes = np.clip(slopes, -1, 1)
     squares = np.concatenate([rows.pooled_effects(term, centre) ** 2 for term in rows.terms])
 
     def information_at(step: Array) -> Array:
         placed = rows.placed(centre + step)
         shift = rows.shift(rows.loadings(centre + step), modes.effects + slopes @ step)
         _, each = in_the_mean(rows.link.interval(*placed.shifted(shift)), placed, rows.weights)
+        if not rows.link.log_concave:  # Then the curvature at a mode says little of its width.
+            each = np.full(len(rows), _CAUCHIT_INFORMATION) * placed.precision**2 * rows.weights
         return rows.gathered(squares, np.maximum(each, 0))
 
     information = information_at(0 * centre)
