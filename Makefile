@@ -23,7 +23,8 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The manual as a site: open build/site/index.html. ruff, on the path, lays out the signatures.
+# The manual as a site: open build/site/index.html (its search needs a web server).
+# ruff, on the path, lays out the signatures.
 docs: .venv/.docs
 	PATH="$(CURDIR)/$(BIN):$$PATH" zensical build --clean --strict
 	$(BIN)/python -m manual.check_site

@@ -7,6 +7,8 @@ theme:
   font: false # The default fonts come from another host.
   features: [content.code.copy, navigation.footer, navigation.sections]
 
+extra_css: [site.css]
+
 markdown_extensions:
   - tables
   - toc: { permalink: true }
@@ -23,7 +25,7 @@ plugins:
             extensions: [manual/reference.py]
             docstring_style: numpy
             docstring_section_style: list
-            filters: ["!^_", "!^blocks$"]
+            filters: ["!^_", "!^(blocks|caution|save)$"] # Result shows the last two for all.
             heading_level: 3
             inherited_members: true
             members_order: source

@@ -7,6 +7,7 @@ from pathlib import Path
 import cutpoints as cp
 
 SITE = Path(__file__).parents[1] / "build" / "site"
+SHARED = {"blocks", "caution", "save"}  # Of everything that prints; see mkdocs.yml.
 pages = "".join(page.read_text(encoding="utf-8") for page in SITE.glob("*.html"))
 
 faults = re.findall(r'<(?:link|script|img)[^>]*(?:href|src)="(?:https?:)?//[^"]*', pages)
@@ -15,6 +16,6 @@ for kind in (getattr(cp, name) for name in cp.__all__):
     if isinstance(kind, type) and not issubclass(kind, Exception):
         for name in dir(kind):
             homes = {f"{base.__name__}.{name}" for base in kind.__mro__}
-            if not name.startswith("_") and name != "blocks" and not homes & shown:
+            if not name.startswith("_") and name not in SHARED and not homes & shown:
                 faults.append(f"{kind.__name__}.{name} is not in the reference")
 sys.exit("\n".join(faults) or None)

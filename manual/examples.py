@@ -1,7 +1,8 @@
 """Run a page's examples, and compare or replace the output and pictures shown under them.
 
 A `text` fence titled "Output" shows what the example above it printed, and an image shows what it
-drew. The image's title credits the data, and is written on the picture.
+drew. The image's title credits the data, and is written on the picture. A command's picture
+is the file of the same name that it wrote.
 """
 
 import contextlib
@@ -49,14 +50,14 @@ class Example:
 
 
 def examples(page: Path) -> list[Example]:
-    """Every Python block, and the commands whose output is shown."""
+    """Every Python block, and the commands whose output or picture is shown."""
     text = page.read_text(encoding="utf-8")
     fences, found = list(FENCE.finditer(text)), []
     blocks = [fence for fence in fences if fence["kind"] in ("python", "console")]
     for code, end in zip(blocks, [*(b.start() for b in blocks[1:]), len(text)], strict=False):
         below = (f for f in fences if code.end() < f.start() < end and "Output" in f["title"])
         example = Example(code, next(below, None), IMAGE.search(text, code.end(), end))
-        if code["kind"] == "python" or example.output:
+        if code["kind"] == "python" or example.output or example.image:
             found.append(example)
     return found
 
@@ -139,7 +140,10 @@ def stale(page: Path) -> list[str]:
             (printed and not output) or (figure and not image)
         ):
             faults.append(f"The tutorial does not show the result of\n{example.code['body']}")
-        if image:
+        if image and example.code["kind"] == "console":
+            if not Path(Path(image["path"]).name).exists():
+                faults.append(f"The command does not write {image['path']}")
+        elif image:
             with Image.open(page.parent / image["path"]) as saved:
                 shown = saved.info.get("Description", "")
             if figure is None or not agree(shown, _lettering(figure), example.random):
@@ -154,8 +158,15 @@ def refresh(page: Path) -> None:
         if example.output:
             lines = "".join(_wrapped(line) + "\n" for line in printed.strip("\n").splitlines())
             outputs.append((*example.output.span("body"), lines))
-        if example.image and figure:
-            _save(figure, page.parent / example.image["path"], example.image["credit"])
+        if image := example.image:
+            path = page.parent / image["path"]
+            if example.code["kind"] == "console":
+                _save(path.name, path, "")
+            elif figure:
+                lettering, style = _lettering(figure), {"size": "small", "color": "dimgray"}
+                figure.text(0.99, 0, image["credit"], ha="right", va="top", **style)
+                figure.savefig("drawn.png", dpi=120, bbox_inches="tight")
+                _save("drawn.png", path, lettering)
     for start, end, lines in reversed(outputs):
         text = text[:start] + lines + text[end:]
     page.write_text(text, encoding="utf-8")
@@ -170,9 +181,8 @@ def _wrapped(line: str) -> str:
     )
 
 
-def _save(figure: Figure, path: Path, credit: str) -> None:
+def _save(drawn: str, path: Path, lettering: str) -> None:
     about = PngInfo()
-    about.add_itxt("Description", _lettering(figure))
-    figure.text(0.99, 0, credit, ha="right", va="top", size="small", color="dimgray")
-    figure.savefig(drawn := io.BytesIO(), dpi=120, bbox_inches="tight")
-    Image.open(drawn).convert("RGB").quantize(256).save(path, optimize=True, pnginfo=about)
+    about.add_itxt("Description", lettering)
+    with Image.open(drawn) as picture:
+        picture.convert("RGB").quantize(256).save(path, optimize=True, pnginfo=about)
