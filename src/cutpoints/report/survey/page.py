@@ -152,7 +152,7 @@ def _difference(item: Item, each: Breakdown) -> str:
 
     def distance(row: Row) -> float:
         gap = places @ np.subtract(row.shares, whole.shares)
-        return gap**2 * row.n / (whole.n - row.n)
+        return float(gap) ** 2 * row.n / (whole.n - row.n)
 
     first, second, *others = sorted(each.rows, key=distance, reverse=True)
     other, where = (whole, "overall") if others else (second, f"in “{second.group}”")
