@@ -165,7 +165,7 @@ def _summary(values: Array, level: float) -> Summary:
         ordered.sort(axis=-1)  # NaN goes last.
         count = np.asarray((~np.isnan(ordered)).sum(axis=-1))
     else:
-        _sort_tails(ordered, int((1 - level) / 2 * len(values)) + 2)
+        sort_tails(ordered, int((1 - level) / 2 * len(values)) + 2)
     ends = []
     for tail in ((1 - level) / 2, (1 + level) / 2):
         place = tail * np.maximum(count - 1, 0)
@@ -185,7 +185,7 @@ def _summary(values: Array, level: float) -> Summary:
     )
 
 
-def _sort_tails(values: Array, length: int) -> None:
+def sort_tails(values: Array, length: int) -> None:
     """Put the `length` lowest and highest values of the last axis in their sorted places."""
     if 4 * length > values.shape[-1]:
         values.sort(axis=-1)

@@ -40,6 +40,7 @@ class Predictive:
     unknown: tuple[Index, ...] = ()  # z and L of each term: it adds z'L a, with a ~ N(0, I)
     known_in_cuts: Index | None = None  # the known effects that the thresholds include
     effect_variance: Array | None = None  # of each row's known effects around their estimates
+    coarse_nodes: int = 0  # if not 0, a Gauss-Hermite rule this short, whose error callers check
 
     @classmethod
     def of(
@@ -139,6 +140,7 @@ class Predictive:
             tuple(index.take(rows) for index in self.unknown),
             None if self.known_in_cuts is None else self.known_in_cuts.take(rows),
             None if self.effect_variance is None else self.effect_variance[rows],
+            self.coarse_nodes,
         )
 
     def over_known_effects(self) -> "Predictive":
@@ -196,6 +198,8 @@ class Predictive:
 
     def nodes(self, ratio: Array) -> list[tuple[float, float]]:
         """Return the nodes and weights that average over the unknown effects, if there are any."""
+        if self.coarse_nodes:
+            return _gauss_hermite(self.coarse_nodes)
         return normal_nodes(ratio, self.link) if self.is_mixture else [(0.0, 1.0)]
 
     def probabilities(self, theta: Array) -> Array:
@@ -234,7 +238,16 @@ class Predictive:
         ratio = (self.group_sd(theta) * self.equation.precision(theta))[..., None, :]
         if self.link is PROBIT:
             return self.link.cdf(z / np.sqrt(1 + ratio * ratio))
-        return sum(w * self.link.cdf(z - ratio * node) for node, w in self.nodes(ratio))  # type: ignore[return-value]
+        if self.link is not LOGIT or not np.nanmax(ratio, initial=0) * _NODE_RANGE < 300:
+            return sum(w * self.link.cdf(z - ratio * node) for node, w in self.nodes(ratio))  # type: ignore[return-value]
+        # w F(z - s) = w exp(-s) / (exp(-s) + exp(-z)), so one exp of z serves every node.
+        if (ratio == ratio[..., :1]).all():
+            ratio = ratio[..., :1]
+        odds, total, term = np.exp(np.minimum(-z, 700)), np.zeros(z.shape), np.empty(z.shape)
+        for node, weight in self.nodes(ratio):
+            moved = np.exp(-ratio * node)
+            total += np.divide(weight * moved, np.add(odds, moved, out=term), out=term)
+        return total
 
     def _loadings(self, theta: Array) -> list[Array]:
         """Return L' z for each grouping, as (..., effect, row)."""
@@ -294,6 +307,12 @@ def normal_nodes(ratio: Array, link: Link | None = None) -> list[tuple[float, fl
     widest = np.nanmax(ratio, initial=0)
     per_sd = np.hypot(1, 1.1 * widest) if link is LOGIT else max(1.5, 3 * widest)
     return _trapezoid(int(np.ceil(min(per_sd, 60) * _NODE_RANGE)))
+
+
+@cache
+def _gauss_hermite(count: int) -> list[tuple[float, float]]:
+    nodes, weights = np.polynomial.hermite_e.hermegauss(count)
+    return list(zip(nodes.tolist(), (weights / weights.sum()).tolist(), strict=True))
 
 
 @cache

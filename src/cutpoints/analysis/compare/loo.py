@@ -13,8 +13,15 @@ from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import ModelError, listing
 from cutpoints.estimates.conditional import GroupTreatment
 from cutpoints.estimates.draws import Draws, Sampled
+from cutpoints.estimates.expansion import Expansion, checked
 from cutpoints.estimates.predictive import normal_nodes
-from cutpoints.inference.mcmc.psis import FEWEST_DRAWS, highest_reliable_k, leave_one_out
+from cutpoints.inference.mcmc.psis import (
+    FEWEST_DRAWS,
+    highest_reliable_k,
+    leave_one_out,
+    smoothed,
+    tail_size,
+)
 from cutpoints.likelihood.columns import Rows
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.selection import distinct_rows
@@ -22,6 +29,7 @@ from cutpoints.parallel import in_order, slices
 
 _CELLS_HELD = 1_000_000
 _CELLS_IN_CACHE = 50_000
+_EXPANDED_AT_ONCE = 512
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -91,16 +99,17 @@ class RespondentTerms:
 
     def __init__(self, draws: Draws) -> None:
         known = GroupTreatment.of(draws, None)
-        self._theta, self._length = cast(Sampled, known.parameters).flat, len(draws.problem.data)
+        self.theta, self._length = cast(Sampled, known.parameters).flat, len(draws.problem.data)
         self._questions = [Answered.of(draws, name, known) for name in draws.problem.spec.questions]
 
     @property
     def draws(self) -> int:
         """The number of draws; with very many groups, only some have their effects drawn."""
-        return len(self._theta)
+        return len(self.theta)
 
-    def __call__(self, respondents: Array) -> Array:
-        """Return (respondent, draw)."""
+    def __call__(self, respondents: Array, at: Array | None = None) -> Array:
+        """Return (respondent, draw), for every draw or `at` other parameter vectors."""
+        at = self.theta if at is None else at
         parts: list[tuple[Rows, Answered]] = []
         for answered in self._questions:
             places = np.searchsorted(answered.respondents[:-1], respondents)
@@ -110,9 +119,9 @@ class RespondentTerms:
                     (slice(None) if present.all() else present, answered.take(places[present]))
                 )
         shared = [(rows, part) for rows, part in parts if part.predictive.unknown]
-        terms = np.zeros((len(respondents), len(self._theta)))
-        for draws in slices(len(self._theta), _CELLS_IN_CACHE // len(respondents)):
-            theta = self._theta[draws]
+        terms = np.zeros((len(respondents), len(at)))
+        for draws in slices(len(at), _CELLS_IN_CACHE // len(respondents)):
+            theta = at[draws]
             for rows, part in parts:
                 if not part.predictive.unknown:
                     terms[rows, draws] += part.log_probability(theta).T
@@ -122,7 +131,7 @@ class RespondentTerms:
 
     def chunks(self, respondents: Array) -> list[Array]:
         """Cut respondents into pieces whose terms take little memory."""
-        step = _CELLS_HELD // len(self._theta)
+        step = _CELLS_HELD // len(self.theta)
         return [respondents[rows] for rows in slices(len(respondents), step)]
 
     def distinct(self) -> tuple[Array, Array]:
@@ -156,6 +165,36 @@ def _over_own_effect(parts: list[tuple[Rows, Answered]], theta: Array, length: i
     return total
 
 
+def _left_out(terms: RespondentTerms, respondents: Array) -> Array:
+    """Return the parts of `LeftOut`, to within their Monte Carlo errors."""
+
+    def exact(some: Array) -> Array:
+        pieces = in_order(lambda rows: np.array(leave_one_out(terms(rows))), terms.chunks(some))
+        return np.concatenate(list(pieces), axis=1)
+
+    if (expansion := Expansion.of(terms.theta, len(respondents))) is None:
+        return exact(respondents)
+    draws, size = terms.draws, tail_size(terms.draws)
+
+    @np.errstate(all="ignore")
+    def expanded(rows: slice) -> Array:
+        mean, sd, slopes, doubt = expansion.moments(terms(respondents[rows], expansion.points).T)
+        tail = expansion.lowest(slopes, size + 1)
+        lowest, largest = tail[:, 0], np.exp(tail[:, :1] - tail)
+        # To second order, log E exp(±l) = ±mean + sd² / 2.
+        rest = draws * np.exp(lowest + sd * sd / 2) - largest[:, :-1].sum(axis=1)
+        gain, shape = smoothed(largest, rest, draws, np.float32)
+        # k, whose sd is (1 + k) / √size, only sorts rows into safe and unsafe. So it may use all
+        # of its Monte Carlo error, and is exact wherever it comes near the limit.
+        error, of_shape = sd / np.sqrt(draws), 2 * (1 + shape) / np.sqrt(size)
+        doubt = np.where(shape < highest_reliable_k(draws) - of_shape, np.fmax(doubt, sd), np.inf)
+        found = mean + lowest + gain, mean + sd * sd / 2, shape
+        return np.array([*found, error, error, of_shape, doubt])
+
+    joined = np.hstack(list(in_order(expanded, slices(len(respondents), _EXPANDED_AT_ONCE))))
+    return checked(joined[:3], joined[3:6], joined[6], lambda rows: exact(respondents[rows]))
+
+
 def loo(draws: Draws) -> Loo:
     """Cross-validate a posterior, leaving out all of one respondent's answers at a time."""
     terms, data = RespondentTerms(draws), draws.problem.data
@@ -165,8 +204,7 @@ def loo(draws: Draws) -> Loo:
             f"{terms.draws}. Sample again with more."
         )
     examples, kinds = terms.distinct()
-    pieces = in_order(lambda rows: np.array(leave_one_out(terms(rows))), terms.chunks(examples))
-    elpd, lpd, pareto_k = np.concatenate(list(pieces), axis=1)[:, kinds]
+    elpd, lpd, pareto_k = _left_out(terms, examples)[:, kinds]
     counts = data.weighting.each
     people, total = counts.sum(), counts @ elpd
     variance = counts @ (elpd - total / people) ** 2 / (people - 1)

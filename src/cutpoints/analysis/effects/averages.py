@@ -16,7 +16,7 @@ from cutpoints.analysis.effects.evidence import evidence
 from cutpoints.estimates.estimate import Distribution, Jacobian, Quantity, Range, Summary
 from cutpoints.estimates.pooled import pooled_function
 from cutpoints.estimates.predictive import Predictive
-from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.links import PROBIT, Array
 from cutpoints.likelihood.selection import spread_evenly
 from cutpoints.parallel import in_order, slices
 
@@ -24,6 +24,8 @@ _CELLS = 100_000
 _THREADED_ROWS = 50_000
 _FIRST_SUBSAMPLE = 2_048
 _COST_OF_MIXTURE = 16  # in plain rows
+_COARSE_NODES = {_FIRST_SUBSAMPLE * 4**k: nodes for k, nodes in enumerate((3, 3, 5, 9))}
+_FEW_ROWS = 32  # Up to here the full rule is cheap.
 _CHECKED_DRAWS = 16
 _TOLERANCE = 0.02  # in posterior sds; the Monte Carlo error of a default run's mean is 0.016
 
@@ -100,14 +102,22 @@ class Average:
         """Return this average, or if that is dear, an approximation for draws around `centre`.
 
         The value and the slope at the centre use every row, and only the remainder, which is of
-        second order, uses a subsample that costs about as much as `size` plain rows.
+        second order, uses a subsample that costs about as much as `size` plain rows, and a
+        short rule for any unknown group effects.
         """
-        size //= _COST_OF_MIXTURE if self.predictive.is_mixture else 1
-        if self.predictive.length <= 2 * size:
-            return self.merged()
-        # The rows depend on the weights alone, so that scenarios compared share them.
-        points = (np.arange(size) + np.random.default_rng(0).random(size)) / size
-        few = self.of(self.predictive.take(spread_evenly(self.weights, points))).merged()
+        predictive, nodes = self.predictive, 0
+        if predictive.is_mixture:
+            nodes = 0 if predictive.link is PROBIT else _COARSE_NODES.get(size, 0)
+            size //= _COST_OF_MIXTURE
+        if predictive.length > 2 * size:
+            # The rows depend on the weights alone, so that scenarios compared share them.
+            points = (np.arange(size) + np.random.default_rng(0).random(size)) / size
+            few = self.of(predictive.take(spread_evenly(self.weights, points))).merged()
+        else:
+            few = self.merged()
+            if not nodes or few.predictive.length <= _FEW_ROWS:
+                return few
+        few = replace(few, predictive=replace(few.predictive, coarse_nodes=nodes))
         value, slope = self(centre) - few(centre), self.jacobian(centre) - few.jacobian(centre)
         return lambda theta: few(theta) + value + (theta - centre) @ slope.T
 

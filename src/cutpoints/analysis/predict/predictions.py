@@ -1,6 +1,7 @@
 """What a model predicts for each row: probabilities, the latent mean and simulated answers."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -9,19 +10,23 @@ import pandas as pd
 from scipy import sparse
 
 from cutpoints.errors import ModelError, warn
-from cutpoints.estimates.estimate import Estimate, Summary
+from cutpoints.estimates.draws import Sampled
+from cutpoints.estimates.estimate import Estimate, Summary, check_level
+from cutpoints.estimates.expansion import Expansion, checked
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.inference.covariance import exact_slopes
 from cutpoints.likelihood.bounds import Rates, row_gradients
 from cutpoints.likelihood.columns import Dense, Matrix
 from cutpoints.likelihood.equation import Equation
 from cutpoints.likelihood.links import Array
+from cutpoints.likelihood.thresholds import VaryingCuts
 from cutpoints.model.cuts import CutLayout
 from cutpoints.parallel import in_order, slices
 from cutpoints.progress import progress
 
 MAX_CELLS = 500_000_000
 _CELLS_AT_ONCE = 4_000_000
+_CELLS_IN_CACHE = 100_000
 _ROWS_AT_ONCE = 8_192
 
 
@@ -31,23 +36,62 @@ def by_rows(predictive: Predictive, work: Callable[[Predictive], Any], width: in
     `width` is the number of values per row, which with the draws sets how many rows fit.
     """
     distinct, places = predictive.distinct()
-    step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // (width * predictive.parameters.evaluations))
-    parts, joined = slices(distinct.length, step), np.empty(0)
-    pieces = in_order(lambda rows: np.asarray(work(distinct.take(rows))), parts)
+    joined = _in_parts(distinct, work, _CELLS_AT_ONCE // (width * distinct.parameters.evaluations))
+    return joined if distinct is predictive else joined[..., places]
+
+
+def by_expansion(
+    predictive: Predictive,
+    work: Callable[[Predictive], Any],
+    width: int,
+    expanded: Callable[[Expansion, Predictive], Array],
+) -> Array:
+    """Return `by_rows`, to within the Monte Carlo error of a posterior.
+
+    `expanded` stacks its own version of the mean or summary that `work` gives, the Monte Carlo
+    error of each part, and the doubt.
+    """
+    parameters, cuts = predictive.parameters, predictive.equation.thresholds
+    # No expansion shows in which draws linear thresholds cross.
+    if not isinstance(parameters, Sampled) or (
+        isinstance(cuts, VaryingCuts) and not any(cuts.curved)
+    ):
+        return by_rows(predictive, work, width)
+    distinct, places = predictive.distinct()
+    if (expansion := Expansion.of(parameters.flat, distinct.length)) is None:
+        return by_rows(predictive, work, width)
+
+    step = _CELLS_IN_CACHE // (width * len(expansion.points))
+    joined = _in_parts(distinct, partial(expanded, expansion), step)
+    found, errors = joined[:2] if len(joined) == 3 else np.split(joined[:-1], 2)
+    found = checked(found, errors, joined[-1], lambda at: by_rows(distinct.take(at), work, width))
+    return found.copy() if distinct is predictive else found[..., places]
+
+
+def _in_parts(predictive: Predictive, work: Callable[[Predictive], Any], step: int) -> Array:
+    parts, joined = slices(predictive.length, min(step, _ROWS_AT_ONCE)), np.empty(0)
+    pieces = in_order(lambda rows: np.asarray(work(predictive.take(rows))), parts)
     with progress("Predicting", len(parts)) as advance:
         for rows, piece in zip(parts, pieces, strict=True):
             if rows is parts[0]:
-                joined = np.empty((*piece.shape[:-1], distinct.length), piece.dtype)
+                joined = np.empty((*piece.shape[:-1], predictive.length), piece.dtype)
             joined[..., rows] = piece
             advance(1)
-    return joined if distinct is predictive else joined[..., places]
+    return joined
 
 
 def expected_probabilities(predictive: Predictive) -> Array:
     """Return the probability of each answer that the model can give: (answer, row)."""
     levels = predictive.equation.levels
     _check_cells(predictive.length, levels)
-    return by_rows(predictive, lambda part: part.parameters.expected(part.probabilities), levels)
+
+    def expanded(expansion: Expansion, part: Predictive) -> Array:
+        mean, sd, _, doubt = expansion.moments(part.probabilities(expansion.points))
+        return np.array([mean, sd / np.sqrt(expansion.draws), doubt])
+
+    return by_expansion(
+        predictive, lambda part: part.parameters.expected(part.probabilities), levels, expanded
+    )
 
 
 def with_unused(cut_layout: CutLayout, values: Array, axis: int = 0) -> Array:
@@ -89,23 +133,33 @@ def summarise_spans(predictive: Predictive, spans: list[tuple[int, int]], level:
     _check_cells(predictive.length, 4 * len(spans))
     levels, (low, high) = predictive.equation.levels, np.array(spans).T
 
-    def of_part(part: Predictive) -> Summary:
-        def quantity(theta: Array) -> Array:
-            if len(spans) == levels:
-                return part.probabilities(theta)
-            below = part.cumulative(theta)
-            ends = [(0, 0)] * (below.ndim - 2) + [(1, 1), (0, 0)]
-            below = np.pad(below, ends, constant_values=(0, 1))
-            return below[..., high, :] - below[..., low, :]
+    def chances(part: Predictive, theta: Array) -> Array:
+        if len(spans) == levels:
+            return part.probabilities(theta)
+        below = part.cumulative(theta)
+        ends = [(0, 0)] * (below.ndim - 2) + [(1, 1), (0, 0)]
+        below = np.pad(below, ends, constant_values=(0, 1))
+        return below[..., high, :] - below[..., low, :]
 
+    def of_part(part: Predictive) -> Summary:
         def jacobian(theta: Array) -> Matrix:
             pieces = [part.row_gradients(theta, *span) for span in spans]
             return sparse.vstack(pieces, "csr") if sparse.issparse(pieces[0]) else np.vstack(pieces)
 
+        quantity = partial(chances, part)
         return part.parameters.summarise(quantity, level, jacobian=jacobian, within="probability")
 
+    def expanded(expansion: Expansion, part: Predictive) -> Array:
+        points, link = expansion.points, part.link
+        if part.is_mixture:
+            cuts = link.quantile(part.cumulative(points))
+        else:
+            cuts = part.equation.standardised_cuts(points)
+        return expansion.summary_between(chances(part, points), cuts, link, spans, level)
+
+    check_level(level)
     width = max(levels, len(spans) * predictive.parameters.gradient_width)
-    return by_rows(predictive, of_part, width)
+    return by_expansion(predictive, of_part, width, expanded)
 
 
 def probability_intervals(
@@ -182,7 +236,14 @@ def latent_mean(
     """Return the latent mean of each row with its interval, on the scale of the cut points."""
     frame, index = estimate.rows(data)
     work = latent_summariser(estimate, level, Equation.mean, mean_rates)
-    return Summary(*by_rows(Predictive.of(estimate, frame, question, groups), work)).frame(index)
+
+    def expanded(expansion: Expansion, part: Predictive) -> Array:
+        means = estimate.layout.latent(expansion.points, part.equation.mean(expansion.points))
+        return expansion.summary(expansion.moments(means), level)
+
+    check_level(level)
+    predictive = Predictive.of(estimate, frame, question, groups)
+    return Summary(*by_expansion(predictive, work, 1, expanded)).frame(index)
 
 
 def simulated_answers(
