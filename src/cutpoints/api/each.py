@@ -90,7 +90,7 @@ class ItemFits(Printable):
         --------
         >>> axes = cp.fit_each("q* ~ sex + age", battery).plot()
         """
-        from cutpoints.plot.item_effects import item_effects
+        from cutpoints.plot.coefficient_rows import item_effects
 
         note = f"A filled dot has p < {SIZE:g}, {_METHODS[self.adjust]}."
         table = self._labelled_table().assign(is_clear=self._table["p_adjusted"] < SIZE)
