@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
+from numbers import Integral
 from pathlib import Path
 from typing import Any, get_args
 
@@ -64,3 +65,9 @@ def check_choice(option: str, value: object, choices: Any) -> None:
     choices = get_args(choices) or choices
     if not isinstance(value, str) or value not in choices:
         raise ModelError(f"{option}={value!r} is not known. {suggestion(value, choices)}")
+
+
+def check_whole(option: str, value: object, least: int, most: int) -> None:
+    """Refuse a value that is not a whole number within an option's limits."""
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise ModelError(f"{option}={value!r} must be a whole number from {least} to {most:,}.")

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from cutpoints.api import summary
 from cutpoints.api.results import Posterior, Result
 from cutpoints.display import Block, Printable
 from cutpoints.documents.parts import Cell, Grid, Heading, Row
-from cutpoints.errors import ModelError, listing, suggestion
+from cutpoints.errors import ModelError, check_whole, listing, suggestion
 from cutpoints.fitting.multilevel import boundary_notes
 from cutpoints.interop import maketables
 from cutpoints.journal.figures import STARS, figures
@@ -220,8 +219,7 @@ def table(
             "Give each result of fit() or sample() as its own argument, like table(small, large). "
             "Any other analysis has its own save()."
         )
-    if not isinstance(digits, Integral) or not 0 <= digits <= 8:
-        raise ModelError(f"digits={digits!r} must be a whole number from 0 to 8.")
+    check_whole("digits", digits, 0, 8)
     if intervals is None:
         intervals = odds_ratios or all(isinstance(one, Posterior) for one in everyone.values())
     columns = {name: _column(name, one, level, odds_ratios) for name, one in everyone.items()}

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from math import prod
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
-from cutpoints.errors import ModelError
+from cutpoints.errors import ModelError, check_whole
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.random.integral import Integrated
@@ -96,10 +95,7 @@ def _integral(problem: Problem, likelihood: Likelihood, terms: list[RandomTerm])
 
 def given_nodes(function: Integrated, quadrature: int) -> tuple[int, ...]:
     """Return the nodes that the user asks for, if they can be had."""
-    if not isinstance(quadrature, Integral) or not 1 <= quadrature <= NODE_LADDER[-1]:
-        raise ModelError(
-            f"quadrature={quadrature!r} must be a whole number from 1 to {NODE_LADDER[-1]}."
-        )
+    check_whole("quadrature", quadrature, 1, NODE_LADDER[-1])
     if quadrature > 1 and not function.by_quadrature:
         raise ModelError(
             "Quadrature needs nested groupings, with at most three effects in each and four in "

@@ -1,7 +1,6 @@
 """The respondents who answered a question, beside what the model says of them."""
 
 from dataclasses import dataclass, replace
-from numbers import Integral
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from cutpoints.model.cuts import CutLayout
 from cutpoints.model.problem import Problem
 
 MAX_PEOPLE = 50_000_000
+MAX_REPEATS = 100_000
 MAX_TABULATED_LEVELS = 120
 
 
@@ -128,9 +128,3 @@ def observed_shares(problem: Problem, question: str, groups: list[Array]) -> tup
             totals = [each @ ((low[rows] <= k) & (k <= high[rows])) for k in range(count)]
             shares[place] = np.divide(totals, weights.total)
     return shares, np.array(people)
-
-
-def check_repeats(repeats: object, fewest: int = 1) -> None:
-    """Refuse a number of simulations that is not whole, too small to serve, or endless."""
-    if not isinstance(repeats, Integral) or not fewest <= int(repeats) <= 100_000:
-        raise ModelError(f"repeats={repeats!r} must be a whole number from {fewest} to 100,000.")

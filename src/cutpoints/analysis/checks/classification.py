@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.checks.answered import Answered, check_repeats
+from cutpoints.analysis.checks.answered import MAX_REPEATS, Answered
 from cutpoints.analysis.effects.averages import Average
 from cutpoints.analysis.grouping import cross_tabulate
 from cutpoints.analysis.predict.predictions import expected_probabilities, with_unused
 from cutpoints.display import Block, Heading, Printable
+from cutpoints.errors import check_whole
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.links import Array
@@ -92,7 +93,7 @@ def classification(
     if repeats is None:
         table, error = _exact(answered) * observed[:, None], 0.0
     else:
-        check_repeats(repeats)
+        check_whole("repeats", repeats, 1, MAX_REPEATS)
         table, error = _simulated(answered.people(), repeats, rng)
     shares = observed / observed.sum()
     hits = _most_probable(answered.predictive) == answered.low

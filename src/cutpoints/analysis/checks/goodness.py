@@ -1,7 +1,6 @@
 """The Lipsitz and ordinal Hosmer-Lemeshow tests, which group respondents by predicted answer."""
 
 from dataclasses import dataclass, field
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from cutpoints.analysis.hypotheses.ratio import why_no_ratio
 from cutpoints.analysis.hypotheses.terms import addition_test
 from cutpoints.analysis.predict.predictions import by_rows
 from cutpoints.data.formula import column_term
-from cutpoints.errors import ModelError, listing
+from cutpoints.errors import ModelError, check_whole, listing
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.estimates.predictive import Predictive
 from cutpoints.likelihood.links import Array
@@ -42,8 +41,7 @@ class GoodnessOfFit(Findings):
 
 def goodness_of_fit(maximum: MLEstimate, groups: int = 10) -> GoodnessOfFit:
     """Test whether groups with different predictions answer as predicted."""
-    if not isinstance(groups, Integral) or not 2 <= groups <= MAX_GROUPS:
-        raise ModelError(f"groups={groups!r} must be a whole number from 2 to {MAX_GROUPS}.")
+    check_whole("groups", groups, 2, MAX_GROUPS)
     data = maximum.problem.data
     rows = np.flatnonzero(data.answers[maximum.problem.spec.answer] >= 0)
     predictive = Predictive.of(maximum)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.checks.answered import Answered, check_repeats
+from cutpoints.analysis.checks.answered import MAX_REPEATS, Answered
 from cutpoints.analysis.effects.averages import Average
 from cutpoints.analysis.grouping import ByGroups, cross_tabulate
 from cutpoints.analysis.predict.predictions import with_unused
 from cutpoints.data.groups import By, column_names
 from cutpoints.display import Block, Heading, Printable, percent
-from cutpoints.errors import listing
+from cutpoints.errors import check_whole, listing
 from cutpoints.estimates.estimate import Estimate, check_level
 from cutpoints.likelihood.links import Array
 from cutpoints.parallel import in_order, slices
@@ -100,7 +100,7 @@ def predictive_check(
 ) -> PredictiveCheck:
     """Simulate the survey `repeats` times, each from its own plausible parameters."""
     check_level(level)
-    check_repeats(repeats, 40)
+    check_whole("repeats", repeats, 40, MAX_REPEATS)
     answered = Answered.for_table(estimate, question, None, "The predictive check")
     groups, labels = _groups(estimate, answered, by)
     if (groups < 0).any():

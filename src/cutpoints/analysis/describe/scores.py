@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cutpoints.choices import Score
 from cutpoints.errors import ModelError, check_choice, listing, suggestion
 from cutpoints.likelihood.links import Array
 from cutpoints.values import labels
@@ -65,7 +66,7 @@ def _place(option: str, answer: Any, levels: Sequence) -> int:
 
 def _scored(levels: Sequence, scores: Any) -> Scores:
     if isinstance(scores, str):
-        check_choice("scores", scores, ("mean", "nps"))
+        check_choice("scores", scores, Score)
         if scores == "nps":
             return Scores("Net Promoter Score", _net_promoter(levels))
         return Scores("mean", _points(levels))

@@ -24,6 +24,7 @@ from cutpoints.data.replicates import Replicates
 from cutpoints.data.view.labelling import labelled
 from cutpoints.display import Block, Heading, Printable, number
 from cutpoints.errors import ModelError
+from cutpoints.estimates.estimate import check_level
 
 _MOST_COVARIANCES = 50_000_000
 _FIGURES = ("estimate", "se", "low", "high")
@@ -212,8 +213,7 @@ def shares(
     >>> table[["group", "answer", "n"]].to_numpy().tolist()
     [['female', 'at least 3', 300], ['male', 'at least 3', 300]]
     """
-    if not 0 < level < 1:
-        raise ModelError(f"The level must be between 0 and 1, such as 0.9, not {level}.")
+    check_level(level)
     coding = {"by": by, "levels": levels, "missing": missing, "subset": subset, "labels": labels}
     design = {"counts": counts, "weights": weights, "cluster": cluster, "strata": strata}
     options: dict[str, Any] = coding | design | {"fpc": fpc, "replicates": replicates}

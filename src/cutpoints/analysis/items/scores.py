@@ -1,13 +1,12 @@
 """Where each respondent stands on the trait: expected a posteriori scores and plausible values."""
 
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cutpoints.data.predictors import as_rows
-from cutpoints.errors import DataError, ModelError
+from cutpoints.errors import DataError, check_whole
 from cutpoints.estimates.draws import Sampled
 from cutpoints.estimates.estimate import Estimate
 from cutpoints.likelihood.links import Array
@@ -71,8 +70,7 @@ def scores(estimate: Estimate, data: Any = None) -> pd.DataFrame:
 
 def plausible_values(estimate: Estimate, count: int, rng: np.random.Generator) -> pd.DataFrame:
     """Draw the parameters, and then each respondent's trait given them, `count` times."""
-    if not isinstance(count, Integral) or not 1 <= count <= _MOST_VALUES:
-        raise ModelError(f"count={count!r} must be a whole number from 1 to {_MOST_VALUES:,}.")
+    check_whole("count", count, 1, _MOST_VALUES)
     problem = graded(estimate.problem)
     rows = problem.data.weighting.per_person(np.arange(len(problem.data)))
     trait, values = problem.trait.take(rows), np.full((count, len(rows)), np.nan)

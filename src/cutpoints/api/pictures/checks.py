@@ -1,6 +1,5 @@
 """Pictures of a model against its data."""
 
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from cutpoints.analysis.checks.residual_patterns import correlogram, quantiles, 
 from cutpoints.api.methods import checks
 from cutpoints.api.methods.checks import generator
 from cutpoints.data.groups import By
-from cutpoints.errors import ModelError
+from cutpoints.errors import check_whole
 from cutpoints.estimates.estimate import Estimate
 
 if TYPE_CHECKING:
@@ -168,5 +167,4 @@ def classification(estimate: Estimate, *, ax: "Axes | None" = None, **options: A
 
 
 def check_lags(lags: int) -> None:
-    if not isinstance(lags, Integral) or not 1 <= lags <= _MOST_LAGS:
-        raise ModelError(f"lags={lags!r} must be a whole number from 1 to {_MOST_LAGS:,}.")
+    check_whole("lags", lags, 1, _MOST_LAGS)

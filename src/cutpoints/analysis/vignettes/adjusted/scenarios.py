@@ -11,6 +11,7 @@ from cutpoints.analysis.effects.changes import Variables
 from cutpoints.analysis.grouping import ByGroups, check_same_groups
 from cutpoints.analysis.vignettes.adjusted.known_groups import absent_from_mean, check_cuts_differ
 from cutpoints.analysis.vignettes.adjusted.standard import GOLDEN, Standard, standardised
+from cutpoints.choices import Adjustment
 from cutpoints.data.frames import column_name
 from cutpoints.data.groups import By
 from cutpoints.errors import ModelError, check_choice, listing
@@ -21,7 +22,6 @@ from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.selection import spread_evenly
 from cutpoints.model.rows import threshold_columns
 
-METHODS = ("auto", "swap", "average")
 _TOLERANCE = 0.1
 _FIRST_PAIRS = 46_368  # A Fibonacci number, for which the golden-ratio lattice is most even.
 
@@ -74,7 +74,7 @@ def scenarios(
 
     The default reference is the first group that is not `other_than`.
     """
-    check_choice("method", method, METHODS)
+    check_choice("method", method, Adjustment)
     if len(estimate.imputations) > 1:
         each = [
             scenarios(x, by, reference, method, question, at, other_than)
