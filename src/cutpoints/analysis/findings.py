@@ -41,12 +41,8 @@ class Findings(Printable):
         shown = self.table.drop(columns="note").dropna(axis="columns", how="all")
         if "method" in shown and shown["method"].nunique() < 2:
             shown = shown.drop(columns="method")
-        noted = self.table["note"][self.table["note"] != ""]
-        notes = [
-            f"{', '.join(map(str, noted.index[noted == note]))}: {note}" for note in noted.unique()
-        ]
         table = [shown] if len(shown.columns) else []
-        return [Heading(self.title), self.about, *table, *notes, self.verdict]
+        return [Heading(self.title), self.about, *table, *row_notes(self.table), self.verdict]
 
 
 class Row(NamedTuple):
@@ -59,12 +55,15 @@ class Row(NamedTuple):
     note: str = ""
 
 
+NOTHING_LEFT = Row(note="Nothing is left to test: the model already allows for it.")
+
+
 def wald_row(test: ChiSquare, maximum: MLEstimate) -> Row:
     """Label a Wald test of this fit's parameters, and explain it if it is blank."""
     if not np.isnan(test.statistic):
         return Row(*test, "wald")
     if not test.df:
-        return Row(note="Nothing is left to test: the model already allows for it.")
+        return NOTHING_LEFT
     if test.df <= maximum.variance.df and maximum.optimum.signs is not None:
         return Row(df=test.df, note="A Wald test needs finite estimates, and separation left none.")
     return Row(df=test.df, note=f"Too few sampling units vary to test {test.df} parameters.")
@@ -73,7 +72,7 @@ def wald_row(test: ChiSquare, maximum: MLEstimate) -> Row:
 def ratio_row(test: ChiSquare) -> Row:
     """Label a likelihood-ratio test, and explain it if it is blank."""
     if not test.df:
-        return Row(note="Nothing is left to test: the model already allows for it.")
+        return NOTHING_LEFT
     if np.isnan(test.p_value):
         return Row(df=test.df, note="The predictors tell all the groups apart, so it has no error.")
     return Row(*test, "lr")
@@ -132,12 +131,18 @@ def assumption_verdict(
 
 
 def holm(p_values: pd.Series) -> pd.Series:
-    """Return p-values that allow for their number, from the smallest up."""
-    ordered = p_values.sort_values(kind="stable")
-    return (ordered * np.arange(len(ordered), 0, -1)).cummax()
+    """Return the p-values that there are, allowing for their number, from the smallest up."""
+    ordered = p_values.dropna().sort_values(kind="stable")
+    return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
 
 
 def untested(table: pd.DataFrame) -> str:
     """Return a further sentence that names the rows without a test, if there are any."""
     blank = table.index[table["p_value"].isna()]
     return f" Not tested: {listing(blank)}." if len(blank) else ""
+
+
+def row_notes(table: pd.DataFrame) -> list[str]:
+    """Return each different `note` once, after the rows that have it."""
+    noted = table["note"][table["note"] != ""]
+    return [f"{', '.join(map(str, noted.index[noted == note]))}: {note}" for note in noted.unique()]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cutpoints.analysis.checks.answered import MAX_REPEATS, Answered
 from cutpoints.analysis.effects.averages import Average
+from cutpoints.analysis.findings import SIZE
 from cutpoints.analysis.grouping import ByGroups, cross_tabulate
 from cutpoints.analysis.predict.predictions import with_unused
 from cutpoints.data.groups import By, column_names
@@ -21,7 +22,6 @@ MAX_GROUPS = 500
 _MOST_PEOPLE_SIMULATED = 20_000
 _DRAWS, _DRAWS_WITH_EFFECTS = 8, 32
 _TOLERANCE = 0.2  # of a simulated share's sd, which such an error widens by 2%
-_FAILS_BELOW = 0.05
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,7 +46,7 @@ class PredictiveCheck(Printable):
     @property
     def passed(self) -> bool:
         """Whether the observed shares are like the simulated ones."""
-        return self.p_value >= _FAILS_BELOW
+        return self.p_value >= SIZE
 
     def tidy(self) -> pd.DataFrame:
         """Return each group's and answer's `observed` and `expected` share, and its range.

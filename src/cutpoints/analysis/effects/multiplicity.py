@@ -25,7 +25,7 @@ def adjusted(p_values: Any, method: str) -> Array:
         from scipy.stats import false_discovery_control
 
         p = false_discovery_control(p)
-    return np.where(np.isnan(given), np.nan, np.minimum(p, 1))
+    return np.where(np.isnan(given), np.nan, p)
 
 
 def adjusted_family(

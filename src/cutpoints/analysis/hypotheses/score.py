@@ -5,8 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from scipy import linalg, special
 
-from cutpoints.analysis.findings import Row
-from cutpoints.analysis.vignettes.assumptions.design_based import rao_scott
+from cutpoints.analysis.findings import NOTHING_LEFT, Row
 from cutpoints.estimates.maximum import MLEstimate
 from cutpoints.fitting.variances import units_of
 from cutpoints.inference.variances.leverage import whitener
@@ -65,7 +64,7 @@ def score_test(maximum: MLEstimate, larger: Problem) -> Row:
     fitted = old @ _whitened(old.T @ information @ old, own.basis)
     added = full @ linalg.null_space(fitted.T @ information @ full, 1e-4)
     if not (df := added.shape[1]):
-        return Row(note="Nothing is left to test: the model already allows for it.")
+        return NOTHING_LEFT
     score = likelihood.value_and_gradient(theta)[1] @ added
     if maximum.variance.from_model:
         return Row(score @ score, df, float(special.chdtrc(df, score @ score)), "score")
@@ -73,6 +72,23 @@ def score_test(maximum: MLEstimate, larger: Problem) -> Row:
     variance = units_of(larger).variance_of_total(scores)
     statistic, p_value = rao_scott(score, variance, maximum.variance.df)
     return Row(statistic, df, p_value, "score")
+
+
+def rao_scott(score: Array, variance: Array, design_df: float) -> tuple[float, float]:
+    """Return the statistic over its mean design effect, and a second-order p-value.
+
+    `score` has the identity as its covariance under the model, so the eigenvalues of its
+    design-based `variance` are the design effects. Only their sum and their sum of squares
+    are needed, which few units can estimate where they could not invert the matrix.
+    """
+    total = np.trace(variance)
+    if not total > 0:
+        return np.nan, np.nan
+    ratio, df = score @ score / total, total**2 / (variance**2).sum()
+    if design_df > df + 1e-6:
+        # Noise spreads estimated eigenvalues apart. This is Huynh and Feldt's correction.
+        df = np.clip(((design_df + 1) * df - 2) / (design_df - df), 1, len(score))
+    return float(ratio * len(score)), float(special.fdtrc(df, df * design_df, ratio))
 
 
 def _whitened(information: Array, basis: Array | None) -> Array:

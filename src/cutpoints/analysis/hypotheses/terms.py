@@ -96,7 +96,7 @@ def drop_test(maximum: MLEstimate, part: str, terms: Collection[str], method: st
             problem, designs=problem.designs._replace(**{part: without(problem, part, terms)})
         )
         return _ratio(maximum, refit(maximum, smaller), part, terms)
-    labels = [parameter.label for parameter in _parameters(maximum, part, terms)]
+    labels = [parameter.label for parameter in parameters_of(maximum, part, terms)]
     return wald_row(wald_test(maximum, labels), maximum)
 
 
@@ -108,13 +108,14 @@ def addition_test(maximum: MLEstimate, larger: Problem, part: str, terms: Collec
     return _ratio(full, maximum, part, terms)
 
 
-def _parameters(maximum: MLEstimate, part: str, terms: Collection[str]) -> list[Parameter]:
+def parameters_of(maximum: MLEstimate, part: str, terms: Collection[str]) -> list[Parameter]:
+    """Return the parameters of some terms of one formula."""
     parameters = maximum.layout.parameters
     return [each for each in parameters if each.kind == _KIND[part] and each.term in terms]
 
 
 def _ratio(full: MLEstimate, reduced: MLEstimate, part: str, terms: Collection[str]) -> Row:
-    positions = np.array([parameter.position for parameter in _parameters(full, part, terms)])
+    positions = np.array([parameter.position for parameter in parameters_of(full, part, terms)])
     restrictions = 1.0 * (positions[:, None] == np.arange(full.layout.size))
     return ratio_row(ratio_test(full, reduced, restrictions))
 

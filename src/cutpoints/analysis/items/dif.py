@@ -179,7 +179,7 @@ def dif_tests(maximum: MLEstimate, by: By, anchors: Any, reference: Any, level: 
         for label, curve in zip(labels, study.expected(theta, k, _TRAIT), strict=True):
             curves[names[k], label] = curve
     table = table_of(rows, "item").drop(columns="method")
-    table.insert(3, "p_adjusted", holm(table["p_value"].dropna()).clip(upper=1))
+    table.insert(3, "p_adjusted", holm(table["p_value"]))
     for place, name in enumerate(["effect", "unsigned", "group"][: 2 + (len(order) > 2)]):
         table.insert(4 + place, name, pd.Series({k: each[place] for k, each in effects.items()}))
 

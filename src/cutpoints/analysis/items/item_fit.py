@@ -39,7 +39,7 @@ def item_fit(maximum: MLEstimate) -> Findings:
         gaps.append(np.sqrt(((trait.weights @ moments) ** 2 / (trait.weights @ bands)).sum()))
         gaps[-1] /= np.sqrt(trait.weights @ given)
     table = table_of(rows, "item").drop(columns="method")
-    table.insert(3, "p_adjusted", holm(table["p_value"].dropna()).clip(upper=1))
+    table.insert(3, "p_adjusted", holm(table["p_value"]))
     table.insert(4, "misfit", gaps)
     shared = _correlations(leftover, doubt, trait.answers != items.first[-1], trait.weights)
     table.insert(5, "closest", np.array(names)[shared.argmax(axis=1)])

@@ -39,10 +39,10 @@ def screen(
     return information, traces
 
 
-def whitener(information: Array) -> Array:
+def whitener(information: Array, zero: float = _ROUNDING) -> Array:
     """Return W with W' information W = I, leaving out directions that have no information."""
     values, vectors = np.linalg.eigh(information)
-    kept = values > _ROUNDING * values.max(initial=0)
+    kept = values > zero * values.max(initial=0)
     return vectors[:, kept] / np.sqrt(values[kept])
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cutpoints.analysis.findings import SIZE, holm
 from cutpoints.analysis.vignettes.assumptions.unshared import ALL, Freed, Question
-from cutpoints.display import Block, Heading, p_value, stated
+from cutpoints.display import Block, Heading, stated
 from cutpoints.errors import listing
 from cutpoints.likelihood.links import Array
 from cutpoints.model.spec import ModelSpec
@@ -36,7 +36,7 @@ def with_multiplicity(table: pd.DataFrame, simulated: Mapping[Freed, Array]) -> 
     """
     table = table[table["df"] > 0]
     if not (simulated and len(table)):
-        return table.assign(p_adjusted=holm(table["p_value"].dropna()).clip(upper=1))
+        return table.assign(p_adjusted=holm(table["p_value"]))
     observed = _strength(table).sort_values(kind="stable")
     draws = [_as_normal(simulated[part], table.at[part, "df"]) for part in observed.index]
     as_large = np.maximum.accumulate(draws) >= observed.to_numpy()[:, None] - 1e-7
@@ -84,7 +84,7 @@ def breakdown_blocks(table: pd.DataFrame) -> list[Block]:
     shown = pd.concat([table[~is_pair], table.loc[clearest]])
     return [
         Heading("Where they fail"),
-        shown.assign(p_adjusted=shown["p_adjusted"].map(p_value)),
+        shown,
         f"p_adjusted allows for all {len(table):,} of these tests."
         + f" Only the {len(clearest)} clearest pairs of a vignette and a term are shown."
         * (len(shown) < len(table)),

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from cutpoints.analysis.vignettes.assumptions.unshared import Freed, Question
+from cutpoints.inference.variances.leverage import whitener
 from cutpoints.likelihood.links import Array
 
 TESTS = ("RC", "VE", "joint")
@@ -73,9 +74,7 @@ def find_directions(
 
 def inverse_root(covariance: Array) -> Array:
     """Return W such that W W' is the generalised inverse of a covariance."""
-    values, vectors = np.linalg.eigh(covariance)
-    kept = values > _ZERO * values.max(initial=0)
-    return vectors[:, kept] / np.sqrt(values[kept])
+    return whitener(covariance, _ZERO)
 
 
 def _roots(information: Array, floor: float | None) -> tuple[Array, Array]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cutpoints.analysis.findings import SIZE
 from cutpoints.analysis.hypotheses.ratio import why_no_ratio
-from cutpoints.analysis.hypotheses.terms import drop_test
+from cutpoints.analysis.hypotheses.terms import drop_test, parameters_of
 from cutpoints.analysis.hypotheses.wald import wald_test
-from cutpoints.analysis.vignettes.assumptions.score_tests import LEVEL
 from cutpoints.data.formula import Terms, contains
 from cutpoints.display import Block, Heading, Printable, stated
 from cutpoints.errors import ConvergenceError, ModelError, listing
@@ -34,10 +34,10 @@ class ReportingTests(Printable):
     def verdict(self) -> str:
         """What the tests show, in plain words."""
         overall, terms = self._table["p_value"].iloc[0], self._table["p_value"].iloc[1:]
-        clear = list(terms.index[terms <= LEVEL])
+        clear = list(terms.index[terms <= SIZE])
         if np.isnan(overall):
             text = "The threshold terms cannot be tested all at once."
-        elif overall <= LEVEL:
+        elif overall <= SIZE:
             text = f"People differ in where they put the cut points ({stated(overall)})."
         else:
             text = f"Overall there is no clear difference in the cut points ({stated(overall)})."
@@ -73,11 +73,7 @@ def reporting_tests(maximum: MLEstimate) -> ReportingTests:
 
 def _test(maximum: MLEstimate, terms: Terms) -> tuple[float, int | None, float, str]:
     names = set(map(str, terms))
-    labels = [
-        parameter.label
-        for parameter in maximum.layout.parameters
-        if parameter.kind == "threshold" and parameter.term in names
-    ]
+    labels = [parameter.label for parameter in parameters_of(maximum, "thresholds", names)]
     signs = maximum.optimum.signs
     infinite = set() if signs is None else set(maximum.layout.labels[signs != 0])
     finite = [label for label in labels if label not in infinite]

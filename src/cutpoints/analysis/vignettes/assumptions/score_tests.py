@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from cutpoints.analysis.findings import SIZE
+from cutpoints.analysis.hypotheses.score import rao_scott
 from cutpoints.analysis.vignettes.assumptions.breakdown import parts_of, with_multiplicity
-from cutpoints.analysis.vignettes.assumptions.design_based import hotelling, rao_scott, tempered
+from cutpoints.analysis.vignettes.assumptions.design_based import hotelling, tempered
 from cutpoints.analysis.vignettes.assumptions.directions import TESTS, Directions, find_directions
 from cutpoints.analysis.vignettes.assumptions.rare_cells import has_rare_cells, simulated_gradients
 from cutpoints.analysis.vignettes.assumptions.unshared import (
@@ -31,7 +33,6 @@ from cutpoints.model.checks import MAX_PARAMETERS
 from cutpoints.model.problem import Problem
 from cutpoints.parallel import one_blas_thread
 
-LEVEL = 0.05
 GREENE = {"form": "amended", "vignette_scale": "fixed"}
 _AT_THE_BOUNDARY = np.log(1e-6)
 _COLUMNS = ["statistic", "df", "p_value"]
@@ -102,7 +103,7 @@ class ScoreTests:
 
     def rejects(self, test: str) -> bool:
         """Say whether a test rejects at the 5% level."""
-        return self.p(test) <= LEVEL
+        return self.p(test) <= SIZE
 
 
 def score_tests(maximum: MLEstimate, options: Options, *, in_parts: bool = False) -> ScoreTests:

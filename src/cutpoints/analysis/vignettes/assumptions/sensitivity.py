@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cutpoints.analysis.findings import row_notes
 from cutpoints.display import Block, Heading, Printable, number, with_interval
 from cutpoints.errors import CutpointsError, ModelError, listing, suggestion
 from cutpoints.estimates.maximum import MLEstimate
@@ -68,12 +69,11 @@ class Sensitivity(Printable):
         return self._table.copy()
 
     def blocks(self) -> Sequence[Block]:
-        notes = self._table["note"][self._table["note"] != ""]
         return [
             Heading(f"Sensitivity of {self.term} to the vignettes"),
             self.verdict,
             self._table.drop(columns="note"),
-            *(f"{', '.join(notes.index[notes == note])}: {note}" for note in notes.unique()),
+            *row_notes(self._table),
             f"Intervals are {100 * self.level:g}%. No test can detect a violation that all "
             f"vignettes share; one of {number(self.reversal)} would bring the estimate to zero.",
         ]

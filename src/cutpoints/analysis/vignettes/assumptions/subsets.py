@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints import choices
+from cutpoints.analysis.findings import SIZE
 from cutpoints.analysis.vignettes.assumptions.assumptions import (
     describe_p_values,
     freed_of_artefacts,
@@ -17,7 +18,6 @@ from cutpoints.analysis.vignettes.assumptions.assumptions import (
 from cutpoints.analysis.vignettes.assumptions.directions import TESTS
 from cutpoints.analysis.vignettes.assumptions.score_tests import (
     GREENE,
-    LEVEL,
     Options,
     ScoreTests,
     varied_tests,
@@ -106,7 +106,7 @@ def compare_subsets(
 
     def merit(subset: tuple[str, ...]) -> tuple[bool, int, float]:
         p = results[subset].p("joint")
-        return p > LEVEL, len(subset), p if p >= 0 else -1
+        return p > SIZE, len(subset), p if p >= 0 else -1
 
     subsets.sort(key=merit, reverse=True)
     passes, size, _ = merit(subsets[0])
@@ -153,7 +153,7 @@ def _verdict(
     best: tuple[str, ...] | None, results: dict[tuple[str, ...], ScoreTests], vignettes: int
 ) -> str:
     if best is None:
-        if alone := [subset[0] for subset, tests in results.items() if tests.p("joint") > LEVEL]:
+        if alone := [subset[0] for subset, tests in results.items() if tests.p("joint") > SIZE]:
             return (
                 f"No two or more vignettes pass together, so none is recommended. The test does "
                 f"not reject {listing(alone)} alone, but a single vignette has no other to "

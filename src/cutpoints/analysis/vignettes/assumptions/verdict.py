@@ -7,8 +7,9 @@ null model that has neither.
 
 import numpy as np
 
+from cutpoints.analysis.findings import SIZE
 from cutpoints.analysis.vignettes.assumptions.directions import TESTS
-from cutpoints.analysis.vignettes.assumptions.score_tests import LEVEL, ScoreTests
+from cutpoints.analysis.vignettes.assumptions.score_tests import ScoreTests
 from cutpoints.display import stated
 
 
@@ -36,7 +37,7 @@ def verdict(
             "consistency: it also rejects when vignettes are merely rated with more or less "
             f"noise than oneself{scales}, or when the first cut point has another shape."
         )
-    if greene.rejects("VE") and trusted.p("VE") > LEVEL:
+    if greene.rejects("VE") and trusted.p("VE") > SIZE:
         paragraphs.append(
             "Greene's VE test rejects, but that alone is no evidence against vignette "
             "equivalence: it also rejects when the first cut point is not exponential in the "
