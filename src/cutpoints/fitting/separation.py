@@ -10,6 +10,7 @@ from cutpoints.fitting.starts import best_maximum
 from cutpoints.inference.covariance import Covariance, inverse
 from cutpoints.inference.newton import NewtonResult, follow_ridge
 from cutpoints.inference.separation import Separation, find_separation
+from cutpoints.likelihood.columns import dense
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.model.layout import ParameterLayout
@@ -110,8 +111,7 @@ def _pivoted_basis(directions: Array, rates: Array) -> Array:
 
 
 def _separation_signs(layout: ParameterLayout, separation: Separation, start: Array) -> Array:
-    jacobian = layout.jacobian(start)
-    jacobian = jacobian if isinstance(jacobian, np.ndarray) else jacobian.toarray()
+    jacobian = dense(layout.jacobian(start))
     signs = separation.signs(jacobian)
     slopes = ~layout.of_kind("cutpoint")
     if not (np.abs(signs[slopes]) == 1).any():  # Any of several terms would do: show one way.

@@ -10,10 +10,9 @@ from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import listing
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.maximum import MLEstimate
+from cutpoints.fitting.maximum_likelihood import objective
 from cutpoints.inference.mcmc.diagnostics import HIGHEST_R_HAT, LOWEST_ESS
-from cutpoints.inference.target import SmoothLikelihood
 from cutpoints.likelihood.links import Array
-from cutpoints.model.graded import GradedProblem
 from cutpoints.model.integration import integrated, integration_name
 
 _CLOSE = 0.01  # standard errors from the maximum
@@ -80,9 +79,8 @@ def of_fit(maximum: MLEstimate) -> Convergence:
             "maximise the likelihood, so its gradient is no guide."
         )
         return Convergence(True, verdict, about, table, condition_number=condition)
-    function = optimum.likelihood or _likelihood(maximum)
     theta = optimum.theta if optimum.far is None else optimum.theta - optimum.far
-    gradient = function.value_and_gradient(theta)[1]
+    gradient = objective(maximum).value_and_gradient(theta)[1]
     if (basis := optimum.basis) is not None:
         gradient = basis @ np.linalg.lstsq(basis, gradient)[0]
     step: Array = optimum.covariance.times(gradient[:, None])[:, 0]
@@ -107,16 +105,6 @@ def of_fit(maximum: MLEstimate) -> Convergence:
         name = integration_name(integrated(problem, rule=optimum.rule))
         about += f" The likelihood is that of {name}, whose own error is not counted."
     return Convergence(converged, verdict, about.strip(), table, steepest, condition)
-
-
-def _likelihood(maximum: MLEstimate) -> SmoothLikelihood:
-    """Build again what was maximised, which a pickle leaves out."""
-    problem = maximum.problem
-    if isinstance(problem, GradedProblem):
-        return problem.trait
-    if problem.spec.multilevel:
-        return integrated(problem, rule=maximum.optimum.rule)
-    return problem.likelihood
 
 
 def _condition(maximum: MLEstimate) -> float:

@@ -15,6 +15,7 @@ from cutpoints.data.formula.code import (
     PARSING,
     QUOTED,
     name_of,
+    quoted,
     syntax,
     with_names,
     with_stand_ins,
@@ -112,7 +113,7 @@ def _masked(text: str) -> str:
 
 def with_answer(formula: str, name: str) -> str:
     """Return a formula with one column as its answer."""
-    return f"{name if name.isidentifier() else f'`{name}`'} ~{_sides(formula, 'formula', '')[1]}"
+    return f"{quoted(name)} ~{_sides(formula, 'formula', '')[1]}"
 
 
 def _sides(text: str, option: str, example: str) -> tuple[str, str]:

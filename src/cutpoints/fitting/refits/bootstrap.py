@@ -33,7 +33,7 @@ def resampled_weights(units: SamplingUnits, rng: np.random.Generator) -> Array:
     This is the bootstrap of Rao and Wu, which draws one unit fewer than a stratum has and rescales,
     so that a total gets the design's variance, finite population correction included.
     """
-    copies = np.ones(len(units.stratum)) if units.copies is None else units.copies
+    copies = units.multiplicity
     mass = copies.astype(float)
     order = np.argsort(units.stratum, kind="stable")
     ends = np.cumsum(np.bincount(units.stratum, minlength=len(units.sampled)))

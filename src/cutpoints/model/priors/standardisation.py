@@ -91,9 +91,7 @@ def _regress(
 ) -> tuple[Array, Array]:
     """Return the slopes of standardised columns on those below, and their residuals' spreads."""
     length = len(weights)
-    lower = replace(
-        design, kept=design.kept[below], centre=design.centre[below], spread=design.spread[below]
-    )
+    lower = design.only(below)
     columns = lower.columns(raw, length, constant=True)
     inverse = np.linalg.pinv(columns.gram(weights, columns), 1e-14, hermitian=True)
     of_dummies = all(_few_values(raw[place], 2) for place in lower.kept[first_order])

@@ -7,6 +7,7 @@ import numpy as np
 from cutpoints.analysis.vignettes.assumptions.directions import inverse_root
 from cutpoints.analysis.vignettes.assumptions.unshared import Question
 from cutpoints.likelihood.bounds import row_gradients
+from cutpoints.likelihood.columns import dense
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.observed import Observed
 from cutpoints.likelihood.thresholds import VaryingCuts
@@ -109,8 +110,7 @@ def _scores(rows: Observed, theta: Array, answer: int) -> Array:
     """Return each row's score if it gave this answer, (row, parameter)."""
     bounds = replace(rows, low=answer, high=answer + 1).bounds(theta)
     terms = rows.equation.link.interval(bounds.lower, bounds.upper)
-    scores = row_gradients(bounds.rates(terms.d_lower, terms.d_upper), len(rows), len(theta))
-    return scores if isinstance(scores, np.ndarray) else scores.toarray()
+    return dense(row_gradients(bounds.rates(terms.d_lower, terms.d_upper), len(rows), len(theta)))
 
 
 def _threshold_columns(rows: Observed) -> Array:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import linalg
 
 from cutpoints.data.predictors import is_factor
-from cutpoints.likelihood.columns import Dense, Index
+from cutpoints.likelihood.columns import Dense, Index, dense
 from cutpoints.likelihood.kernel import Likelihood
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.observed import Observed
@@ -127,7 +127,7 @@ def respondent_scores(questions: list[Question], respondents: int) -> Array:
     for question in questions:
         part = question.likelihood.scores(question.theta, respondents)[:, question.own]
         stop = start + len(question.own)
-        scores[:, start:stop] = part if isinstance(part, np.ndarray) else part.toarray()
+        scores[:, start:stop] = dense(part)
         start = stop
     return scores
 
