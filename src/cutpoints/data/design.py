@@ -122,6 +122,10 @@ class Design:
         list(in_order(fill, range(self.width), threaded=matrix.size > _THREADED_CELLS))
         return Dense(matrix)
 
+    def of_frame(self, frame: pd.DataFrame, rows: Array | None = None, **options: bool) -> Columns:
+        """Code complete rows, and standardise them as `columns` does."""
+        return self.columns(self.coding.columns(frame), len(frame), rows, **options)
+
     def relations(self, raw: list[RawColumn], length: int, rows: Array) -> dict[int, Array]:
         """Return how each dropped column follows from a constant and the kept ones in `rows`."""
         kept = self.columns(raw, length, rows, constant=True)

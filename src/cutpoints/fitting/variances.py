@@ -46,7 +46,7 @@ def model_variance(problem: Problem, theta: Array, bread: Covariance) -> Varianc
     """Return the inverse information, corrected if the answers or some groups are few."""
     if not problem.spec.multilevel:
         layout = problem.layout
-        slopes = layout.dimension - sum(len(set(c.gap_groups)) + 1 for c in layout.cuts.values())
+        slopes = layout.dimension - sum(cuts.free_rows for cuts in layout.cuts.values())
         answers = problem.data.nobs * len(problem.spec.questions)
         if slopes and answers < FEW_PER_SLOPE * (slopes + 1):
             return FewAnswers.of(bread, answers, slopes)

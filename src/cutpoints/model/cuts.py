@@ -126,6 +126,11 @@ class CutLayout(ParameterBlock):
             return np.zeros_like(gaps)
         return np.minimum(gaps, gaps[::-1]) if self.spacing == "symmetric" else gaps
 
+    @property
+    def free_rows(self) -> int:
+        """How many rows of the table the spacing leaves free."""
+        return 1 + len(set(self.gap_groups))
+
     def edges(self, lowest: Array, highest: Array) -> tuple[Array, Array]:
         """Return the kernel's edges around ranges of declared levels."""
         if self.kept.all():
@@ -169,9 +174,7 @@ class CutLayout(ParameterBlock):
 
     def constraint(self) -> Constraint:
         """The free constants are the pivot's cut point and the distinct gaps (or log gaps)."""
-        groups = self.gap_groups
-        free_rows = 1 + len(set(groups))
-        steps = np.eye(free_rows)[np.append(0, groups + 1)]
+        steps = np.eye(self.free_rows)[np.append(0, self.gap_groups + 1)]
         by_row = steps if self.log_gaps else np.cumsum(steps, axis=0)
         by_row[:, 1:] -= by_row[self.pivot, 1:]
         width = 1 + self.design.width
@@ -179,7 +182,7 @@ class CutLayout(ParameterBlock):
         if self.spacing == "flexible":
             slopes = np.arange(len(basis)) % width > 0
             basis[:, slopes] = np.eye(len(basis))[:, slopes]
-        free = np.arange(free_rows * width)
+        free = np.arange(self.free_rows * width)
         positive = free[:0] if self.log_gaps else free[width::width]
         if self.common.width:
             basis = linalg.block_diag(basis, np.eye(self.common.width))

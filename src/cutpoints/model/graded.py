@@ -128,8 +128,7 @@ class GradedProblem(Problem):
         self, frame: pd.DataFrame, answers: dict[str, Array], weights: Array
     ) -> TraitLikelihood:
         """Return the likelihood of any complete rows, whose answers index the declared levels."""
-        layout, design = self.layout, self.designs.mean
-        columns = design.columns(design.coding.columns(frame), len(frame), None).dense().T
+        layout, columns = self.layout, self.designs.mean.of_frame(frame).dense().T
         codes = [
             answers[item]
             if cuts.kept.all()

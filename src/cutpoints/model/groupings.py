@@ -169,7 +169,7 @@ def learn_groupings(
     ]
     for group, members in learnt:
         if group.in_cuts and group.term.factors:
-            _check_anchored(group, members[_answers(data, spec.vignettes) > 0])
+            _check_anchored(group, members[data.answered(spec.vignettes) > 0])
             _check_unexplained(group, members, thresholds, data.frame)
     labels_used = [label for group, _ in learnt for label, _ in group.labels]
     if repeated := sorted({label for label in labels_used if labels_used.count(label) > 1}):
@@ -184,7 +184,7 @@ def learn_grouping(
 
     `everyone` places the others too, which keeps the groups nested with a term that moves them.
     """
-    answers = _answers(data, questions)
+    answers = data.answered(questions)
     rows = np.flatnonzero(answers)
     frame, weights = data.frame.take(rows).reset_index(drop=True), data.weighting[rows].values
     design = Design.learn(term.slopes, frame, weights, data.population_of(rows))
@@ -201,11 +201,6 @@ def learn_grouping(
     else:
         _check(group, int(np.count_nonzero(answers)), answers.sum())
     return group, members
-
-
-def _answers(data: ModelData, questions: tuple[str, ...]) -> Array:
-    """Count the questions that each respondent answered."""
-    return np.sum([data.answers[name] >= 0 for name in questions], axis=0)
 
 
 def _members(term: GroupTerm, frame: pd.DataFrame) -> tuple[Array, pd.Index]:
@@ -235,8 +230,7 @@ def _check_unexplained(
     """Refuse a shift whose groups the threshold covariates already tell apart."""
     if not group.term.intercept or len(group.groups) > thresholds.width + 1:
         return
-    raw = thresholds.coding.columns(frame)
-    columns = thresholds.columns(raw, len(frame), None, centred=True, constant=True).dense()
+    columns = thresholds.of_frame(frame, constant=True).dense()
     shifts = np.random.default_rng(0).standard_normal(len(group.groups))[members]
     slopes = np.linalg.lstsq(columns.T, shifts)[0]
     if np.allclose(slopes @ columns, shifts):

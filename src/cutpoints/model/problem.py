@@ -294,7 +294,7 @@ def _self_rows(spec: ModelSpec, data: ModelData) -> Array | None:
     """Return who gave a self-assessment, or None if everyone did."""
     if not spec.vignettes:
         return None
-    return np.flatnonzero(np.any([data.answers[name] >= 0 for name in spec.answers], axis=0))
+    return np.flatnonzero(data.answered(spec.answers))
 
 
 def _learn(terms: Terms, data: ModelData, rows: Array | None) -> Design:

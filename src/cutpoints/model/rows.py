@@ -126,6 +126,10 @@ class ModelData(Cases):
         """Return the same rows with further predictors, each float64 or categorical."""
         return replace(self, frame=self.frame.assign(**columns))
 
+    def answered(self, questions: tuple[str, ...]) -> Array:
+        """Count how many of these questions each respondent answered."""
+        return np.sum([self.answers[name] >= 0 for name in questions], axis=0)
+
     def answer_counts(self, question: str) -> Array:
         """Return how many people gave each answer; a range counts at its lower end."""
         codes, counts = self.answers[question], self.weighting.counts

@@ -153,7 +153,7 @@ def _pearson(
     cut_layout, possible = layout.cut_layout(), due > 1e-9
     statistic = float(((seen - due)[possible] ** 2 / due[possible]).sum())
     # Fagerland and Hosmer's (g - 2)(J - 1) + J - 2 takes off the free cut points and one more.
-    used = layout.dimension if exact else len(set(cut_layout.gap_groups)) + 2
+    used = layout.dimension if exact else cut_layout.free_rows + 1
     df = len(due) * cut_layout.count - used
     if df < 1:
         return Row(note="Nothing is left to test: the model fits each group's answers exactly.")

@@ -75,8 +75,8 @@ def _check_options(small: Problem, large: Problem) -> None:
 
 
 def _columns(problem: Problem, part: int | Design, *, centred: bool = True) -> Columns:
-    design, rows = problem.designs[part] if isinstance(part, int) else part, len(problem.data)
-    return design.columns(design.coding.columns(problem.filled_frame), rows, centred=centred)
+    design = problem.designs[part] if isinstance(part, int) else part
+    return design.of_frame(problem.filled_frame, centred=centred)
 
 
 def _within(columns: Columns, span: list[Columns], rows: Array | None = None) -> Array:

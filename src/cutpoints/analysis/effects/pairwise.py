@@ -201,10 +201,10 @@ def _mean_line(averager: Averager, frame: pd.DataFrame, scenario: Scenario) -> A
     """Return the average latent mean at the centre, and then its constant derivatives."""
     layout, centre = averager.estimate.layout, averager.estimate.theta
     if layout.spec.items:  # A trait's mean belongs to no one question's equation.
-        design, slopes = layout.designs.mean, np.zeros(layout.size)
-        raw = design.coding.columns(applied(frame, scenario.setting))
+        slopes = np.zeros(layout.size)
+        columns = layout.designs.mean.of_frame(applied(frame, scenario.setting))
         weights = scenario.weights / scenario.weights.sum()
-        slopes[layout.where["coef"]] = design.columns(raw, len(frame)).total(weights)
+        slopes[layout.where["coef"]] = columns.total(weights)
         return np.append(slopes @ centre, slopes)
     average = averager.average(frame, scenario)
     equation, theta = average.predictive.equation, average.predictive.parameters.theta

@@ -173,7 +173,7 @@ def _equal_slopes(maximum: MLEstimate, terms: list[str]) -> Row:
     restrictions = []
     for cut_layout in maximum.layout.cuts.values():
         columns = 1 + np.flatnonzero(np.isin(cut_layout.design.term_of, terms))
-        for gap in range(len(set(cut_layout.gap_groups))):
+        for gap in range(cut_layout.free_rows - 1):
             for column in columns:
                 restriction = np.zeros(maximum.layout.size)
                 restriction[cut_layout.table[gap + 1, column]] = 1

@@ -38,7 +38,7 @@ def is_thin(larger: Problem, part: str, terms: Collection[str]) -> bool:
     data, design = larger.data, getattr(larger.designs, part)
     if data.nobs < _PEOPLE_PER_PARAMETER * larger.layout.dimension:
         return True
-    columns = design.columns(design.coding.columns(larger.filled_frame), len(data)).dense()
+    columns = design.of_frame(larger.filled_frame).dense()
     columns = np.vstack([np.ones(len(data)), columns[np.isin(design.term_of, list(terms))]])
     weighted = columns if data.weighting.scaled is None else columns * data.weighting.scaled
     leverage = ((whitener(weighted @ columns.T).T @ columns) ** 2).sum(axis=0).max()

@@ -53,7 +53,7 @@ def log_jacobian(layout: ParameterLayout, chosen: Array) -> Array:
     is_chosen[layout.positions[chosen]] = True
     stretched = sum(is_chosen[at].sum() for block, at in layout.placed if block.stretched)
     for cut_layout in layout.cuts.values():
-        free_rows = cut_layout.table[: 1 + len(set(cut_layout.gap_groups))]
+        free_rows = cut_layout.table[: cut_layout.free_rows]
         stretched += is_chosen[free_rows[: cut_layout.latent_rows, 1:]].sum()
         stretched += is_chosen[cut_layout.common_where].sum()
         if is_chosen[cut_layout.start]:

@@ -45,7 +45,7 @@ def crowding(problem: Problem, people: Array, taken: Array) -> Crowding | None:
     # With group effects, a coefficient may rest on far fewer units than there are people.
     if layout.groups or own.sum() <= _FREE or people.sum() >= FEW_PER_SLOPE * (own.sum() + 1):
         return None
-    columns = design.columns(design.coding.columns(problem.filled_frame), len(people)).dense()[own]
+    columns = design.of_frame(problem.filled_frame).dense()[own]
     columns = np.clip(columns, -_FURTHEST, _FURTHEST)
     # The squared interquartile range is about 1.5 error variances, and cauchit has one too.
     width = np.ptp(layout.link.quantile(np.array([0.25, 0.75])))

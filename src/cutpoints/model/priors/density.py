@@ -129,9 +129,7 @@ def _standardisations(problem: Problem) -> list[Standardisation]:
 
 def _rated(problem: Problem, questions: tuple[str, ...]) -> Array:
     """Return how many people who answered any of the questions each row stands for."""
-    data = problem.data
-    rated = np.any([data.answers[name] >= 0 for name in questions], axis=0)
-    return rated * data.weighting.each
+    return (problem.data.answered(questions) > 0) * problem.data.weighting.each
 
 
 def _assemble(problem: Problem, choice: PriorChoice, standards: list[Standardisation]) -> Prior:

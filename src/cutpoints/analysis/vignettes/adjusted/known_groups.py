@@ -60,7 +60,7 @@ def _absent(problem: Problem, grouping: ByGroups, design: Design, in_cuts: bool)
 def _spans(design: Design, frame: pd.DataFrame, rows: Array, codes: Array) -> bool:
     """Say whether a design can give each group any value, as countries' dummies can regions."""
     target = np.random.default_rng(0).normal(size=int(codes.max()) + 1)[codes]
-    columns = design.columns(design.coding.columns(frame), len(frame), rows, constant=True)
+    columns = design.of_frame(frame, rows, constant=True)
     slopes = np.linalg.lstsq(columns.gram(np.ones(len(rows)), columns), columns.total(target))[0]
     return bool(np.abs(columns.dot(slopes) - target).max() < 1e-6)
 
