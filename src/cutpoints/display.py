@@ -104,6 +104,11 @@ def with_interval(value: float, low: float, high: float) -> str:
     return middle + f" ({start} to {end})" * bool(low <= high)
 
 
+def interval_text(low: float, high: float) -> str:
+    """Write an interval with the same decimals at both ends; nothing if there is none."""
+    return "" if math.isnan(low) else " to ".join(numbers(low, high))
+
+
 def percents(*shares: float) -> list[str]:
     """Write percentages that stand together with the same decimals: one, if any needs it."""
     texts = list(map(percent, shares))

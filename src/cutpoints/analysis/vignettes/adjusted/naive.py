@@ -9,7 +9,7 @@ import pandas as pd
 
 from cutpoints.analysis.vignettes.adjusted.scenarios import assumption
 from cutpoints.data.formula import with_answer
-from cutpoints.display import Block, Heading, Printable, numbers
+from cutpoints.display import Block, Heading, Printable, interval_text
 from cutpoints.errors import ModelError, warn
 from cutpoints.estimates.draws import Draws
 from cutpoints.estimates.estimate import Estimate, check_level
@@ -58,10 +58,9 @@ class NaiveComparison(Printable):
         columns = {}
         for name, table in (("naive", self.naive), ("adjusted", self.adjusted)):
             columns[name] = table["estimate"]
-            columns[f"{name} {100 * self.level:g}% interval"] = [
-                "" if np.isnan(low) else " to ".join(numbers(low, high))
-                for low, high in zip(table["low"], table["high"], strict=True)
-            ]
+            columns[f"{name} {100 * self.level:g}% interval"] = list(
+                map(interval_text, table["low"], table["high"])
+            )
         return [
             Heading("Coefficients before and after adjusting for reporting style"),
             pd.DataFrame(columns),

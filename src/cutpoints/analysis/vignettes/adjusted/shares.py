@@ -10,7 +10,7 @@ import pandas as pd
 from cutpoints.analysis.checks.answered import observed_shares
 from cutpoints.analysis.effects.averages import Combination
 from cutpoints.analysis.vignettes.adjusted.scenarios import Scenarios
-from cutpoints.display import Block, Heading, Printable, number, numbers, percent
+from cutpoints.display import Block, Heading, Printable, interval_text, number, percent
 from cutpoints.errors import ModelError
 from cutpoints.estimates.estimate import Range, Summary, check_level
 from cutpoints.likelihood.links import Array
@@ -64,7 +64,7 @@ class AdjustedShares(Printable):
             mean, _, low, high = self._values[place, :, -1].T
             shown = self._shares(place).map(percent, na_action="ignore").rename(columns=str)
             shown[MEAN] = mean
-            shown[f"{100 * self.level:g}% interval"] = list(map(_between, low, high))
+            shown[f"{100 * self.level:g}% interval"] = list(map(interval_text, low, high))
             blocks += [f"{title}:", shown]
         return [*blocks, " ".join(self.notes)]
 
@@ -231,10 +231,6 @@ def answer_values(cases: Scenarios) -> tuple[Array, list[str]]:
             return values, []
     note = f"The mean counts '{levels[0]}' as 1 and '{levels[-1]}' as {len(levels)}."
     return np.arange(1.0, len(levels) + 1), [note]
-
-
-def _between(low: float, high: float) -> str:
-    return " to ".join(numbers(low, high))
 
 
 def _side(gap: float) -> str:
