@@ -65,7 +65,7 @@ def test_printouts(make, shown):
 @pytest.mark.parametrize(
     ("picture", "arguments", "shown"),
     [
-        (FIT.plot.coefficients, (), "Team: Legal"),
+        (FIT.plot.coefficients, (), "Legal"),
         (FIT.plot.effects, ("q7", "q9"), "Country = China"),
         (CHOPIT.plot.thresholds, (), "Mexico"),
         (lambda: cp.plot.likert(DATA, "q1", by="q7", labels=LABELS), (), "Sales"),

@@ -44,7 +44,7 @@ def effect_panels(effects: AverageTable, ax: Any) -> Any:
             if ax is not None or place >= len(terms) - columns:
                 panel.set_xlabel(f"Percentage points, with {100 * effects.level:.10g}% interval")
             if ax is not None or place % columns == 0:
-                panel.set_ylabel(lettering.wrap(shown().brief(effects.question), height))
+                panel.set_ylabel(lettering.wrap(shown().brief(effects.question), height - 1))
         if len(series) > 1:
             legend_below(axes[-1], handles, series, width - 0.4)
         lettering.caption(axes, effects.treatment)

@@ -119,6 +119,8 @@ def _vignette_levels(problem: Problem) -> Iterator[Entry]:
 def _label(problem: Problem, label: str, kind: str) -> str:
     if kind == "cutpoint":
         return problem.labels.term(label).replace("|", " | ")
+    if kind == "loading" and (item := re.fullmatch(r"(?s)loading\[(.*)\]", label)):
+        return problem.labels.column(item[1])
     if label == "vignette_scale":
         return "Scale of the vignettes"
     if found := re.fullmatch(r"(?s)vignette(_scale)?\[(.*)\]", label):

@@ -20,7 +20,7 @@ Names = str | Sequence[str] | None
 _MOST_BY_DEFAULT = 12
 _MOST_NAMED = 60
 _MOST_ROWS = 250
-_BASIS = re.compile(rf"\b(?:{'|'.join(SPLINES)})\(.*\)(?=\[\d+\])")
+SPLINE_COLUMN = re.compile(rf"\b(?:{'|'.join(SPLINES)})\(.*\)(?=\[\d+\])")
 _KINDS = (("coef", "scale"), ("threshold", "vignette", "loading"), ("cutpoint",))
 
 
@@ -79,7 +79,7 @@ def intervals(
     if np.isinf(values[..., 0]).any():
         notes.append("An arrowhead marks an estimate that separation makes infinite.")
     labels = (label for each in estimates.values() for label in each.layout.labels)
-    if parameters is None and (bases := {x[0]: 1 for x in map(_BASIS.search, labels) if x}):
+    if parameters is None and (bases := {x[0]: 1 for x in map(SPLINE_COLUMN.search, labels) if x}):
         notes.append(f"Not drawn: {', '.join(bases)}; a picture of effects shows a spline's curve.")
     slopes = all(entry.panel == COEFFICIENTS for own in entries for entry in own.values())
     if odds_ratios and not slopes:
@@ -108,7 +108,8 @@ def _chosen(estimates: list[Estimate], parameters: Names, odds_ratios: bool) -> 
     if parameters is None:
         for layout, own in zip(layouts, chosen, strict=True):
             for kinds in [("coef",)] if odds_ratios else _KINDS:
-                own.update(x for x in layout.labels[layout.of_kind(*kinds)] if not _BASIS.search(x))
+                labels = layout.labels[layout.of_kind(*kinds)]
+                own.update(label for label in labels if not SPLINE_COLUMN.search(label))
                 if own:
                     break
         if not any(chosen):

@@ -17,7 +17,7 @@ INK = "#222222"
 MUTED = "#666666"
 FAINT = "#e4e4e4"
 ACCENT = "#0072b2"
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+# Okabe and Ito's colours and a wine red, which stay apart under common kinds of colour blindness.
 GROUP_COLOURS = (
     ACCENT,
     "#d55e00",
@@ -27,6 +27,7 @@ GROUP_COLOURS = (
     "#56b4e9",
     "#000000",
     "#999999",
+    "#882255",
 )
 _LOW = LinearSegmentedColormap.from_list("low", ["#fbdcc0", "#e8935a", "#b5501c", "#6f2a0a"])
 _HIGH = LinearSegmentedColormap.from_list("high", ["#d3e6f3", "#77b1d7", "#2a73ae", "#0f3b68"])

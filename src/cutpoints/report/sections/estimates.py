@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from cutpoints.analysis.describe.parameters import SPLINE_COLUMN
 from cutpoints.api import summary
 from cutpoints.api.methods.groups import group_effects, icc, test_variances
 from cutpoints.display import Heading
@@ -33,6 +34,7 @@ def estimates_section(fitted: FittedModel) -> Section:
         section.parts.append(
             "A label such as region[T.north] compares north with one reference region."
         )
+    labels = labels[[not SPLINE_COLUMN.search(label) for label in labels]]
     if len(labels):
         caption = "A line that crosses zero leaves the direction in doubt."
         if len(labels) > _MOST_COEFFICIENTS:
