@@ -73,7 +73,7 @@ class Expansion:
 
     def lowest(self, slopes: Array, count: int) -> Array:
         """Return the `count` lowest draws of b'z in order, for slopes (direction, value)."""
-        found = np.empty((slopes.shape[1], count))
+        found = np.empty((slopes.shape[1], count), np.float32)
         for part in slices(len(found), _CELLS // self.draws):
             draws = self.deviations(slopes[:, part])
             draws.partition(count, axis=1)

@@ -182,8 +182,8 @@ def _left_out(terms: RespondentTerms, respondents: Array) -> Array:
         tail = expansion.lowest(slopes, size + 1)
         lowest, largest = tail[:, 0], np.exp(tail[:, :1] - tail)
         # To second order, log E exp(±l) = ±mean + sd² / 2.
-        rest = draws * np.exp(lowest + sd * sd / 2) - largest[:, :-1].sum(axis=1)
-        gain, shape = smoothed(largest, rest, draws, np.float32)
+        rest = draws * np.exp(lowest + sd * sd / 2) - largest[:, :-1].sum(axis=1, dtype=float)
+        gain, shape = smoothed(largest, rest, draws, coarser=2)
         # k, whose sd is (1 + k) / √size, only sorts rows into safe and unsafe. So it may use all
         # of its Monte Carlo error, and is exact wherever it comes near the limit.
         error, of_shape = sd / np.sqrt(draws), 2 * (1 + shape) / np.sqrt(size)

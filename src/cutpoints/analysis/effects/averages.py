@@ -125,6 +125,9 @@ class Average:
 Source = Average | Callable[[], Average]
 """An average, or what builds one, so that many need not hold their design matrices at once."""
 
+Tangents = tuple[Array, Array]
+"""Averages at a fit, (average, value), and their slopes, (average, value, parameter)."""
+
 Mix = Callable[[Array], Array]
 """A linear function of averages, which it takes as (..., average, value)."""
 
@@ -151,10 +154,12 @@ class Combination:
         scores: Array | None = None,
         *,
         skewed: bool = False,
+        known: Tangents | None = None,
     ) -> Self:
         """`contrasts` is (contrast, average), and `scores`, if there are any, (answer, score).
 
         With `skewed`, each contrast sums to zero, and the scores are zeros and ones.
+        `known` saves a fit its passes over the rows.
         """
 
         def sum_of_products(values: Array) -> Array:
@@ -165,8 +170,7 @@ class Combination:
 
         if parameters.evaluations > 1:
             return cls(parameters, _for_draws(parameters, averages, sum_of_products))
-        tangents = _for_each(averages, lambda average: _tangent(average, parameters.theta))
-        values, slopes = map(np.stack, zip(*tangents, strict=True))
+        values, slopes = known or tangents(averages, parameters.theta)
         quantity, jacobian = _for_fit(parameters.theta, averages, values, slopes, sum_of_products)
         if not skewed:
             return cls(parameters, quantity, jacobian)
@@ -223,9 +227,15 @@ def _for_each(averages: Sequence[Source], work: Callable[[Average], Any]) -> lis
     return list(in_order(lambda each: work(built(each)), [first, *averages[1:]], threaded=threaded))
 
 
-def _tangent(average: Average, centre: Array) -> tuple[Array, Array]:
-    average = average.merged() if average.predictive.is_mixture else average
-    return average(centre), average.jacobian(centre)
+def tangents(averages: Sequence[Source], centre: Array) -> Tangents:
+    """Return the averages and their slopes at one parameter vector."""
+
+    def of_one(average: Average) -> tuple[Array, Array]:
+        average = average.merged() if average.predictive.is_mixture else average
+        return average(centre), average.jacobian(centre)
+
+    values, slopes = zip(*_for_each(averages, of_one), strict=True)
+    return np.stack(values), np.stack(slopes)
 
 
 def _for_fit(

@@ -25,6 +25,7 @@ from cutpoints.analysis.effects.changes import (
     written,
 )
 from cutpoints.analysis.effects.evidence import evidence_name
+from cutpoints.analysis.effects.shifts import shifted_tangents
 from cutpoints.analysis.effects.steps import NoDerivative
 from cutpoints.analysis.effects.table import NUMBERS, AverageTable
 from cutpoints.analysis.grouping import ByGroups, check_same_groups
@@ -235,7 +236,10 @@ class Averager:
         fit, parameters = self.estimate, self.treatment.parameters
         scores = None if self.scores is None else self.scores.values[self.cut_layout.kept, None]
         skewed = differences and self.in_shares and isinstance(fit, MLEstimate) and fit.small_sample
-        return Combination.of(parameters, averages, matrix, scores, skewed=skewed)
+        known = None
+        if parameters.evaluations == 1 and isinstance(change, Differences):
+            known = shifted_tangents(self.variables, scenarios, frame, self.average)
+        return Combination.of(parameters, averages, matrix, scores, skewed=skewed, known=known)
 
     def result(
         self, title: str, table: pd.DataFrame, meaning: str, *, of_answers: bool = True

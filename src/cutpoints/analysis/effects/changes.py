@@ -141,6 +141,19 @@ class Variables:
             )
         return changes, notes
 
+    def only_shifts(self, name: str) -> bool:
+        """Say whether setting a factor adds the same to everyone's latent mean, and does no more."""
+        problem = self.estimate.problem
+        spec, frame = problem.spec, problem.filled_frame
+        if spec.items or self.question not in spec.answers or name not in self.names:
+            return False
+        elsewhere = [term for group in spec.groups for term in group.slopes]
+        elsewhere += [*spec.thresholds, *spec.scale]
+        elsewhere += [term for term in spec.mean if len(variables((term,), frame.columns)) > 1]
+        used = {*variables(tuple(elsewhere), frame.columns)}
+        used.update(factor for group in spec.groups for factor in group.factors)
+        return is_factor(frame[name]) and name not in used
+
     def _terms(self, name: str) -> set[str]:
         """Return the terms that use a variable and kept any of their columns."""
         columns = self.estimate.problem.data.frame.columns

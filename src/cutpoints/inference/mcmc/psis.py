@@ -48,33 +48,31 @@ def leave_one_out(log_likelihood: Array) -> LeftOut:
 
 
 @np.errstate(all="ignore")
-def smoothed(
-    largest: Array, rest: Array, draws: int, precision: type = np.float64
-) -> tuple[Array, Array]:
+def smoothed(largest: Array, rest: Array, draws: int, coarser: int = 1) -> tuple[Array, Array]:
     """Return each term's elpd less its lowest log-likelihood, and its Pareto k.
 
     `largest` holds the tail's weights, falling from one, and then the next. `rest` is the sum of
-    those outside the tail. `precision` is that of the search for the shape.
+    those outside the tail. The shape is sought on a grid that is `coarser` than the usual one.
     """
     size = largest.shape[1] - 1
     raw, cutoff = largest[:, size - 1 :: -1], largest[:, size, None]
-    shape, scale = _fit_pareto((raw - cutoff).astype(precision, copy=False))
-    log_beyond = np.log1p(-np.arange(0.5, size) / size)
+    shape, scale = _fit_pareto(raw - cutoff, coarser)
+    log_beyond = np.log1p(-np.arange(0.5, size, dtype=raw.dtype) / size)
     smooth = cutoff + (scale / shape)[:, None] * np.expm1(-shape[:, None] * log_beyond)
     fitted = np.isfinite(shape)
     smooth = np.where(fitted[:, None], np.minimum(smooth, 1), raw)
     # A raw weight times its likelihood is the same for every draw.
-    weighted = draws - size + np.where(raw > 0, smooth / raw, 1).sum(axis=1)
-    total = rest + smooth.sum(axis=1)
+    weighted = draws - size + np.where(raw > 0, smooth / raw, 1).sum(axis=1, dtype=float)
+    total = rest + smooth.sum(axis=1, dtype=float)
     # No fit means tied weights: harmless if they are all alike, hopeless if a few dwarf the rest.
     unfitted = np.where(cutoff[:, 0] > 0.5, 0.0, np.inf)
     return np.log(weighted / total), np.where(fitted, shape, unfitted)
 
 
-def _fit_pareto(excess: Array) -> tuple[Array, Array]:
+def _fit_pareto(excess: Array, coarser: int) -> tuple[Array, Array]:
     """Return the shape and scale of each increasing row, by Zhang and Stephens (2009)."""
     size = excess.shape[1]
-    points = 30 + int(np.sqrt(size))
+    points = (30 + int(np.sqrt(size))) // coarser
     steps = 1 - np.sqrt(points / np.arange(0.5, points, dtype=excess.dtype))
     rates = 1 / excess[:, -1] + steps[:, None] / (3 * excess[:, int(size / 4 + 0.5) - 1])
     excess = np.ascontiguousarray(excess.T)
