@@ -112,7 +112,7 @@ def agree(shown: str, printed: str, random: bool = False) -> bool:
         if not random:
             close = abs(old - new) < 1.5 * last_digit
         elif last_digit < 1:
-            close = math.isclose(old, new, rel_tol=0.1, abs_tol=0.06)
+            close = math.isclose(old, new, rel_tol=0.1, abs_tol=max(0.01, 12 * last_digit))
         else:  # Percentages, and effective sample sizes, which are themselves noisy.
             close = math.isclose(old, new, rel_tol=0.3 if old > 100 else 0, abs_tol=2)
         if not close:
