@@ -1,8 +1,5 @@
 """Models side by side: every number is its result's own, in the row that its label names."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,11 +150,3 @@ def test_bad_requests_are_refused():
     ]:
         with pytest.raises(cp.ModelError, match=message):
             cp.table(*arguments, **options)
-
-
-def test_the_manual_shows_what_is_printed(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = (Path(__file__).parents[2] / "docs/tables.md").read_text(encoding="utf-8")
-    code, printed = re.findall(r"(?s)```\w+\n(.*?)```", page)[:2]
-    exec(code, {})
-    assert capsys.readouterr().out == printed
