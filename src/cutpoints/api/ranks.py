@@ -94,7 +94,7 @@ class Ranking(Ranks):
         --------
         >>> ax = ranking.plot("sex")
         """
-        from cutpoints.plot.rank_bars import ranks
+        from cutpoints.plot.vignettes.rank_bars import ranks
 
         return ranks(self.distribution(by, method=method, covariates=covariates), ax=ax)
 

@@ -2,7 +2,7 @@
 
 from cutpoints.plot.coefficient_rows import coefficients
 from cutpoints.plot.diverging_bars import likert
-from cutpoints.plot.order_grid import vignette_order
-from cutpoints.plot.rank_bars import ranks
+from cutpoints.plot.vignettes.order_grid import vignette_order
+from cutpoints.plot.vignettes.rank_bars import ranks
 
 __all__ = ["coefficients", "likert", "ranks", "vignette_order"]

@@ -47,7 +47,7 @@ def thresholds(
     --------
     >>> ax = chopit.plot.thresholds(by="sex")
     """
-    from cutpoints.plot.cut_rulers import cut_rulers
+    from cutpoints.plot.vignettes.cut_rulers import cut_rulers
 
     if len(people) == 1 and isinstance(people[0], str) and by is None:
         by, people = people[0], people[1:]
@@ -72,7 +72,7 @@ def vignettes(estimate: Estimate, by: By | None = None, *, ax: "Axes | None" = N
     --------
     >>> ax = chopit.plot.vignettes("sex")
     """
-    from cutpoints.plot.vignette_bars import explained_bars
+    from cutpoints.plot.vignettes.vignette_bars import explained_bars
 
     return explained_bars(tables.vignette_answers(estimate, by), ax)
 
@@ -97,7 +97,7 @@ def sensitivity(
     --------
     >>> ax = chopit.plot.sensitivity("sex")
     """
-    from cutpoints.plot.sensitivity import sensitivity_forest
+    from cutpoints.plot.vignettes.sensitivity import sensitivity_forest
 
     return sensitivity_forest(sensitivity_of(maximum, term, level), ax)
 
@@ -131,7 +131,7 @@ def adjusted(
     --------
     >>> ax = chopit.plot.adjusted("sex")
     """
-    from cutpoints.plot.vignette_bars import explained_bars
+    from cutpoints.plot.vignettes.vignette_bars import explained_bars
 
     by = threshold_variables(estimate)[0] if by is None else by
     cases = scenarios(estimate, by, reference, method, question, at)
@@ -170,7 +170,7 @@ def league(
     --------
     >>> ax = chopit.plot.league("sex")
     """
-    from cutpoints.plot.league import league_ranks
+    from cutpoints.plot.vignettes.league import league_ranks
 
     by = threshold_variables(estimate)[0] if by is None else by
     scoring = {"at_least": at_least, "at_most": at_most, "scores": scores}

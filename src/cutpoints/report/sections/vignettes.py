@@ -87,7 +87,7 @@ def _by_style(fitted: FittedModel) -> list[str]:
 
 
 def _league(fitted: FittedModel, by: str) -> Iterator[Part]:
-    from cutpoints.plot.league import league_ranks
+    from cutpoints.plot.vignettes.league import league_ranks
 
     table = adjusting.league(fitted.estimate, by)
     yield from table.blocks()
@@ -183,7 +183,7 @@ def _assumptions(fitted: FittedModel, question: str) -> Iterator[Part]:
 
 
 def _sensitivity(fitted: FittedModel) -> Iterator[Part]:
-    from cutpoints.plot.sensitivity import sensitivity_forest
+    from cutpoints.plot.vignettes.sensitivity import sensitivity_forest
 
     fitted.afford("sensitivity()", 2 * len(fitted.problem.spec.vignettes))
     if (term := most_adjusted(fitted.maximum)) is None:

@@ -1,0 +1,1 @@
+"""Pictures of vignettes, ranks and reporting style."""
