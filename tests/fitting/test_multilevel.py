@@ -161,6 +161,11 @@ def test_caterpillar(fit):
     )
 
 
+def test_the_caterpillar_states_its_level_unrounded(fit):
+    texts = fit.plot.groups(level=0.999).figure.findobj(lambda each: hasattr(each, "get_text"))
+    assert any("99.9% intervals" in each.get_text() for each in texts)
+
+
 @pytest.mark.parametrize("kind", ["intercept", "crossed", "two questions"])
 def test_a_start_from_some_of_the_groups_ends_at_the_same_fit(kind, monkeypatch):
     whole = model(kind).fit()

@@ -50,6 +50,6 @@ def caterpillar(table: pd.DataFrame, effect: str | None, level: float, ax: Axes 
             f"{len(drawn)} evenly spaced ranks are drawn." if len(drawn) < len(ranked) else None
         )
         lettering.caption(
-            ax, f"Lines are {level:.0%} intervals, coloured where they exclude zero.", thinned
+            ax, f"Lines are {100 * level:g}% intervals, coloured where they exclude zero.", thinned
         )
     return ax

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -294,3 +295,9 @@ def test_multilevel_respondents_keep_their_groups_effects():
     np.testing.assert_allclose(fit.latent_level()["estimate"], wanted, atol=1e-8)
     known = fit.average_probabilities(by="g", groups="known").tidy()["estimate"]
     np.testing.assert_allclose(fit.adjusted_shares("g").own.to_numpy().ravel(), known)
+
+
+def test_an_adjusted_mean_without_an_interval_prints_a_blank(fit):
+    shares = fit.adjusted_shares("g")
+    blank = replace(shares, table=shares.table.assign(low=np.nan, high=np.nan))
+    assert list(blank.blocks()[2]["95% interval"]) == ["", ""]
