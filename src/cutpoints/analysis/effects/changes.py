@@ -142,7 +142,7 @@ class Variables:
         return changes, notes
 
     def only_shifts(self, name: str) -> bool:
-        """Say whether setting a factor adds the same to everyone's latent mean, and does no more."""
+        """Say whether setting a factor adds the same to everyone's latent mean, and no more."""
         problem = self.estimate.problem
         spec, frame = problem.spec, problem.filled_frame
         if spec.items or self.question not in spec.answers or name not in self.names:
