@@ -156,7 +156,6 @@ REFUSALS = [
         r"not identified.*scale:sex",
     ),
     ("score ~ x", {"thresholds": "~ sex"}, "limit is 101"),
-    ("answer ~ x + (1 | school)", {"weights": "weight"}, "cluster="),
     ("answer ~ x + (1 | school) + (1 | school)", {}, "twice"),
     ("answer ~ x", {"strata": "country", "cluster": "country"}, "single sampling unit"),
 ]

@@ -158,6 +158,6 @@ def test_saturated_thresholds_reach_the_closed_form():
     counts = pd.crosstab(data["country"], data["answer"])
     shares = counts.div(counts.sum(axis=1), axis=0)
     assert fit.loglik == pytest.approx(
-        (counts * np.log(shares.where(counts > 0))).sum(axis=None), abs=1e-5
+        np.nansum(counts * np.log(shares.where(counts > 0))), abs=1e-5
     )
     assert fit.predict(shares.index.to_frame()).to_numpy() == pytest.approx(shares, abs=1e-6)

@@ -103,7 +103,7 @@ def test_a_vignette_covariate_is_needed_only_for_that_vignette(data):
     assert fit.predict().notna().all(axis=None)
     assert list(fit.predict(question="v2").isna().any(axis=1)) == list(data["story"].isna())
     person = {"d": 1, "age": 40, "u": 2.0}
-    assert fit.predict(person).sum(axis=None) == pytest.approx(1)
+    assert fit.predict(person).to_numpy().sum() == pytest.approx(1)
     with pytest.raises(cp.DataError, match="story"):
         fit.predict(person, question="v2")
     assert "story[T.him]" in set(fit.marginal_effects(question="v2").tidy()["term"])

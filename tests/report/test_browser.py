@@ -3,10 +3,11 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 from simulated import VIGNETTES, survey
 
 import cutpoints as cp
+
+sync_playwright = pytest.importorskip("playwright.sync_api").sync_playwright
 
 LABELS = ["<b>low</b>", "$10 to $20", "[north]", "=1+1"]
 MARKUP = '</title><script>document.title = "ran"</script><img src="absent.png">'

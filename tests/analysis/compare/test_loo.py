@@ -137,8 +137,7 @@ def test_known_groups_predict_better_than_none():
 def arviz():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
-        import arviz
-    return arviz
+        return pytest.importorskip("arviz")
 
 
 def readable(arviz, tree):

@@ -227,7 +227,7 @@ def _one_step(splits: list[_Split], *, at_limit: bool) -> _Fitted:
     a third of the time. The step is linear in the answers, so its variance is known.
     """
     inverses = np.array([_inverse(split.expected_information()) for split in splits])
-    steps = np.matvec(inverses, [each.derivatives(at).gradient for each, at in splits])
+    steps = np.einsum("kij,kj->ki", inverses, [fit.derivatives(at).gradient for fit, at in splits])
     # An extreme value inflates a variance too, but at a finite fit every step is finite.
     return _Fitted(splits, steps[:, 1:], inverses, at_limit & _inflated(splits[0].rows, inverses))
 
