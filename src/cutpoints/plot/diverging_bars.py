@@ -190,9 +190,8 @@ def draw_bars(
         shares = table.shares.to_numpy() @ counted
         texts = ["" if np.isnan(share) else f"{share:.0%}" for share in shares]
         _column(ax, rows, texts, 4, INK, "bold")
-        first, *rest = table.totals.columns[counted]
-        last = f" {'or' if len(rest) == 1 else 'to'} “{rest[-1]}”" if rest else ""
-        notes = f"In bold: the share of “{first}”{last}. {notes}"
+        answers = lettering.run_of(list(table.totals.columns[counted]))
+        notes = f"In bold: the share of {answers}. {notes}"
     people = [f"n = {count:,}" for count in table.respondents]
     _column(ax, rows, people, 4 + 72 * (aside - _TOTALS_WIDTH), MUTED, "normal")
     ax.axvline(0, color=MUTED, linewidth=0.8, zorder=0.9)

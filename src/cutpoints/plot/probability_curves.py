@@ -59,9 +59,8 @@ def score_curves(grid: EffectGrid, scores: Scores, level: float, ax: Axes | None
         _label_predictor(ax, grid, room)
         measure = scores.name[0].upper() + scores.name[1:]
         if scores.is_share and scores.values.any() and not scores.name.startswith("mean"):
-            first, *rest = (labels.answer(grid.answers[k]) for k in np.flatnonzero(scores.values))
-            last = f" {'or' if len(rest) == 1 else 'to'} “{rest[-1]}”" if rest else ""
-            measure = f"Probability of “{first}”{last}"
+            counted = [labels.answer(grid.answers[k]) for k in np.flatnonzero(scores.values)]
+            measure = f"Probability of {lettering.run_of(counted)}"
             lettering.percent_axis(ax.yaxis)
             ax.set_ylim(0, 1.01)
         ax.set_ylabel(lettering.wrap(measure, 2.6, lines=3))

@@ -48,6 +48,12 @@ def wrap(text: object, inches: float, *, lines: int = 4, size: float = FONT_SIZE
     return "\n".join(parts)
 
 
+def run_of(answers: Sequence[object]) -> str:
+    """Name one answer, or several neighbours by their ends."""
+    last = f" {'or' if len(answers) == 2 else 'to'} “{answers[-1]}”"
+    return f"“{answers[0]}”" + last * (len(answers) > 1)
+
+
 def text_width(text: str, size: float = FONT_SIZE) -> float:
     """Estimate the inches that text takes, without needing a renderer."""
     return max(map(len, text.split("\n"))) * size * 0.56 / 72
