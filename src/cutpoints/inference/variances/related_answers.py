@@ -19,16 +19,14 @@ class RelatedAnswers(Variance):
     errors: Variance
     model: Variance
 
+    from_model = False
+
     @classmethod
     def of(cls, errors: Variance, model: Variance) -> "RelatedAnswers":
         """Join the two."""
         return cls(
             errors.covariance, "robust", errors.df, blind=errors.blind, errors=errors, model=model
         )
-
-    @property
-    def from_model(self) -> bool:
-        return False
 
     def degrees_of_freedom(self, jacobian: Matrix) -> Array:
         return self.errors.degrees_of_freedom(jacobian)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Rubin(Variance):
 
     parts: tuple[Variance, ...]
     thetas: Array
-    test_name: ClassVar[str] = "D1"
+    test_name, from_model = "D1", False
 
     @classmethod
     def of(cls, parts: Sequence[Variance], thetas: Array, residual_df: float) -> Self:
@@ -70,10 +70,6 @@ class Rubin(Variance):
             parts=tuple(parts),
             thetas=thetas,
         )
-
-    @property
-    def from_model(self) -> bool:
-        return False
 
     def degrees_of_freedom(self, jacobian: Matrix) -> Array:
         within = np.array([part.covariance.variances(jacobian) for part in self.parts])

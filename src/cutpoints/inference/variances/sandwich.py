@@ -73,9 +73,7 @@ class SamplingUnits:
 class Sandwich(Variance):
     """A variance from the scatter of the sampling units' scores."""
 
-    @property
-    def from_model(self) -> bool:
-        return False
+    from_model = False
 
 
 def sandwich(bread: Covariance, meat: Array) -> Covariance:

@@ -62,11 +62,7 @@ class Variance:
     has_likelihood: bool = True
     blind: Array | None = None
     test_name: ClassVar[str] = "adjusted F"
-
-    @property
-    def from_model(self) -> bool:
-        """Whether the covariance takes the model's word for how the answers scatter."""
-        return True
+    from_model: ClassVar[bool] = True  # whether it takes the model's word for how answers scatter
 
     def degrees_of_freedom(self, jacobian: Matrix) -> Array:
         """Return the degrees of freedom of each quantity's t distribution."""
