@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from numbers import Real
 
 import numpy as np
 from scipy import linalg
@@ -117,6 +118,15 @@ class CutLayout(ParameterBlock):
     def labels(self) -> list[str]:
         """`low|high` for each cut point."""
         return [f"{low}|{high}" for low, high in pairwise(self.kept_levels)]
+
+    @property
+    def points(self) -> Array:
+        """What each declared answer counts as: its number if those rise, or else its place."""
+        if all(isinstance(level, Real) for level in self.levels):
+            numbers = np.array(self.levels, float)
+            if (np.diff(numbers) > 0).all():
+                return numbers
+        return np.arange(1.0, len(self.levels) + 1)
 
     @property
     def gap_groups(self) -> Array:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
@@ -140,14 +139,7 @@ class GradedProblem(Problem):
     @cached_property
     def points(self) -> Array:
         """What each answer adds to a sum score: its number, or else its place from one."""
-        found = []
-        for cuts in self.layout.cuts.values():
-            numbers = all(isinstance(level, Real) for level in cuts.levels)
-            usable = numbers and (np.diff(np.array(cuts.levels, float)) > 0).all()
-            found.append(
-                np.array(cuts.levels if usable else range(1, len(cuts.kept) + 1))[cuts.kept]
-            )
-        return np.concatenate(found).astype(float)
+        return np.concatenate([cuts.points[cuts.kept] for cuts in self.layout.cuts.values()])
 
     def new_answers(self, frame: pd.DataFrame) -> dict[str, Array]:
         """Code other people's answers, which come as they were given, on the items' levels."""

@@ -1,7 +1,6 @@
 """Each group's answers as they would be if everyone used the same cut points."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -224,13 +223,9 @@ def _answers(cases: Scenarios) -> pd.Index:
 
 def answer_values(cases: Scenarios) -> tuple[Array, list[str]]:
     """Return what each answer counts as in the mean, and a note if that is not obvious."""
-    levels = _levels(cases)
-    if all(isinstance(each, Real) for each in levels):
-        values = np.array(levels, float)
-        if (np.diff(values) > 0).all():
-            return values, []
+    levels, values = _levels(cases), cases.estimate.layout.cut_layout(cases.question).points
     note = f"The mean counts '{levels[0]}' as 1 and '{levels[-1]}' as {len(levels)}."
-    return np.arange(1.0, len(levels) + 1), [note]
+    return values, [note] * (tuple(values.tolist()) != levels)
 
 
 def _side(gap: float) -> str:
