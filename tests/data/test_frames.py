@@ -6,14 +6,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from cutpoints.data.frames import (
-    as_factor,
-    as_frame,
-    as_predictor,
-    column,
-    question_text,
-)
+from cutpoints.data.frames import as_frame, column, question_text
 from cutpoints.data.missing import blank_codes
+from cutpoints.data.predictors import as_factor, as_predictor
 from cutpoints.errors import DataError
 
 

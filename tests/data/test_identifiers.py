@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 import cutpoints as cp
-from cutpoints.data import frames
+from cutpoints.data import predictors
 from cutpoints.data.identifiers import many_labels
 
 IDS = [f"Resp {number}x" for number in np.random.default_rng(0).permutation(3000)]
 
 
-@pytest.mark.parametrize("convert", [frames.as_factor, frames.as_predictor])
+@pytest.mark.parametrize("convert", [predictors.as_factor, predictors.as_predictor])
 @pytest.mark.parametrize("dtype", ["str", object])
 @pytest.mark.parametrize(
     ("extra", "quick"),
@@ -28,18 +28,18 @@ def test_the_quick_way_gives_the_same_factor(monkeypatch, convert, dtype, extra,
     series = pd.Series(IDS + extra, dtype=dtype, name="id")[::-1]
     assert (many_labels(series) is not None) == quick
     found = convert(series)
-    monkeypatch.setattr(frames, "many_labels", lambda _: None)
+    monkeypatch.setattr(predictors, "many_labels", lambda _: None)
     pd.testing.assert_series_equal(found, convert(series))
 
 
 def test_many_dates_or_numbers_are_still_no_factor():
     dates = pd.Series(pd.date_range("2000-01-01", periods=3000).strftime("%d/%m/%Y"), name="day")
     with pytest.raises(cp.DataError, match="dates"):
-        frames.as_predictor(dates)
+        predictors.as_predictor(dates)
     numbers = pd.Series([f"{n}.5" for n in range(3000)], name="x")
-    assert frames.as_predictor(numbers).tolist() == [n + 0.5 for n in range(3000)]
+    assert predictors.as_predictor(numbers).tolist() == [n + 0.5 for n in range(3000)]
     with pytest.raises(cp.DataError, match="refused"):
-        frames.as_predictor(pd.concat([numbers, pd.Series(["refused"])]))
+        predictors.as_predictor(pd.concat([numbers, pd.Series(["refused"])]))
 
 
 def read(tmp_path, text):
@@ -50,7 +50,7 @@ def read(tmp_path, text):
 def test_padded_digits_keep_their_spelling_and_still_count_as_numbers(tmp_path):
     data = read(tmp_path, "id,n\n007,0\n120,10\n,3\n")
     assert data["id"].dropna().tolist() == ["007", "120"] and data["n"].tolist() == [0, 10, 3]
-    assert frames.as_predictor(data["id"]).dropna().tolist() == [7, 120]
+    assert predictors.as_predictor(data["id"]).dropna().tolist() == [7, 120]
 
 
 def test_a_decimal_mark_that_shows_only_late(tmp_path):

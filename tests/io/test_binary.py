@@ -7,8 +7,9 @@ import pyreadstat
 import pytest
 
 from cutpoints.data.answers import code_answers
-from cutpoints.data.frames import as_predictor, question_text
+from cutpoints.data.frames import question_text
 from cutpoints.data.missing import blank_codes
+from cutpoints.data.predictors import as_predictor
 from cutpoints.errors import DataError
 from cutpoints.io import read
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutpoints.data.frames import as_predictor
 from cutpoints.data.missing import blank_codes
+from cutpoints.data.predictors import as_predictor
 from cutpoints.errors import DataError
 from cutpoints.io import read
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from cutpoints.data.answers import code_answers
 from cutpoints.data.answers.ordering import suspected
-from cutpoints.data.frames import as_frame, as_predictor, is_ordered, question_text, tally
+from cutpoints.data.frames import as_frame, is_ordered, question_text, tally
+from cutpoints.data.predictors import as_predictor
 from cutpoints.display import Block, Heading, Printable
 from cutpoints.errors import DataError, listing
 from cutpoints.values import labels

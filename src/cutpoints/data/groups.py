@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data.frames import as_factor, as_predictor
 from cutpoints.data.missing import blanked
-from cutpoints.data.predictors import is_factor, shown_order
+from cutpoints.data.predictors import as_factor, as_predictor, is_factor, shown_order
 from cutpoints.errors import ModelError
 
 By = str | Sequence[str]

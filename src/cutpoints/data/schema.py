@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.data.frames import as_predictor, column, column_name, tally
+from cutpoints.data.frames import column, column_name, tally
 from cutpoints.data.missing import blank_codes, codes_for
-from cutpoints.data.predictors import gaps, is_factor, level_places, typed
+from cutpoints.data.predictors import as_predictor, gaps, is_factor, level_places, typed
 from cutpoints.errors import DataError, listing
 from cutpoints.likelihood.links import Array
 

@@ -12,10 +12,10 @@ import pandas as pd
 from cutpoints.analysis.describe.centre import runs_down
 from cutpoints.analysis.describe.scores import answer_scores
 from cutpoints.analysis.describe.shares import AnswerShares, answer_shares
-from cutpoints.data.frames import as_frame, as_predictor, question_text
+from cutpoints.data.frames import as_frame, question_text
 from cutpoints.data.groups import By
 from cutpoints.data.missing import blanked
-from cutpoints.data.predictors import is_factor
+from cutpoints.data.predictors import as_predictor, is_factor
 from cutpoints.data.view.labelling import with_labels
 from cutpoints.data.view.selecting import select_columns
 from cutpoints.errors import ModelError, listing

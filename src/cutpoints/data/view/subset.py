@@ -10,9 +10,9 @@ import pandas as pd
 
 from cutpoints.data.answers import code_answers, is_non_answer
 from cutpoints.data.formula import Condition
-from cutpoints.data.frames import as_factor, as_predictor, column_name, is_ordered
+from cutpoints.data.frames import column_name, is_ordered
 from cutpoints.data.missing import blank_codes, blanked, codes_for, suspect_codes
-from cutpoints.data.predictors import is_factor, level_places
+from cutpoints.data.predictors import as_factor, as_predictor, is_factor, level_places
 from cutpoints.errors import DataError, ModelError, listing, suggestion
 from cutpoints.likelihood.links import Array
 from cutpoints.values import labels
