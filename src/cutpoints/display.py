@@ -3,7 +3,7 @@
 import math
 import os
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TypeAlias
@@ -136,6 +136,16 @@ def stated(p: float) -> str:
     """Write a p-value for use in a sentence."""
     text = p_value(p)
     return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
+def described(setting: Mapping[str, object]) -> str:
+    """Write a setting for a label."""
+    return ", ".join(f"{name} = {written(value)}" for name, value in setting.items())
+
+
+def written(value: object) -> str:
+    """Write a value without a needless decimal point."""
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def as_text(blocks: Iterable[Block]) -> str:

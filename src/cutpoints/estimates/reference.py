@@ -10,6 +10,7 @@ import pandas as pd
 
 from cutpoints.data.frames import column_name, is_withheld
 from cutpoints.data.predictors import level_places
+from cutpoints.display import described
 from cutpoints.errors import ModelError, listing, suggestion
 from cutpoints.estimates.conditional import GroupTreatment
 from cutpoints.estimates.estimate import Estimate
@@ -86,12 +87,7 @@ class Reference:
     @property
     def whose(self) -> str:
         """The owner of the cut points, in words."""
-        if self.pooled:
-            return "the average respondent"
-        return ", ".join(
-            f"{name} = {f'{value:.10g}' if isinstance(value, float) else value}"
-            for name, value in self.values.items()
-        )
+        return "the average respondent" if self.pooled else described(self.values)
 
     def description(self, problem: Problem, whose: str | None = None) -> str:
         """Say which cut points everyone gets."""

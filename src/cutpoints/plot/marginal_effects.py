@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from cutpoints.analysis.effects.changes import written
 from cutpoints.analysis.effects.table import AverageTable
 from cutpoints.data.view.labelling import shown
+from cutpoints.display import written
 from cutpoints.errors import ModelError
 from cutpoints.plot.drawing import canvas, lettering
 from cutpoints.plot.drawing.colours import MUTED, group_colours

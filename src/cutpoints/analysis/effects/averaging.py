@@ -21,8 +21,6 @@ from cutpoints.analysis.effects.changes import (
     Setting,
     Variables,
     applied,
-    described,
-    written,
 )
 from cutpoints.analysis.effects.evidence import evidence_name
 from cutpoints.analysis.effects.shifts import shifted_tangents
@@ -32,6 +30,7 @@ from cutpoints.analysis.grouping import ByGroups, check_same_groups
 from cutpoints.analysis.predict.predictions import with_unused
 from cutpoints.data.frames import column_name
 from cutpoints.data.groups import By, column_names
+from cutpoints.display import described, written
 from cutpoints.errors import ModelError, listing, warn
 from cutpoints.estimates.conditional import GroupTreatment
 from cutpoints.estimates.estimate import Estimate, Range, Summary, check_level

@@ -228,13 +228,3 @@ def applied(frame: pd.DataFrame, setting: Setting) -> pd.DataFrame:
             value = pd.Categorical.from_codes(codes, dtype=dtype)
         frame[name] = value
     return frame
-
-
-def described(setting: Setting) -> str:
-    """Write a setting for a label."""
-    return ", ".join(f"{name} = {written(value)}" for name, value in setting.items())
-
-
-def written(value: Any) -> str:
-    """Write a value without a needless decimal point."""
-    return f"{value:.10g}" if isinstance(value, float) else str(value)

@@ -12,7 +12,7 @@ import pandas as pd
 from cutpoints import choices
 from cutpoints.analysis.effects.averages import Combination
 from cutpoints.analysis.effects.averaging import MAX_EFFECTS, At, Averager, Rows
-from cutpoints.analysis.effects.changes import Scenario, Setting, applied, written
+from cutpoints.analysis.effects.changes import Scenario, Setting, applied
 from cutpoints.analysis.effects.evidence import evidence_name
 from cutpoints.analysis.effects.multiplicity import adjusted_family
 from cutpoints.analysis.effects.table import NUMBERS, AverageTable
@@ -22,6 +22,7 @@ from cutpoints.data.formula import variables
 from cutpoints.data.frames import column_name
 from cutpoints.data.groups import By, column_names
 from cutpoints.data.predictors import is_factor, shown_order
+from cutpoints.display import written
 from cutpoints.errors import ModelError, check_choice
 from cutpoints.estimates.estimate import Estimate, Range
 from cutpoints.likelihood.bounds import add_totals

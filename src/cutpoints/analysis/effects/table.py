@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from cutpoints.analysis.effects.changes import written
-from cutpoints.display import Block, Heading, Printable
+from cutpoints.display import Block, Heading, Printable, written
 
 NUMBERS = ["estimate", "se", "low", "high", "p_value", "p_adjusted", "p_positive", "observed"]
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.effects.changes import written
 from cutpoints.api.methods.effects import marginal_effects
 from cutpoints.api.methods.predictions import versus
 from cutpoints.choices import Groups
 from cutpoints.data.frames import column, column_name
 from cutpoints.data.predictors import as_rows
+from cutpoints.display import written
 from cutpoints.errors import ModelError
 from cutpoints.report.comparisons import finding
 from cutpoints.report.event import Event, counted

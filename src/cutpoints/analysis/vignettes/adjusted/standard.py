@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cutpoints.analysis.effects.changes import Variables, written
+from cutpoints.analysis.effects.changes import Variables
 from cutpoints.analysis.grouping import ByGroups
 from cutpoints.data.frames import column_name
 from cutpoints.data.groups import column_names
+from cutpoints.display import written
 from cutpoints.errors import ModelError
 from cutpoints.likelihood.links import Array
 from cutpoints.likelihood.selection import distinct_rows, spread_evenly
