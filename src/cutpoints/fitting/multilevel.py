@@ -174,8 +174,11 @@ def _checked_maximum(
     free = np.eye(len(theta)) if basis is None else basis
     for _ in range(4):
         solution = maximise(secant, theta, terms, basis=basis, enough=1e-10, iterations=150)
-        if not solution.converged and has_vanishing_scale(problem.likelihood, solution.theta):
-            break
+        if has_vanishing_scale(problem.likelihood, solution.theta) and not (
+            solution.converged
+            and _is_firm(function.derivatives(solution.theta).information.dense(), basis)
+        ):
+            raise _no_maximum(problem, solution.theta)
         solution = maximise(
             function.derivatives, solution.theta, terms, basis=basis, enough=1e-8, iterations=12
         )

@@ -189,7 +189,8 @@ def prepare_data(spec: ModelSpec, data: pd.DataFrame, like: Schema | None = None
     """
     # Later edits by the user must not reach the model. `assign` copies lazily where pandas can.
     source = with_labels(data, spec.labels).assign()
-    data = source.reset_index(drop=True)
+    data = source.copy(deep=False)
+    data.index = pd.RangeIndex(len(data))
     names = predictor_names(spec, data.columns)
     if reused := [name for name in spec.questions if name in names]:
         raise ModelError(f"{listing(reused)} is both an answer and a predictor. Use it as one.")

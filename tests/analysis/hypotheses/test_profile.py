@@ -54,7 +54,7 @@ def test_the_reported_parameter_is_held_and_not_the_internal_one(label):
     x, d, y = (data[name].to_numpy() for name in ("x", "d", "answer"))
 
     def loglik(p):
-        edges = np.r_[-np.inf, p[2:5], np.inf]
+        edges = np.r_[-1e300, p[2:5], 1e300]  # finite, so that a wild step gives no NaN
         low, high = ((edges[k] - p[0] * x - p[1] * d) / np.exp(p[5] * x) for k in (y - 1, y))
         return np.log(np.maximum(special.expit(high) - special.expit(low), 1e-300)).sum()
 
