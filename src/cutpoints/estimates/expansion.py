@@ -109,19 +109,17 @@ class Expansion:
         """Return the `summary` of F(cut above) - F(cut below), given both at the points.
 
         The standardised cuts are far nearer to linear than the probabilities. So each draw moves
-        them by d = b'z, and F by f d + f' d² / 2 + f'' d³ / 6.
+        them by d = b'z, and F by f d + f' d² / 2.
         """
         own, cut = self.moments(chances), self.moments(cuts)
-        density, slope = np.exp(link.log_pdf(cut.mean)), link.slope(cut.mean)
-        rates = [np.ones_like(slope), slope / 2, (slope**2 + link.slope_derivative(cut.mean)) / 6]
-        first, second, third = (density * rates).astype(np.float32)[..., None]
+        density = np.exp(link.log_pdf(cut.mean))
+        first, second = np.array([density, density * link.slope(cut.mean) / 2], np.float32)[..., None]
 
         def deviations(rows: slice) -> Array:
             step = self.deviations(cut.slopes[..., rows])
-            moved = step * third[:, rows]
-            for rate in (second, first):
-                moved += rate[:, rows]
-                moved *= step
+            moved = step * second[:, rows]
+            moved += first[:, rows]
+            moved *= step
             edges, found = [0, *moved, 0], np.empty((len(spans), *step.shape[1:]), np.float32)
             for (low, high), out in zip(spans, found, strict=True):
                 np.subtract(edges[high], edges[low], out=out)

@@ -30,20 +30,30 @@ def results(posterior):
 
 
 @pytest.mark.parametrize(
-    ("options", "rare"), [({}, False), ({}, True), ({"link": "probit", "scale": "~ w"}, False)]
+    ("options", "rare"),
+    [
+        ({}, True),
+        ({"counts": "people"}, False),
+        ({"counts": "people", "link": "probit", "scale": "~ w"}, False),
+    ],
 )
 def test_every_row_is_within_the_monte_carlo_error(monkeypatch, options, rare):
-    model = cp.Ordinal("y ~ x + w + kind", simulated(2_400, rare), **options)
+    """Counts narrow the posterior as 500,000 rows would, so that few rows need every draw."""
+    model = cp.Ordinal("y ~ x + w + kind", simulated(2_400, rare).assign(people=200), **options)
     posterior = model.sample(seed=1, draws=DRAWS // 4, chains=4)
     found = results(posterior)
+    monkeypatch.setenv("CUTPOINTS_THREADS", "1")
+    assert posterior.latent_mean().equals(found["latent"])
     monkeypatch.setattr(expansion, "_FEWEST_ROWS", np.inf)
     exact = results(posterior)
 
     for name in ("each", "cumulative", "latent"):
         error = (found[name] - exact[name]).abs().div(exact[name].se, axis=0) * np.sqrt(DRAWS)
         assert (error.max() < [1, 0.71, 2.67, 2.67]).all(), name
+        assert rare or (error.low > 1e-9).mean() > 0.5, name
     error = np.abs(found["predict"] - exact["predict"]) / exact["each"].se * np.sqrt(DRAWS)
     assert 0 < error.max() < 1
+    assert rare or (found["loo"].pareto_k != exact["loo"].pareto_k).mean() > 0.5
     assert found["loo"].elpd == pytest.approx(exact["loo"].elpd, abs=np.sqrt(8 / DRAWS))
     assert found["loo"].p == pytest.approx(exact["loo"].p, rel=0.01)
     assert found["loo"].unreliable.equals(exact["loo"].unreliable)
