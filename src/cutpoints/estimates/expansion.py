@@ -113,7 +113,9 @@ class Expansion:
         """
         own, cut = self.moments(chances), self.moments(cuts)
         density = np.exp(link.log_pdf(cut.mean))
-        first, second = np.array([density, density * link.slope(cut.mean) / 2], np.float32)[..., None]
+        first, second = np.array([density, density * link.slope(cut.mean) / 2], np.float32)[
+            ..., None
+        ]
 
         def deviations(rows: slice) -> Array:
             step = self.deviations(cut.slopes[..., rows])
