@@ -48,7 +48,7 @@ def shifted_tangents(
         equation = replace(equation, offset=offset)
         return replace(first, predictive=replace(first.predictive, equation=equation))
 
-    nodes, found = np.empty(0), []
+    nodes, found = np.empty(0), list[Array]()
     for degree in degrees:
         new = chebyshev.chebpts2(degree + 1)[slice(1, None, 2) if found else slice(None)]
         values, slopes = tangents([shifted(middle + half * node) for node in new], theta)
