@@ -100,3 +100,11 @@ def test_a_files_labels_are_the_default_and_yield_to_the_users():
 def test_refusals(labels, message):
     with pytest.raises(cp.CutpointsError, match=message):
         cp.Ordinal(FORMULA, DATA, labels=labels)
+
+
+def test_pairwise_prints_the_labels_of_the_levels_that_it_compares():
+    data = pd.DataFrame({"y": [1, 2, 3, 2, 3, 1] * 10, "arm": [0, 0, 1, 1] * 15})
+    fit = cp.Ordinal("y ~ arm", data, labels={"arm": {0: "Placebo", 1: "Drug"}}).fit()
+    pairs = fit.pairwise("arm")
+    assert "Placebo Drug" in " ".join(str(pairs).split())
+    assert pairs.tidy()[["first", "second"]].to_numpy().tolist() == [[0, 1]]

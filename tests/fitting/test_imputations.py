@@ -174,3 +174,20 @@ def test_the_long_layout_is_checked_and_recognised():
         cp.Ordinal(FORMULA, LONG.rename(columns={"imp": "_mi_m"}))
     spss = LONG.assign(imp=LONG["imp"].astype(str).replace("0", "Original data"))
     assert "5 imputations" in " ".join(str(cp.Ordinal(FORMULA, spss, imputation="imp")).split())
+
+
+def test_a_completed_table_numbered_zero_is_not_left_out_in_silence():
+    from_zero = pd.concat(TABLES).assign(imp=lambda table: table["imp"] - 1)
+    with pytest.warns(cp.CutpointsWarning, match="number the tables from 1"):
+        cp.Ordinal(FORMULA, from_zero, imputation="imp")
+
+
+@pytest.mark.parametrize("marks", [LONG["id"] > 50, (LONG["id"] > 50).to_numpy()])
+def test_a_subset_may_mark_the_rows_of_the_long_layout(marks):
+    for make in (
+        lambda subset: cp.Ordinal(FORMULA, LONG, imputation="imp", subset=subset).fit(),
+        lambda subset: cp.shares(LONG, "y", imputation="imp", subset=subset),
+    ):
+        pd.testing.assert_frame_equal(make(marks).tidy(), make("id > 50").tidy())
+        with pytest.raises(cp.DataError, match="different people"):
+            make(marks & (LONG["imp"] != 2))

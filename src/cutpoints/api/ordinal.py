@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 from cutpoints.api.results import Fit, Posterior
 from cutpoints.api.summary import data_blocks, model_blocks, note_blocks
 from cutpoints.choices import Form, Link, Sampler, Spacing, VignetteScale
-from cutpoints.data.imputations import completed_tables
+from cutpoints.data.imputations import completed_tables, subset_of_each
 from cutpoints.data.partitions import is_partitioned
 from cutpoints.data.replicates import Replicates
 from cutpoints.display import Block, Printable
@@ -45,7 +46,8 @@ class Model(Printable):
         if is_partitioned(data):
             return PartitionedProblem.prepare(spec, data)
         if tables := completed_tables(data, spec.imputation):
-            return ImputedProblem.of_tables(spec, tables)
+            subset = subset_of_each(spec.subset, data, spec.imputation)
+            return ImputedProblem.of_tables(replace(spec, subset=subset), tables)
         return Problem.prepare(spec, data)
 
     def fit(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cutpoints.data.frames import as_frame, column
+from cutpoints.data.view.subset import subset_rows
 from cutpoints.errors import CutpointsError, DataError, ModelError, listing, warn
 from cutpoints.values import labels
 
@@ -43,8 +44,8 @@ def completed_tables(data: Any, imputation: str | None) -> dict[Any, pd.DataFram
     return tables
 
 
-def _unstacked(frame: pd.DataFrame, imputation: Any) -> tuple[dict, dict]:
-    """Return the completed tables, and their sizes with that of any original, numbered 0."""
+def _numbered(frame: pd.DataFrame, imputation: Any) -> dict[int, Any]:
+    """Return the places of each table's rows, by its number."""
     if not isinstance(imputation, str):
         raise ModelError("imputation= takes the name of the column that numbers the tables.")
     series = column(frame, imputation)
@@ -60,8 +61,41 @@ def _unstacked(frame: pd.DataFrame, imputation: Any) -> tuple[dict, dict]:
             f"original, but it has {listing(wrong, most=3) if wrong else 'blanks'}."
         )
     of_row = np.array(numbers, int)[places]
-    rows = {int(n): at for n, at in pd.Series(of_row).groupby(of_row).indices.items()}
-    return {n: frame.take(at) for n, at in rows.items() if n}, {n: len(rows[n]) for n in rows}
+    return {int(n): at for n, at in pd.Series(of_row).groupby(of_row).indices.items()}
+
+
+def _unstacked(frame: pd.DataFrame, imputation: Any) -> tuple[dict, dict]:
+    """Return the completed tables, and their sizes with that of any original, numbered 0."""
+    rows = _numbered(frame, imputation)
+    tables = {n: frame.take(at) for n, at in rows.items() if n}
+    if tables and 0 in rows and _blanks(frame.take(rows[0])) <= _blanks(tables[min(tables)]):
+        warn(
+            f"The rows where '{imputation}' is 0 are left out as the original data, though they "
+            "have no blanks that the next table fills. If they are a completed table, number the "
+            "tables from 1."
+        )
+    return tables, {n: len(rows[n]) for n in rows}
+
+
+def _blanks(table: pd.DataFrame) -> int:
+    return int(table.isna().sum().sum())
+
+
+def subset_of_each(subset: Any, data: Any, imputation: Any) -> Any:
+    """Return one table's part of a subset that marks all the rows of the long layout."""
+    if not isinstance(imputation, str) or np.ndim(subset) != 1:
+        return subset
+    frame = as_frame(data)
+    if len(subset) != len(frame):
+        return subset
+    marks = subset_rows(frame, subset, None, ())
+    first, *others = (marks[at] for n, at in _numbered(frame, imputation).items() if n)
+    if not all(np.array_equal(first, other) for other in others):
+        raise DataError(
+            "The subset marks different people in different imputations. Keep the respondents in "
+            "one order, and choose them by a column that was not imputed."
+        )
+    return first
 
 
 @contextmanager

@@ -139,7 +139,8 @@ class Problem:
             labels = Labels.of(self.data.source, [*self.data.columns, *more])
         asked = self.spec.questions.get(str(options.get("question")))
         question = self.spec.answer if asked is None else asked.cuts_of
-        return replace(labels, by=by, question=question, levels=self.data.levels[question])
+        levels, compared = self.data.levels[question], str(options.get("factor", ""))
+        return replace(labels, by=by, question=question, levels=levels, compared=compared)
 
     @cached_property
     def schema(self) -> Schema:

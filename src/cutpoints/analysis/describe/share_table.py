@@ -19,7 +19,7 @@ from cutpoints.analysis.describe.scores import Scores, answer_scores
 from cutpoints.analysis.describe.shares import AnswerShares, pooled_table, read_responses
 from cutpoints.analysis.findings import Findings, assumption_verdict
 from cutpoints.data.groups import By, group_labels
-from cutpoints.data.imputations import completed_tables, in_imputation
+from cutpoints.data.imputations import completed_tables, in_imputation, subset_of_each
 from cutpoints.data.replicates import Replicates
 from cutpoints.data.view.labelling import labelled
 from cutpoints.display import Block, Heading, Printable, number
@@ -214,11 +214,13 @@ def shares(
     [['female', 'at least 3', 300], ['male', 'at least 3', 300]]
     """
     check_level(level)
+    if tables := completed_tables(data, imputation):
+        subset = subset_of_each(subset, data, imputation)
     coding = {"by": by, "levels": levels, "missing": missing, "subset": subset, "labels": labels}
     design = {"counts": counts, "weights": weights, "cluster": cluster, "strata": strata}
     options: dict[str, Any] = coding | design | {"fpc": fpc, "replicates": replicates}
     each = []
-    for name, table in (completed_tables(data, imputation) or {}).items():
+    for name, table in (tables or {}).items():
         with in_imputation(name):
             each.append(read_responses(table, items, **options))
     first, *others = each = each or [read_responses(data, items, **options)]

@@ -81,6 +81,8 @@ class Labels:
         The columns that terms may be made of, with or without a label.
     question, levels, by
         The column of answers and its levels, and the grouping columns, of what is being shown.
+    compared
+        The column whose levels are taken two at a time.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -89,6 +91,7 @@ class Labels:
     question: str = ""
     levels: tuple = ()
     by: tuple[str, ...] = ()
+    compared: str = ""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, names: Sequence[str], **context: Any) -> Self:
@@ -204,6 +207,8 @@ class Labels:
                 label = self.answer
             elif name == "group" or (self.by and name == ", ".join(map(str, self.by))):
                 label = self.group
+            elif self.compared and name in ("first", "second"):
+                label = replace(self, by=(self.compared,)).group
             elif name in self.names:
                 label = replace(self, by=(name,)).group
             title = name if label == self.answer else self.brief(name)
