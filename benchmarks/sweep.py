@@ -68,7 +68,13 @@ def survey(rows: int) -> pd.DataFrame:
     data["ladder"] = data["ladder"].astype(str).mask(rng.random(rows) < 0.03)
     data["income"] = data["income"].mask(rng.random(rows) < 0.05)
     data["spend"] = (np.log(data["income"]) * 100 + rng.logistic(0, 100, rows)).round()
-    return data
+    trait = rng.standard_normal(rows) + 0.01 * data["age"]
+    items = {
+        f"item_{k}": np.digitize(1.5 * trait + rng.logistic(size=rows), [-1, 0, 1, 2.5]) + 1
+        for k in range(6)
+    }
+    replicates = {f"rep_{k}": data["weight"] * rng.choice([0.5, 1.5], rows) for k in range(16)}
+    return data.assign(**items, **replicates)
 
 
 def features(
@@ -79,8 +85,8 @@ def features(
     def ordinal(formula: str = PLAIN, **options: Any) -> cp.Ordinal:
         return cp.Ordinal(formula, data, **options)
 
-    def chopit() -> cp.Chopit:
-        return cp.Chopit("pain ~ age + sex + country", data, vignettes=VIGNETTES)
+    def chopit(**options: Any) -> cp.Chopit:
+        return cp.Chopit("pain ~ age + sex + country", data, vignettes=VIGNETTES, **options)
 
     def saved() -> Path:
         data.to_csv(folder / "survey.csv", index=False)
@@ -110,7 +116,15 @@ def features(
         "HOPIT": partial(ordinal, thresholds="~ country"),
         "survey design": partial(ordinal, weights="weight", cluster="school", strata="country"),
         "many values": partial(ordinal, "spend ~ age + log(income)"),
+        "replicate weights": partial(
+            ordinal,
+            weights="weight",
+            replicates=cp.Replicates(list(data.filter(like="rep_")), "fay", rho=0.5),
+        ),
+        "five imputations": partial(cp.Ordinal, PLAIN, [data] * 5),
+        "graded, 6 items": partial(cp.Graded, "item_* ~ age + sex", data),
         "CHOPIT": chopit,
+        "person shift": partial(chopit, person_shift=True),
         "random intercept": partial(ordinal, f"{PLAIN} + (1 | school)"),
         "random slope": partial(ordinal, f"{PLAIN} + (1 + age | rater)"),
         "crossed": partial(ordinal, f"{PLAIN} + (1 | school) + (1 | rater)"),
@@ -124,6 +138,12 @@ def features(
             lambda: data,
             lambda frame: as_svg(figure_of(cp.plot.likert, frame, "ladder", by=["sex", "age"])),
         ),
+        "shares": (
+            lambda: data,
+            lambda frame: repr(cp.shares(frame, "item_*", by="country", weights="weight")),
+        ),
+        "fit_each": (lambda: data, lambda frame: repr(cp.fit_each("item_* ~ age + sex", frame))),
+        "table": (fitted["logit"], lambda fit: cp.table(fit).save(folder / "table.tex")),
         "rank": (
             lambda: data,
             lambda frame: repr(cp.rank(frame, "pain", vignettes=VIGNETTES).distribution("country")),
@@ -145,6 +165,7 @@ def features(
             for name in ("classification", "predictive_check", "marginal_effects", "pseudo_r2")
         },
         "versus": call("versus", MAN, WOMAN),
+        "pairwise": call("pairwise", "sex"),
         "plot.effects": picture("effects", "age", by="sex"),
         "plot.residuals": picture("residuals"),
         "plot.qq": picture("qq"),
@@ -170,6 +191,7 @@ def features(
         )
     }
     of_chopit |= {"adjusted_shares": call("adjusted_shares", "country"), "report": either["report"]}
+    of_chopit |= {"league": call("league", "country"), "sensitivity": call("sensitivity", "age")}
     for title, start, works in (
         ("fit", fitted["logit"], either | {name: call(name) for name in tests}),
         ("posterior", posterior, either | {"loo": call("loo"), "to_arviz": call("to_arviz")}),
@@ -190,6 +212,11 @@ def features(
         ),
         ("CHOPIT", fitted["CHOPIT"], of_chopit),
         (
+            "graded",
+            fitted["graded, 6 items"],
+            {"scores": call("scores"), "test_dif": call("test_dif", "sex")},
+        ),
+        (
             "multilevel",
             fitted["random intercept"],
             {
@@ -207,6 +234,11 @@ def features(
     return listed | {
         "command: fit": (file, lambda path: command("fit", path, PLAIN)),
         "command: describe": (file, lambda path: command("describe", path)),
+        "command: shares": (file, lambda path: command("shares", path, "item_*", "--by", "sex")),
+        "command: survey": (
+            file,
+            lambda path: command("survey", path, "--by", "country", "-o", folder / "survey.html"),
+        ),
         "command: plot": (
             file,
             lambda path: command(

@@ -43,10 +43,11 @@ def doubt_about(order: Sequence[Key], spelling: Mapping[Key, Any]) -> Doubt | No
     rising = sorted(numbers, key=numbers.__getitem__)
     if [label for label in order if label in numbers] not in (rising, rising[::-1]):
         return Doubt(rising, [label for label in order if label not in numbers])
+    # Labels that all stand on one rung, as "3 points" and "4 points" do, show no scale.
     found = [
         reading
         for reading in readings(order)
-        if len(reading.rungs) > 1 and 2 * len(reading.rungs) > len(order)
+        if len(set(map(tuple, reading.rungs.values()))) > 1 and 2 * len(reading.rungs) > len(order)
     ]
     ways = (list(order), list(order)[::-1])
     allowed = [(way, reading) for reading in found for way in ways if reading.allows(way)]
