@@ -83,3 +83,20 @@ def test_a_title_and_colours():
 def test_refusals(options, message):
     with pytest.raises(cp.ModelError, match=message):
         bars("p", **options)
+
+
+def widths(data, **options):
+    ax = cp.plot.likert(data, "p", percent=False, ax=canvas.offscreen_axes(), **options)
+    return [sum(bar.get_width() for bar in bars) for bars in ax.containers]
+
+
+def test_imputed_tables_are_averaged_and_not_added_up():
+    tables = [SURVEY.assign(imp=1), SURVEY.assign(imp=2, p=[1, 2, 3, 2, 1, 3])]
+    assert widths(tables) == pytest.approx([2, 1.5, 2.5])
+    assert widths(pd.concat(tables), imputation="imp") == pytest.approx([2, 1.5, 2.5])
+
+
+def test_replicate_weights_leave_the_bars_alone():
+    data = SURVEY.assign(r1=SURVEY["w"] * [2, 0, 2, 0, 2, 0], r2=SURVEY["w"] * [0, 2, 0, 2, 0, 2])
+    replicates = cp.Replicates(["r1", "r2"], "jk1")
+    assert widths(data, weights="w", replicates=replicates) == widths(data, weights="w")

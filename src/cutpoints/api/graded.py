@@ -85,6 +85,8 @@ class Graded(Model):
         The answers from lowest to highest, before any reversal: one list, or one for each item.
     data, missing, subset, labels, counts, weights, cluster, strata, fpc, replicates
         As in `Ordinal`, but the data are one table in memory.
+    imputation
+        Refused, with the way out: give the one table with its gaps.
 
     References
     ----------
@@ -113,6 +115,7 @@ class Graded(Model):
         strata: str | None = None,
         fpc: str | None = None,
         replicates: Replicates | None = None,
+        imputation: str | None = None,
     ) -> None:
         self._specify(Graded, locals())
 

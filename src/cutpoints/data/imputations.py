@@ -1,8 +1,8 @@
 """Completed tables from multiple imputation: a list of them, or one table in the long layout."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ from cutpoints.data.frames import as_frame, column
 from cutpoints.data.view.subset import subset_rows
 from cutpoints.errors import CutpointsError, DataError, ModelError, listing, warn
 from cutpoints.values import labels
+
+T = TypeVar("T")
 
 # What mice, Stata and SPSS call the column.
 _USUAL_NAMES = (".imp", "_mi_m", "Imputation_")
@@ -96,6 +98,17 @@ def subset_of_each(subset: Any, data: Any, imputation: Any) -> Any:
             "one order, and choose them by a column that was not imputed."
         )
     return first
+
+
+def read_each(read: Callable[..., T], data: Any, imputation: str | None, subset: Any) -> list[T]:
+    """Call `read(table, subset=...)` on each completed table, or on data that are not imputed."""
+    if not (tables := completed_tables(data, imputation)):
+        return [read(data, subset=subset)]
+    subset, found = subset_of_each(subset, data, imputation), []
+    for number, table in tables.items():
+        with in_imputation(number):
+            found.append(read(table, subset=subset))
+    return found
 
 
 @contextmanager

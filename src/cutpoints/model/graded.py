@@ -97,7 +97,7 @@ class GradedProblem(Problem):
                 "A graded model cannot run on partitions. Load its columns into pandas with "
                 ".compute()."
             )
-        if completed_tables(data, None):
+        if completed_tables(data, options.get("imputation")):
             raise ModelError(
                 "A graded model does not pool imputations. Give one table, with its gaps: a "
                 "missing answer drops only its own term."

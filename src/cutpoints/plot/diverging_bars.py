@@ -11,8 +11,10 @@ from matplotlib.colors import is_color_like
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from cutpoints.analysis.describe.arranging import Bands, arranged, banded_shares, favourable
-from cutpoints.analysis.describe.shares import AnswerShares
+from cutpoints.analysis.describe.shares import AnswerShares, pooled_table
 from cutpoints.data.groups import By
+from cutpoints.data.imputations import read_each
+from cutpoints.data.replicates import Replicates
 from cutpoints.data.view.stems import split_stem
 from cutpoints.errors import ModelError, listing
 from cutpoints.plot.drawing import canvas, lettering
@@ -46,6 +48,8 @@ def likert(
     labels: Any = None,
     counts: str | None = None,
     weights: str | None = None,
+    replicates: Replicates | None = None,
+    imputation: str | None = None,
     percent: bool = True,
     neutral: Any = None,
     bands: Bands | None = None,
@@ -81,6 +85,9 @@ def likert(
         The rows to draw, and what to call columns and codes, as in `Ordinal`.
     counts, weights
         A column of how many people each row stands for, or of sampling weights.
+    replicates, imputation
+        As in `shares`. Imputed tables are averaged; the bars have no intervals for replicate
+        weights to change.
     percent
         Whether bars show percentages of their row, or numbers of people.
     neutral
@@ -119,19 +126,20 @@ def likert(
     >>> ax = likert(survey, "honest", by="wave")
     >>> ax = likert(survey, "honest", by="wave", overall=True, totals=True, sort=True)
     """
-    table = banded_shares(
-        data,
-        items,
-        by,
-        bands,
+    read = partial(
+        banded_shares,
+        items=items,
+        by=by,
+        bands=bands,
         levels=levels,
         missing=missing,
-        subset=subset,
         labels=labels,
         counts=counts,
         weights=weights,
+        replicates=replicates,
         neutral=neutral,
     )
+    table = pooled_table(read_each(read, data, imputation, subset))
     if len(table.totals) > _MOST_BARS:
         raise ModelError(
             f"That would be {len(table.totals):,} bars, and one picture holds {_MOST_BARS}. "

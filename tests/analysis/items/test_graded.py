@@ -183,6 +183,9 @@ def test_refusals_name_the_cause(formula, change, options, message):
 def test_imputations_are_refused():
     with pytest.raises(cp.ModelError, match="does not pool imputations"):
         cp.Graded("q*", [simulated(), simulated()])
+    long = pd.concat([simulated().assign(imp=number) for number in (1, 2)])
+    with pytest.raises(cp.ModelError, match="does not pool imputations"):
+        cp.Graded("q*", long, imputation="imp")
 
 
 def test_the_summary_counts_a_reversed_item_under_the_labels_that_people_chose():

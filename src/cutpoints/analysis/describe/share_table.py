@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -19,7 +20,7 @@ from cutpoints.analysis.describe.scores import Scores, answer_scores
 from cutpoints.analysis.describe.shares import AnswerShares, pooled_table, read_responses
 from cutpoints.analysis.findings import Findings, assumption_verdict
 from cutpoints.data.groups import By, group_labels
-from cutpoints.data.imputations import completed_tables, in_imputation, subset_of_each
+from cutpoints.data.imputations import read_each
 from cutpoints.data.replicates import Replicates
 from cutpoints.data.view.labelling import labelled
 from cutpoints.display import Block, Heading, Printable, number
@@ -214,16 +215,11 @@ def shares(
     [['female', 'at least 3', 300], ['male', 'at least 3', 300]]
     """
     check_level(level)
-    if tables := completed_tables(data, imputation):
-        subset = subset_of_each(subset, data, imputation)
-    coding = {"by": by, "levels": levels, "missing": missing, "subset": subset, "labels": labels}
+    coding = {"by": by, "levels": levels, "missing": missing, "labels": labels}
     design = {"counts": counts, "weights": weights, "cluster": cluster, "strata": strata}
     options: dict[str, Any] = coding | design | {"fpc": fpc, "replicates": replicates}
-    each = []
-    for name, table in (tables or {}).items():
-        with in_imputation(name):
-            each.append(read_responses(table, items, **options))
-    first, *others = each = each or [read_responses(data, items, **options)]
+    read = partial(read_responses, items=items, **options)
+    first, *others = each = read_each(read, data, imputation, subset)
     answers = pooled_table([one.table for one in each])
     rows, width = answers.totals.shape
     scored = answer_scores(list(answers.totals.columns), at_least, at_most, scores)
