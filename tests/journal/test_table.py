@@ -1,5 +1,7 @@
 """Models side by side: every number is its result's own, in the row that its label names."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -150,3 +152,14 @@ def test_bad_requests_are_refused():
     ]:
         with pytest.raises(cp.ModelError, match=message):
             cp.table(*arguments, **options)
+
+
+def test_a_table_survives_pickling():
+    table = cp.table(fit("answer ~ x"))
+    assert str(pickle.loads(pickle.dumps(table))) == str(table)
+
+
+def test_a_number_with_two_labelled_codes_says_which_way_it_runs():
+    data = DATA.assign(arm=(DATA["x"] > 0) * 1)
+    table = cp.table(fit("answer ~ arm", data, labels={"arm": {0: "Placebo", 1: "Drug"}}))
+    assert table.tidy()["label"][0] == "arm (0 = Placebo, 1 = Drug)"

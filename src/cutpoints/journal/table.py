@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,16 +18,23 @@ from cutpoints.fitting.multilevel import boundary_notes
 from cutpoints.interop import maketables
 from cutpoints.journal.figures import STARS, figures
 
-_NUMBERS = ["estimate", "se", "low", "high", "p_value"]
 _ROLES = {"weights": "Weights", "cluster": "Clusters", "strata": "Strata", "offset": "Offset"}
 _BLANK = Cell("")
+
+
+class _Numbers(NamedTuple):
+    estimate: float
+    se: float
+    low: float
+    high: float
+    p_value: float
 
 
 @dataclass(frozen=True)
 class _Column:
     """One result: its numbers by parameter, where they go, and what stands beneath them."""
 
-    numbers: dict[str, Any]
+    numbers: dict[str, _Numbers]
     entries: list[Entry]
     statistics: dict[str, Cell]
     outcome: str
@@ -58,7 +65,7 @@ class Table(Printable):
             if entry.term in column.numbers
             for label in [": ".join(filter(None, [entry.heading, entry.label]))]
         ]
-        return pd.DataFrame(rows, columns=["model", "panel", "label", "term", *_NUMBERS])
+        return pd.DataFrame(rows, columns=["model", "panel", "label", "term", *_Numbers._fields])
 
     def blocks(self) -> Sequence[Block]:
         columns = list(self._columns.values())
@@ -233,7 +240,7 @@ def table(
 
 def _column(name: str, result: Any, level: float, odds_ratios: bool) -> _Column:
     problem = result._estimate.problem
-    numbers = result.tidy(level).reindex(columns=_NUMBERS)
+    numbers = result.tidy(level).reindex(columns=list(_Numbers._fields))
     if odds_ratios and len(result.coef):
         try:
             odds = result.odds_ratios(level).loc[result.coef.index]
@@ -246,7 +253,7 @@ def _column(name: str, result: Any, level: float, odds_ratios: bool) -> _Column:
     posterior = isinstance(result, Posterior)
     at_boundary = [] if posterior else boundary_notes(problem, result._estimate.theta)
     return _Column(
-        dict(zip(numbers.index, numbers.itertuples(index=False), strict=True)),
+        {term: _Numbers(*row) for term, *row in numbers.itertuples(name=None)},
         entries_of(problem),
         _statistics(result),
         ", ".join(problem.labels.column(answer) for answer in problem.spec.answers),

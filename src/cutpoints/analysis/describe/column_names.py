@@ -55,7 +55,7 @@ class Columns:
         if piece.within is not None:
             return f"{name} = {self._problem.labels.level(piece.variable, piece.within)}"
         if piece.level is None:
-            return name
+            return name + self._problem.labels.direction(piece.variable)
         level = self._problem.labels.level(piece.variable, piece.level)
         return f"{name} {level}" if name.endswith((":", "?")) else f"{name}: {level}"
 

@@ -166,8 +166,8 @@ class Labels:
             shown += self.brief(name)
             if piece["level"] is not None:
                 shown += f"{':' * (shown[-1] not in ':?')} {self.level(name, piece['level'])}"
-            elif piece["name"] and len(key := self._key(name)) == 2:  # Which way does a slope run?
-                shown += f" ({', '.join(key)})"
+            elif piece["name"]:
+                shown += self.direction(name)
         return shown + text[end:]
 
     def prose(self, text: str) -> str:
@@ -215,9 +215,11 @@ class Labels:
             shown.append(pd.Index(list(map(label, values)), object, name=title))
         return shown[0] if len(shown) == 1 else pd.MultiIndex.from_arrays(shown)
 
-    def _key(self, name: str) -> list[str]:
+    def direction(self, name: str) -> str:
+        """Return what follows a number with two labelled codes, to say which way its slope runs."""
         codes = self.codes.get(name, {}).items()
-        return [f"{code:g} = {text}" for code, text in codes if isinstance(code, float)]
+        key = [f"{code:g} = {text}" for code, text in codes if isinstance(code, float)]
+        return f" ({', '.join(key)})" if len(key) == 2 else ""
 
     def _cuts(self, text: str) -> str:
         return _CUT.sub(lambda cut: f"{self.answer(cut[1])}|{self.answer(cut[2])}", text)
