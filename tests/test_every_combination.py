@@ -267,7 +267,8 @@ def test_copies_of_one_table_pool_to_its_own_results_or_are_refused(model):
 
 def test_a_fit_on_partitions_gives_what_needs_no_rows():
     dd = pytest.importorskip("dask.dataframe")
-    parts, whole = MODELS["chopit"](dd.from_pandas(survey(200), 2)).fit(), result("chopit", "fit")
+    tables = dd.from_pandas(survey(200), 2), survey(200)
+    parts, whole = (cp.Chopit("answer ~ x + sex", t, vignettes=VIGNETTES).fit() for t in tables)
     for ask in (
         lambda fit: fit.predict_intervals(HE),
         lambda fit: fit.threshold_intervals(HE),

@@ -14,7 +14,7 @@ from cutpoints.cli.app import EXAMPLES
 PROGRAM = [sys.executable, "-m", "cutpoints"]
 
 
-@pytest.mark.parametrize("command", ["", *(command.__name__ for command in EXAMPLES)])
+@pytest.mark.parametrize("command", ["", *(lines[0].split()[0] for lines in EXAMPLES.values())])
 def test_help_has_examples(run, command):
     done = run(f"{command} --help")
     assert done.status == 0 and f"cutpoints {command}" in done.out.partition("Examples")[2]

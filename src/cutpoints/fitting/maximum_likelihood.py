@@ -102,6 +102,8 @@ def _check_options(
 
 def refit(maximum: MLEstimate, problem: Problem) -> MLEstimate:
     """Fit another problem in the way that `maximum` was fitted."""
+    if not problem.in_memory:
+        raise ModelError(f"A fit on partitions keeps no rows to fit again. {IN_MEMORY}")
     quadrature = maximum.quadrature if problem.spec.multilevel else None
     return fit(
         problem,

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 from scipy import sparse
 
 from cutpoints.data.survey import sampling_units
@@ -88,7 +89,7 @@ def sandwich_variance(
     roots, core = (
         trait_roots(problem, theta, bread)
         if isinstance(problem, GradedProblem)
-        else (_roots(problem, theta), core_directions(problem.layout))
+        else (_roots(problem, theta), core_directions(problem.layout, bread))
     )
     information, traces = screen(roots(None), bread, core, len(data))
     unit = np.arange(len(data)) if units.unit is None else units.unit
@@ -113,7 +114,7 @@ def sandwich_variance(
     return corrected(plain, bread, white, axes, units, totals, weights)
 
 
-def core_directions(layout: ParameterLayout) -> Array:
+def core_directions(layout: ParameterLayout, bread: Covariance) -> Array:
     """Return the free directions in which leverage counts: all but the gaps between cut points.
 
     A rare answer is all that is known of its gap, yet its count is no less certain for that.
@@ -122,7 +123,12 @@ def core_directions(layout: ParameterLayout) -> Array:
         cuts, rest = layout.banded_cuts, layout.size - layout.banded_cuts
         return np.eye(rest + 1)[np.append(np.zeros(cuts, int), 1 + np.arange(rest))]
     gaps = np.concatenate([cut_layout.table[1:, 0] for cut_layout in layout.cuts.values()])
-    return layout.coordinates.basis[:, ~np.isin(layout.free, gaps)]
+    others = layout.coordinates.basis[:, ~np.isin(layout.free, gaps)]
+    if not layout.cut_layout().design.width:
+        return others
+    # With covariates, holding a gap fixed depends on where they are centred. The directions v
+    # with g' H v = 0 for every gap g do not: they are v = inverse(H) w, with g' w = 0.
+    return linalg.orth(bread.times(others), rcond=1e-12)
 
 
 def units_of(problem: Problem) -> SamplingUnits:

@@ -57,7 +57,8 @@ def partitioned_sandwich(
 ) -> Variance:
     """Return robust or design-based errors, from one more pass."""
     spec, data = problem.spec, problem.data
-    scattering = Scattering(theta, bread, core_directions(problem.layout) if small_sample else None)
+    core = core_directions(problem.layout, bread) if small_sample else None
+    scattering = Scattering(theta, bread, core)
     parts = each_partition(problem.partitions, _scatter, problem.coder, scattering)
     # As in memory, rows left out of a survey still count as sampled units.
     sampled = data.total_rows - data.missing.get(spec.weights or "", 0)
