@@ -7,8 +7,8 @@ from benchmarks.comparison import Comparison
 from benchmarks.jobs import files, fits, graded, multilevel, sampling, vignettes
 
 JOBS: dict[str, Callable[[bool], Iterator[Comparison]]] = {
-    "logit": partial(fits.large, "logit", 20),
-    "probit": partial(fits.large, "probit", 10),
+    "logit": partial(fits.large, "logit", 40),
+    "probit": partial(fits.large, "probit", 40),
     "logit-memory": fits.memory,
     "medium": fits.medium,
     "small": fits.small,

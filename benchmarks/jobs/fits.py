@@ -60,9 +60,9 @@ def medium(quick: bool) -> Iterator[Comparison]:
         peer = optional("statsmodels_fit", needs="statsmodels")
         return timed(lambda: peer.estimates(peer.fit(survey.data, survey.predictors)))
 
-    for package, function in [("rms", "orm"), ("ordinal", "clm")]:
+    for package, function, target in [("rms", "orm", 15), ("ordinal", "clm", None)]:
         theirs = partial(r.fit, function, survey.data, formula=survey.formula)
-        yield Comparison(job, f"{package}::{function}", ours, theirs, same_fit)
+        yield Comparison(job, f"{package}::{function}", ours, theirs, same_fit, faster=target)
     yield Comparison(job, "statsmodels", ours, statsmodels, same_rough_fit)
 
 
