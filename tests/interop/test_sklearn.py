@@ -35,7 +35,8 @@ def plants():
 @pytest.mark.filterwarnings("ignore:The labels .* have no known order")
 @pytest.mark.filterwarnings("ignore:The features put the labels in another order")
 @parametrize_with_checks([OrdinalClassifier()])
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # One check skips without it.
     check(estimator)
 
 

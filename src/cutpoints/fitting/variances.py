@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
-from scipy import sparse
+from scipy import linalg, sparse
 
 from cutpoints.data.survey import sampling_units
 from cutpoints.errors import ModelError
